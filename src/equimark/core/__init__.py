@@ -1,0 +1,1 @@
+"""The types that every layer shares. Nothing is re-exported, so importing `core.errors` loads no pandas."""

@@ -1,0 +1,42 @@
+"""Grade boundaries: the lowest score that earns each grade."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equimark.core.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Grades:
+    """`boundaries` rise; `names` has one more entry, since its first is the grade below every boundary."""
+
+    boundaries: tuple[float, ...]
+    names: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `C=2.5,B=3.5,A=4.5`, or bare boundaries such as `2.5,3.5`, in any order."""
+        named = []
+        for part in text.split(","):
+            name, _, number = part.rpartition("=")
+            try:
+                boundary = float(number)
+            except ValueError:
+                boundary = math.nan
+            if not math.isfinite(boundary):
+                raise UsageError(f"can't read the grade {part!r}; write the lowest score of each, as in B=3.5,A=4.5")
+            named.append((boundary, name.strip() or f"from {boundary:g}"))
+        boundaries, names = zip(*sorted(named), strict=True)
+        if len(set(boundaries)) < len(named) or len(set(names)) < len(named):
+            raise UsageError(f"the grades {text!r} repeat a name or a boundary")
+        return cls(boundaries, (f"below {names[0].removeprefix('from ')}", *names))
+
+    def of(self, scores: ArrayLike) -> list[str]:
+        """Each score's grade; empty for a gap (NaN)."""
+        values = np.asarray(scores, dtype=float)
+        ranks = np.searchsorted(self.boundaries, values + 1e-9, side="right")
+        return ["" if gap else self.names[rank] for rank, gap in zip(ranks, np.isnan(values), strict=True)]

@@ -1,0 +1,55 @@
+"""Human marks, one row per rating."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from equimark.core.errors import DataError
+from equimark.core.reading import Reading
+from equimark.core.scale import Scale
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """A long table of marks.
+
+    `table` has `id` and `rater` (text) and `score` (a number, never missing). It may have `item` and `prompt`
+    (text), `time` (numbers or timestamps) and `row` (where the rating stands in its file).
+    """
+
+    table: pd.DataFrame
+    declared_scale: Scale | None = None
+    """The scale that the user or the file stated. Without one, each selection infers its own from its marks."""
+    kept: pd.DataFrame | None = None
+    """Text columns to carry into the output, with the rows of `table`."""
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def scale(self) -> Scale:
+        try:
+            return self.declared_scale or Scale.infer(self.table["score"])
+        except DataError as error:
+            raise DataError(error.cause, self.reading.source) from None
+
+    def select(self, rows: ArrayLike) -> Self:
+        """The ratings at some positions, or where a mask is true."""
+        positions = np.arange(len(self))[np.asarray(rows)]
+        kept = None if self.kept is None else self.kept.iloc[positions].reset_index(drop=True)
+        return replace(self, table=self.table.iloc[positions].reset_index(drop=True), kept=kept)
+
+    def by_prompt(self) -> dict[str | None, Self]:
+        """The ratings of each prompt, in order of appearance; all of them under None where there are no prompts."""
+        if "prompt" not in self.table:
+            return {None: self}
+        groups = self.table.groupby("prompt", sort=False, observed=True).indices
+        return {str(prompt): self.select(rows) for prompt, rows in groups.items()}
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        essays, raters = self.table["id"].nunique(), self.table["rater"].nunique()
+        return f"<Ratings: {len(self):,} marks, {essays:,} essays, {raters:,} raters>"

@@ -1,0 +1,117 @@
+"""A rubric's scale: evenly spaced levels, which may have labels."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.errors import DataError, UsageError
+
+_TOLERANCE = 1e-4
+"""How far from a level, in steps, a mark may lie: enough for a third written as 0.33333."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The levels `minimum, minimum + step, ..., maximum`. `labels` names them, lowest first."""
+
+    minimum: float
+    maximum: float
+    step: float = 1.0
+    labels: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, (self.minimum, self.maximum, self.step))) or self.step <= 0:
+            raise UsageError("a scale needs finite ends and a step above 0")
+        if self.maximum <= self.minimum:
+            raise UsageError(f"a scale's maximum ({self.maximum:g}) must be above its minimum ({self.minimum:g})")
+        steps = (self.maximum - self.minimum) / self.step
+        if not math.isfinite(steps) or abs(steps - round(steps)) > _TOLERANCE or round(steps) < 1:
+            raise UsageError(f"steps of {self.step:g} don't lead from {self.minimum:g} to {self.maximum:g}")
+        if self.labels is not None and not len(self.labels) == len(set(self.labels)) == self.n_levels:
+            raise UsageError(f"a scale of {self.n_levels} levels needs as many different labels")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `MIN:MAX[:STEP]`, or labels from lowest to highest such as `F,D,C,B,A`, which count from 1."""
+        if "," in text and ":" not in text:
+            labels = tuple(label.strip() for label in text.split(","))
+            return cls(1, len(labels), labels=labels)
+        try:
+            numbers = [float(part) for part in text.split(":")]
+        except ValueError:
+            numbers = []
+        if len(numbers) not in (2, 3):
+            raise UsageError(f"can't read the scale {text!r}; write MIN:MAX[:STEP], such as 1:6 or 0:10:0.5")
+        return cls(numbers[0], numbers[1], numbers[2] if len(numbers) == 3 else 1.0)
+
+    @classmethod
+    def infer(cls, marks: ArrayLike) -> Self:
+        """The narrowest scale that holds the marks, gaps (NaN) aside.
+
+        A step above 1 is believed only on good evidence, so that a few marks of 2 and 4 don't rule out a 3.
+        """
+        values = np.asarray(marks, dtype=float)
+        seen = np.unique(values[~np.isnan(values)])
+        if len(seen) < 2:
+            found = f"every mark is {seen[0]:g}" if len(seen) else "there are no marks"
+            raise DataError(f"{found}, so the scale can't be told; pass --scale MIN:MAX")
+        for denominator in (*range(1, 101), 1000):
+            units = np.round(seen * denominator)
+            if np.abs(seen * denominator - units).max() <= _TOLERANCE:
+                break
+        else:
+            raise DataError("the marks don't lie on evenly spaced levels; round them to the rubric's levels")
+        stride = math.gcd(*(int(unit - units[0]) for unit in units))
+        if len(seen) < 4 and units[-1] - units[0] <= 20:
+            stride = 1
+        return cls(float(units[0] / denominator), float(units[-1] / denominator), stride / denominator)
+
+    @property
+    def n_levels(self) -> int:
+        return round((self.maximum - self.minimum) / self.step) + 1
+
+    @property
+    def levels(self) -> Floats:
+        return self.value(np.arange(self.n_levels))
+
+    def value(self, index: ArrayLike) -> Floats:
+        """Level numbers, counted from 0 and possibly fractional, in the rubric's units."""
+        return np.round(self.minimum + self.step * np.asarray(index, dtype=float), 10)
+
+    def index(self, marks: ArrayLike) -> Ints:
+        """The number, from 0, of the level nearest to each mark. A tie goes to the even level."""
+        first = math.floor(self.minimum / self.step + _TOLERANCE)
+        position = (np.asarray(marks, dtype=float) - self.minimum) / self.step
+        index: Ints = np.clip(np.round(position + first) - first, 0, self.n_levels - 1).astype(np.int64)
+        return index
+
+    def nearest(self, marks: ArrayLike) -> Floats:
+        """The level nearest to each mark. A gap (NaN) stays a gap."""
+        values = np.asarray(marks, dtype=float)
+        return np.where(np.isnan(values), np.nan, self.value(self.index(np.nan_to_num(values))))
+
+    def holds(self, marks: ArrayLike) -> Bools:
+        """Whether each mark is a level."""
+        on_level: Bools = np.abs(self.nearest(marks) - np.asarray(marks, dtype=float)) <= _TOLERANCE * self.step
+        return on_level
+
+    def label(self, mark: float) -> str:
+        """How to write the level nearest to `mark`."""
+        index = int(self.index(mark))
+        return self.labels[index] if self.labels else f"{float(self.value(index)):g}"
+
+    def to_json(self) -> dict[str, Any]:
+        labels = list(self.labels) if self.labels else None
+        return {"minimum": self.minimum, "maximum": self.maximum, "step": self.step, "labels": labels}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(data["minimum"], data["maximum"], data["step"], tuple(data["labels"]) if data["labels"] else None)
+
+    def __str__(self) -> str:
+        ends = f"{self.label(self.minimum)} to {self.label(self.maximum)}"
+        return ends if self.step == 1 else f"{ends} in steps of {self.step:g}"
