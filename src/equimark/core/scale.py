@@ -80,7 +80,8 @@ class Scale:
 
     def value(self, index: ArrayLike) -> Floats:
         """Level numbers, counted from 0 and possibly fractional, in the rubric's units."""
-        return np.round(self.minimum + self.step * np.asarray(index, dtype=float), 10)
+        value: Floats = np.round(self.minimum + self.step * np.asarray(index, dtype=float), 10)
+        return value
 
     def index(self, marks: ArrayLike) -> Ints:
         """The number, from 0, of the level nearest to each mark. A tie goes to the even level."""
