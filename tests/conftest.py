@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from equimark.cli.app import main
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -15,3 +17,17 @@ def real_data():
     if not folder:
         pytest.skip("needs real data: set EQUIMARK_DATA (see docs/data.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def run(capsys):
+    """Run `equimark ARGUMENTS` in this process and check its exit code. Returns what it wrote: `.out` and `.err`."""
+
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert stop.value.code == code, output.err
+        return output
+
+    return run

@@ -1,0 +1,60 @@
+"""The `equimark` command: its subcommands, and how errors become exit codes."""
+
+import importlib
+import io
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from equimark import __version__
+from equimark.cli import console
+from equimark.cli.groups import with_groups
+from equimark.core.errors import EquimarkError, EquimarkWarning, UsageError
+
+_COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "plan")
+"""Each is the function of that name in the module of that name."""
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+for _name in _COMMANDS:
+    try:
+        _module = importlib.import_module(f"equimark.cli.{_name}")
+    except ModuleNotFoundError:
+        continue
+    app.command()(with_groups(getattr(_module, _name)))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.say(f"equimark {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score essays without inheriting the quirks of whoever marked the training set. Start with: equimark demo"""
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    console.warn([str(message)])
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Exits with 0 on success, 1 on bad data and 2 on bad usage."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings(action="default", category=EquimarkWarning):
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="equimark")
+        except EquimarkError as error:
+            console.note(f"error: {error}")
+            sys.exit(2 if isinstance(error, UsageError) else 1)
+        except OSError as error:
+            console.note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+            sys.exit(1)

@@ -1,0 +1,1 @@
+"""The jobs that users ask for, each built from the layers below."""

@@ -1,0 +1,1 @@
+"""Seeded simulations whose truth is known."""
