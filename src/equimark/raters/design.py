@@ -1,0 +1,139 @@
+"""Who marked what, and what that lets a rater model find out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from equimark.core.arrays import Ints
+from equimark.core.errors import DataError
+from equimark.core.ratings import Ratings
+from equimark.core.scale import Scale
+from equimark.core.wording import count, listing
+from equimark.raters.marks import Marks, tally
+
+FEW_RATINGS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A panel is a set of raters who are linked, directly or not, by essays that two of them marked.
+
+    Panels are numbered from 1, in order of appearance.
+    """
+
+    n_ratings: int
+    n_items: int
+    ratings_per_essay: "pd.Series[int]"
+    raters_per_essay: "pd.Series[int]"
+    ratings_per_rater: "pd.Series[int]"
+    essay_panel: "pd.Series[int]"
+    rater_panel: "pd.Series[int]"
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def n_essays(self) -> int:
+        return len(self.essay_panel)
+
+    @property
+    def n_raters(self) -> int:
+        return len(self.rater_panel)
+
+    @property
+    def n_panels(self) -> int:
+        return int(self.rater_panel.max())
+
+    @property
+    def every_rater_alone(self) -> bool:
+        """Whether each rater is their own panel: no essay was marked by two people."""
+        return self.n_panels == self.n_raters
+
+    @property
+    def unlinked(self) -> str | None:
+        """The warning about panels that can't be compared, if there are any."""
+        if self.n_panels == 1:
+            return None
+        if self.every_rater_alone:
+            return (
+                f"No essay was marked by two people, so the {self.n_raters:,} raters can't be compared: a harsh rater "
+                "looks the same as a weak pile of essays. Adjusting assumes that every rater's pile is equally good, "
+                "which holds only if the essays were dealt at random. `equimark plan --ratings` lists the second "
+                "markings that would link the raters."
+            )
+        essays = np.bincount(self.essay_panel)
+        panels = (
+            f"panel {panel} has {count(essays[panel], 'essay')} by {listing(names.index, 2)}"
+            for panel, names in self.rater_panel[self.rater_panel <= 3].groupby(self.rater_panel)
+        )
+        return (
+            f"The raters form {self.n_panels:,} unlinked panels that share no essay ({'; '.join(panels)}"
+            f"{'; ...' if self.n_panels > 3 else ''}). The model can't compare them: it assumes that their essays are "
+            "equally good on average, which erases any real gap. Compare raters and scores within a panel only. "
+            "`equimark plan --ratings` lists the extra ratings that would link the panels."
+        )
+
+
+def describe_design(ratings: Ratings) -> Design:
+    """Count the ratings and find the panels, without fitting anything."""
+    if not len(ratings):
+        raise DataError("there are no ratings", ratings.reading.source)
+    try:
+        scale = ratings.scale
+    except DataError:
+        return design_of(Marks.of(ratings, Scale(0, 1)), None)
+    return design_of(Marks.of(ratings, scale), scale)
+
+
+def design_of(marks: Marks, scale: Scale | None) -> Design:
+    """The design of coded ratings. Without a scale, nothing is said about the levels used."""
+    rater_panel, essay_panel = _panels(marks)
+    raters = pd.Index(marks.raters, name="rater")
+    design = Design(
+        n_ratings=len(marks),
+        n_items=len(marks.items),
+        ratings_per_essay=pd.Series(marks.per_essay, marks.essays),
+        raters_per_essay=pd.Series(np.diff(marks.readers.indptr), marks.essays),
+        ratings_per_rater=pd.Series(marks.per_rater, raters),
+        essay_panel=pd.Series(essay_panel, marks.essays),
+        rater_panel=pd.Series(rater_panel, raters),
+    )
+    found = [design.unlinked, *_thin_data(design), *(_odd_levels(marks, scale) if scale else ())]
+    return replace(design, warnings=tuple(filter(None, found)))
+
+
+def _panels(marks: Marks) -> tuple[Ints, Ints]:
+    one_reader = marks.readers.indices[marks.readers.indptr[:-1]]
+    links = tally(one_reader[marks.essay], marks.rater, (len(marks.raters),) * 2)
+    component = connected_components(links, directed=False)[1]
+    essay_panel, order = pd.factorize(component[one_reader])
+    return np.argsort(order)[component] + 1, essay_panel + 1
+
+
+def _thin_data(design: Design) -> list[str]:
+    if design.n_raters == 1:
+        return ["There is only one rater, so there is nobody to compare them with and no severity to remove."]
+    few = design.ratings_per_rater[design.ratings_per_rater < FEW_RATINGS]
+    if few.empty:
+        return []
+    return [
+        f"{count(len(few), 'rater')} gave fewer than {FEW_RATINGS} ratings ({listing(few.index)}), "
+        "which says little about how they mark."
+    ]
+
+
+def _odd_levels(marks: Marks, scale: Scale) -> list[str]:
+    if marks.n_levels * len(marks.raters) > 20_000_000 or marks.n_levels > 10_000:
+        return []
+    found = []
+    used = marks.rater_levels > 0
+    constant = np.flatnonzero((used.sum(axis=1) == 1) & (marks.per_rater >= FEW_RATINGS))
+    if len(constant):
+        found.append(
+            f"{listing(marks.raters[r] for r in constant)} always gave the same mark, which tells no essay from another."
+        )
+    unused = scale.levels[~used.any(axis=0)]
+    if len(unused):
+        levels = "level" if len(unused) == 1 else "levels"
+        found.append(f"Nobody used the {levels} {listing(map(scale.label, unused))} of the scale {scale}.")
+    return found

@@ -1,0 +1,157 @@
+"""Find the mode of the marginal posterior."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.linalg import splu
+from scipy.special import chdtri
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.progress import Progress, silent
+from equimark.raters.grid import build_grid, grid_suits
+from equimark.raters.groups import group_means
+from equimark.raters.information import complete_information
+from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out
+from equimark.raters.lbfgs import minimise
+from equimark.raters.likelihood import AbilityPrior, Posterior
+from equimark.raters.marks import Marks
+from equimark.raters.parameters import LOCATION, SLOPE, contrasts
+from equimark.raters.settings import RaterSettings
+from equimark.raters.shrinkage import determined_share, estimate_spreads, rater_information
+
+_ROUGH, _FINE = 0.02, 1e-5
+"""Tolerances, in log posterior."""
+_LABEL = "Fitting the raters"
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    layout: Layout
+    vector: Floats
+    posterior: Posterior
+    own_sd: Floats
+    """The prior SD of each of a rater's own coordinates."""
+    tilt: Floats
+    """A linear term of the objective; see `_refine`."""
+    converged: bool = False
+    means: GroupMeans | None = None
+
+    @property
+    def objective(self) -> float:
+        penalty = self.vector @ (self.layout.precision(self.own_sd) @ self.vector) / 2
+        return float(penalty + self.tilt @ self.vector - self.posterior.log_likelihood)
+
+
+def estimate(
+    marks: Marks,
+    panel: Ints,
+    settings: RaterSettings,
+    *,
+    prior: AbilityPrior | None = None,
+    anchor: Anchor | None = None,
+    progress: Progress = silent,
+) -> Estimate:
+    """Fit the raters and items. `panel` numbers each rater's panel from 0."""
+    pin_slope = prior is None and marks.per_essay.max() == 1
+    prior = prior or AbilityPrior.standard(len(marks.essays))
+    means = GroupMeans(panel, 1.0) if prior.free_panel_means else None
+    layout = lay_out(marks, settings, anchor, means, pin_slope=pin_slope)
+    vector = _start(layout)
+    posterior = Posterior.settle(marks, prior, layout.cells(vector))
+    fit = Estimate(layout, vector, posterior, layout.own_sd, np.zeros(layout.size), means=means)
+    fit = _climb(fit, _ROUGH, progress, first=4)
+    if means is None and (settings.shrinks or anchor):
+        anchored = np.setdiff1d(np.arange(len(marks.raters)), layout.free_raters)
+        if candidate := group_means(marks, panel, anchored):
+            wider = lay_out(marks, settings, anchor, candidate, pin_slope=pin_slope)
+            fit = _try_means(fit, wider, candidate, progress)
+    if settings.method != "ml" and layout.n_own:
+        fit = _refine(fit, learn_spreads=settings.shrinks and anchor is None)
+    fit = _climb(fit, _FINE, progress)
+    progress(_LABEL, 1, 1)
+    return fit
+
+
+def _start(layout: Layout) -> Floats:
+    """Common values that give the marks their mean, and their variance within and between essays."""
+    marks, vector = layout.marks, np.zeros(layout.size)
+    level = marks.level - (np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
+    total = max(float(level.var()), 0.1)
+    spare = len(marks) - len(marks.essays)
+    squares = float(level @ level - (np.bincount(marks.essay, level) ** 2 / marks.per_essay).sum())
+    within = np.clip((squares + 2 * total) / (spare + 5), 0.1 * total, 0.8 * total)
+    between = np.sqrt(total - within)
+    thresholds = np.clip((np.arange(1, marks.n_levels) - 0.5 - marks.level.mean()) / between, -10, 10)
+    values = np.r_[np.log(between / within), thresholds.mean(), thresholds @ contrasts(marks.n_levels - 1)]
+    values -= layout.base[0, :-1]
+    common = layout.common_columns
+    vector[layout.n_own : layout.n_own + len(common)] = values[common]
+    if len(layout.free_raters) == len(marks.raters):
+        own = layout.own_columns
+        vector[: layout.n_own] = np.tile(np.where(np.isin(own, common), 0, values[own]), len(marks.raters))
+    return vector
+
+
+def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50) -> Estimate:
+    """Optimise in rounds, each with a fresh preconditioner and a grid that suits the current posteriors."""
+    layout, vector, posterior = fit.layout, fit.vector, fit.posterior
+    if not layout.size:
+        return replace(fit, converged=True)
+    precision, from_cells = layout.precision(fit.own_sd), layout.to_cells.T.tocsr()
+    is_slope = abs(layout.to_facets[SLOPE :: layout.base.shape[1]]).sum(axis=0) > 0
+    longest = np.where(is_slope, 0.7, 1 + layout.marks.n_levels / 2)
+
+    def move(point: Floats) -> Posterior:
+        cells = layout.cells(point)
+        return posterior if np.array_equal(cells, posterior.cells) else posterior.at(cells)
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        nonlocal posterior
+        progress(_LABEL, 0, None)
+        posterior, pull = move(point), precision @ point
+        value = point @ (pull / 2 + fit.tilt) - posterior.log_likelihood
+        return float(value), pull + fit.tilt - from_cells @ posterior.gradient.ravel()
+
+    converged = False
+    for iterations in (first, *[50] * 20):
+        # Raters come first and couple only through the shared parameters, so the factors stay sparse in this order.
+        curvature = (complete_information(posterior, layout) + precision).tocsc()
+        solve = splu(curvature, permc_spec="NATURAL", diag_pivot_thresh=0).solve
+        vector, converged = minimise(objective, vector, solve, longest, tolerance=tolerance, iterations=iterations)
+        posterior = move(vector)
+        spans = posterior.spans()
+        if not grid_suits(posterior.grid, spans):
+            converged = False
+        if converged:
+            break
+        posterior = Posterior(layout.marks, posterior.prior, build_grid(layout.marks, spans), posterior.cells)
+    return replace(fit, vector=vector, posterior=posterior, converged=converged)
+
+
+def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progress) -> Estimate:
+    """Give weakly linked groups their own mean ability, if the links show at the 1% level that their essays differ.
+
+    Otherwise one mean is kept: where essays were dealt at random, that is the best evidence on severity.
+    """
+    vector = np.pad(fit.vector, (0, wider.size - fit.layout.size))
+    trial = _climb(replace(fit, layout=wider, vector=vector, tilt=np.zeros(wider.size), means=means), _ROUGH, progress)
+    n_held = 0 if means.centred is None else np.count_nonzero(np.diff(means.centred.indptr))
+    freedom = wider.size - fit.layout.size - n_held
+    return trial if 2 * (fit.objective - trial.objective) > chdtri(freedom, 0.01) else fit
+
+
+def _refine(fit: Estimate, *, learn_spreads: bool) -> Estimate:
+    """Estimate the spreads, and remove the mode's upward bias in consistency.
+
+    A larger α pins a rater's severity and steps more tightly, so the joint mode overstates α. Integrating those out
+    by Laplace's method adds about log α to the objective for each one that the ratings determine.
+    """
+    layout = fit.layout
+    information = rater_information(fit.posterior, layout)
+    own_sd = estimate_spreads(information, layout, fit.vector) if learn_spreads else fit.own_sd
+    determined = determined_share(information, own_sd)[:, layout.own_columns >= LOCATION].sum(axis=1)
+    slopes = layout.to_facets[layout.free_raters * layout.base.shape[1] + SLOPE]
+    return replace(fit, own_sd=own_sd, tilt=_TILT * (slopes.T @ determined))
+
+
+_TILT = 0.5

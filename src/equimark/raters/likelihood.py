@@ -1,0 +1,131 @@
+"""The marginal likelihood of the ratings, its gradient, and each essay's posterior.
+
+An essay's log likelihood is θ·Σ a·k − Σ log Z(θ) plus a constant, so one sparse product with a table of log Z by cell
+gives it on the whole grid. θ is integrated out, never maximised over: that would collapse its spread and inflate α.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.raters.grid import Chunk, Spans, Tier, build_grid, grid_suits
+from equimark.raters.marks import Marks
+from equimark.raters.parameters import GROUP_MEAN, level_design, probabilities, slopes_and_intercepts
+
+
+@dataclass(frozen=True, eq=False)
+class AbilityPrior:
+    """θ_j ~ N(mean_j, sd_j²), for the essays in order of appearance. The mean of the raters' group is added."""
+
+    mean: Floats
+    sd: Floats
+    free_panel_means: bool = False
+    """Estimate a further shift for each panel."""
+
+    @classmethod
+    def standard(cls, n_essays: int) -> Self:
+        return cls(np.zeros(n_essays), np.ones(n_essays))
+
+
+class Posterior:
+    """Every essay's posterior, given the coordinates of every cell."""
+
+    def __init__(self, marks: Marks, prior: AbilityPrior, grid: tuple[Tier, ...], cells: Floats) -> None:
+        self.marks, self.prior, self.grid, self.cells = marks, prior, grid, cells
+        self.slope, self.intercept = slopes_and_intercepts(cells)
+        self.prior_mean = prior.mean
+        if cells[:, GROUP_MEAN].any():
+            self.prior_mean = prior.mean + marks.counts @ cells[:, GROUP_MEAN] / marks.per_essay
+        self.precision = prior.sd**-2.0
+        linear = marks.level_sums @ self.slope + self.prior_mean * self.precision
+        self._terms = np.column_stack([linear, -self.precision / 2])
+        self.tables = [probabilities(cells[tier.cells], tier.nodes) for tier in grid]
+        """Per tier: the levels' probabilities and log Z."""
+        self._moments = np.empty((len(marks.essays), 3))
+        self.node_counts: list[Floats] = []
+        """Per tier: cells × nodes, how many ratings are expected there."""
+        constant = np.log(2 * np.pi / self.precision) + self.prior_mean**2 * self.precision
+        self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - constant.sum() / 2)
+        for tier, (_, log_z) in zip(grid, self.tables, strict=True):
+            self._integrate(tier, log_z)
+
+    @classmethod
+    def settle(cls, marks: Marks, prior: AbilityPrior, cells: Floats) -> Self:
+        """The posterior on a grid that is chosen for it."""
+        spans = Spans.of(marks, cells, prior.sd, prior.mean, prior.sd)
+        posterior = cls(marks, prior, build_grid(marks, spans), cells)
+        for _ in range(5):
+            spans = posterior.spans()
+            if grid_suits(posterior.grid, spans):
+                break
+            posterior = cls(marks, prior, build_grid(marks, spans), cells)
+        return posterior
+
+    def at(self, cells: Floats) -> Self:
+        """The posterior for other coordinates, on the same grid."""
+        return type(self)(self.marks, self.prior, self.grid, cells)
+
+    def spans(self) -> Spans:
+        return Spans.of(self.marks, self.cells, self.prior.sd, self.mean, self.sd)
+
+    def log_density(self, tier: Tier, chunk: Chunk, log_z: Floats) -> Floats:
+        """Essays × nodes, up to a constant for each essay."""
+        table: Floats = self._terms[chunk.essays] @ np.vstack([tier.nodes, tier.nodes**2])
+        table -= chunk.counts @ log_z
+        return table
+
+    def _integrate(self, tier: Tier, log_z: Floats) -> None:
+        powers = np.vander(tier.nodes, 4, increasing=True)
+        node_counts = np.zeros_like(log_z)
+        for chunk in tier.chunks:
+            weights = self.log_density(tier, chunk, log_z)
+            top = weights[np.arange(len(weights)), weights.argmax(axis=1)]
+            weights -= top[:, None]
+            np.exp(weights, out=weights)
+            sums = weights @ powers
+            weights *= 1 / sums[:, :1]
+            node_counts += chunk.counts.T @ weights
+            self._moments[chunk.essays] = sums[:, 1:] / sums[:, :1]
+            self.log_likelihood += float((top + np.log(sums[:, 0] * tier.spacing)).sum())
+        self.node_counts.append(node_counts)
+
+    @property
+    def mean(self) -> Floats:
+        return self._moments[:, 0]
+
+    @cached_property
+    def sd(self) -> Floats:
+        return np.sqrt(np.maximum(self._moments[:, 1] - self.mean**2, 1e-8))
+
+    def quantile(self, z: float) -> Floats:
+        """The quantile that lies at `z` in a normal, corrected for skewness (Cornish and Fisher)."""
+        skew = (self._moments[:, 2] - 3 * self.mean * self.sd**2 - self.mean**3) / self.sd**3
+        quantile: Floats = self.mean + self.sd * (z + (z**2 - 1) * np.clip(skew, -2, 2) / 6)
+        return quantile
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """Of the log likelihood, by the coordinates of each cell."""
+        marks = self.marks
+        by_intercept = marks.cell_levels.T.copy()
+        by_slope = marks.level_sums.T @ self.mean
+        for tier, (table, _), counts in zip(self.grid, self.tables, self.node_counts, strict=True):
+            by_intercept[:, tier.cells] -= np.einsum("kcq,cq->kc", table, counts)
+            by_slope[tier.cells] -= np.arange(marks.n_levels) @ np.einsum("kcq,cq->kc", table, counts * tier.nodes)
+        return np.column_stack(
+            [
+                self.slope * by_slope + (self.intercept * by_intercept).sum(axis=0),
+                -self.slope[:, None] * (by_intercept.T @ level_design(marks.n_levels)),
+                marks.counts.T @ ((self.mean - self.prior_mean) * self.precision / marks.per_essay),
+            ]
+        )
+
+
+def normalise(log_density: Floats) -> Floats:
+    """Weights that sum to 1 in each row."""
+    weights: Floats = np.exp(log_density - log_density.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights

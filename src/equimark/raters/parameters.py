@@ -1,0 +1,136 @@
+"""The generalized many-facet Rasch model (Uto & Ueno), and the adjusted score that follows from it.
+
+Rater r gives level k (from 0) to essay j on item i with probability
+
+    P(k) ∝ exp Σ_{m=1..k} α_r α_i (θ_j − β_i − β_r − d_rm)
+
+Inside the package a rater, an item or a cell (the sum of the two) is a row of *coordinates*: log α, β, the steps in
+an orthonormal basis that makes them sum to 0, and the mean ability of the essays that the rater's group marks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.interpolate import PchipInterpolator
+from scipy.special import expit
+
+from equimark.core.arrays import Floats, Ints
+
+SLOPE, LOCATION, STEPS, GROUP_MEAN = 0, 1, slice(2, -1), -1
+"""The columns of a table of coordinates."""
+
+_CURVE_NODES = np.linspace(-8, 8, 201)
+
+
+@cache
+def contrasts(n: int) -> Floats:
+    """n × (n − 1) orthonormal cosines that each sum to 0, smoothest first. The first one rises."""
+    return -np.sqrt(2 / n) * np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, n)) / n)
+
+
+@cache
+def level_design(n_levels: int) -> Floats:
+    """Levels × (β and step coordinates): what each adds to Σ_m (β + d_m)."""
+    per_step = np.column_stack([np.ones(n_levels - 1), contrasts(n_levels - 1)])
+    return np.vstack([np.zeros(n_levels - 1), per_step.cumsum(axis=0)])
+
+
+def slopes_and_intercepts(cells: Floats) -> tuple[Floats, Floats]:
+    """a (cells) and c (levels × cells), where level k has the logit a·k·θ + c_k."""
+    slope = np.exp(cells[:, SLOPE])
+    return slope, -slope * (level_design(cells.shape[1] - 1) @ cells[:, LOCATION:GROUP_MEAN].T)
+
+
+def probabilities(cells: Floats, theta: Floats) -> tuple[Floats, Floats]:
+    """Each level's probability (levels × cells × θ), and the log of the normalising sum (cells × θ)."""
+    slope, intercept = slopes_and_intercepts(cells)
+    table = np.arange(len(intercept))[:, None, None] * (slope[:, None] * theta)
+    table += intercept[:, :, None]
+    top = table.max(axis=0)
+    table -= top
+    np.exp(table, out=table)
+    total = table.sum(axis=0)
+    table /= total
+    return table, top + np.log(total)
+
+
+def level_moments(table: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of the level, from probabilities with the levels first."""
+    levels = np.arange(len(table), dtype=float)
+    mean = np.tensordot(levels, table, 1)
+    return mean, np.maximum(np.tensordot(levels**2, table, 1) - mean**2, 1e-12)
+
+
+def mean_probabilities(raters: Floats, items: Floats, theta: Floats) -> Floats:
+    """Levels × θ, averaged over every rater with every item."""
+    n_levels, n_cells = raters.shape[1] - 1, len(raters) * len(items)
+    total = np.zeros((n_levels, len(theta)))
+    size = max(1, 500_000 // total.size)
+    for start in range(0, n_cells, size):
+        rater, item = np.divmod(np.arange(start, min(start + size, n_cells)), len(items))
+        total += probabilities(raters[rater] + items[item], theta)[0].sum(axis=1)
+    return total / n_cells
+
+
+@dataclass(frozen=True, eq=False)
+class Facet:
+    """The raters or the items: names, and a row of coordinates for each."""
+
+    names: tuple[str, ...]
+    coordinates: Floats
+
+    @property
+    def slope(self) -> Floats:
+        """α: a rater's consistency, or an item's discrimination."""
+        return np.exp(self.coordinates[:, SLOPE])
+
+    @property
+    def location(self) -> Floats:
+        """β: a rater's severity, or an item's difficulty."""
+        return self.coordinates[:, LOCATION]
+
+    @property
+    def steps(self) -> Floats:
+        """d: one column for each level but the lowest."""
+        return self.coordinates[:, STEPS] @ contrasts(self.coordinates.shape[1] - 2).T
+
+    def find(self, names: Sequence[str]) -> Ints:
+        """Each name's row; −1 for an unknown one."""
+        return pd.Index(self.names).get_indexer(pd.Index(names))
+
+    def take(self, names: Sequence[str]) -> Floats:
+        """The coordinates of some names. An unknown one gets the typical values."""
+        typical = self.coordinates.mean(axis=0)
+        typical[GROUP_MEAN] = 0
+        return np.vstack([self.coordinates, typical])[self.find(names)]
+
+    def join(self, other: Self) -> Self:
+        """These, then those of `other` that are new."""
+        new = np.flatnonzero(self.find(other.names) < 0)
+        names = (*self.names, *(other.names[i] for i in new))
+        return type(self)(names, np.vstack([self.coordinates, other.coordinates[new]]))
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    raters: Facet
+    items: Facet
+
+    @cached_property
+    def _curve(self) -> PchipInterpolator:
+        # The log odds of the expected level's share of the scale are nearly straight, and stay apart at both ends.
+        table = mean_probabilities(self.raters.coordinates, self.items.coordinates, _CURVE_NODES)
+        levels = np.arange(len(table))
+        odds = np.log(levels @ table + 1e-300) - np.log(levels[::-1] @ table + 1e-300)
+        return PchipInterpolator(_CURVE_NODES, odds)
+
+    def expected_level(self, theta: Floats) -> Floats:
+        """The level expected at each θ, averaged over all raters and items: (1/RI) Σ_r Σ_i Σ_k k·P(k | θ, r, i)."""
+        inside = np.clip(theta, _CURVE_NODES[0], _CURVE_NODES[-1])
+        odds = self._curve(inside) + (theta - inside) * self._curve(inside, 1)
+        level: Floats = expit(odds) * (self.raters.coordinates.shape[1] - 2)
+        return level
