@@ -70,6 +70,9 @@ def progress_bars() -> Iterator[Progress]:
         tasks: dict[str, rich.TaskID] = {}
 
         def show(label: str, done: int, total: int | None) -> None:
+            if total == 0:
+                note(label)
+                return
             if label not in tasks:
                 tasks[label] = bars.add_task(_printable(label), total=total)
             bars.update(tasks[label], completed=done, total=total)
@@ -87,6 +90,8 @@ def _progress_lines() -> Progress:
         nonlocal last_line
         now = time.monotonic()
         since, first = started.setdefault(label, (now, done))
+        if total == 0:
+            note(label)
         if total is not None and done >= total:
             del started[label]
         elif now - last_line >= _SECONDS_BETWEEN_LOG_LINES and done > first:

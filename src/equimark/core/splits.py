@@ -1,0 +1,15 @@
+"""Random splits that keep groups whole and spread the scores evenly."""
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats, Ints
+
+
+def deal(scores: Floats, groups: Ints, parts: int, rng: np.random.Generator) -> Ints:
+    """Each essay's part, from 0. Groups are ranked by their mean score, and each run of `parts` is dealt at random."""
+    means = pd.Series(scores).groupby(groups).mean()
+    shuffled = means.iloc[rng.permutation(len(means))].sort_values(kind="stable")
+    runs = rng.permuted(np.tile(np.arange(parts), (len(means) // parts + 1, 1)), axis=1)
+    dealt: Ints = pd.Series(runs.ravel()[: len(means)], index=shuffled.index).loc[groups].to_numpy()
+    return dealt

@@ -1,0 +1,1 @@
+"""Statistics that compare scores."""

@@ -1,0 +1,80 @@
+"""What every scorer takes and gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+from numpy.typing import NDArray
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.progress import Progress, silent
+from equimark.core.ratings import Ratings
+from equimark.core.targets import Targets
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Everything that a scorer may learn from. Each essay has words, and a target for at least one trait."""
+
+    texts: Sequence[str]
+    targets: Targets
+    levels: Ints
+    """The rubric level, counted from 0, nearest to each essay's first trait; −1 for a gap."""
+    n_levels: int
+    groups: Ints
+    """Essays with the same number share a writer or a text, and belong on the same side of any split."""
+    ids: Sequence[str] = ()
+    ratings: Ratings | None = None
+    """The marks behind the targets, matched by `ids`."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """The circumstances of one fit, which are not part of the scorer."""
+
+    seed: int = 0
+    progress: Progress = silent
+    checkpoints: Path | None = None
+    """A folder in which a long fit may keep what it needs to resume."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A scorer as plain values."""
+
+    values: Mapping[str, Any]
+    """Goes into the manifest as JSON."""
+    arrays: Mapping[str, Mapping[str, NDArray[Any]]]
+    """Each group becomes a safetensors file. Scorers that hold the same group, such as an encoder, share its file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    scorer: "Scorer"
+    held_out: Floats
+    """Each training essay's prediction by a scorer that didn't learn from it (essays × traits), or NaN."""
+    history: Sequence[Mapping[str, float]] = ()
+    """One row per epoch."""
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """What the fit chose for itself, for the report."""
+    warnings: tuple[str, ...] = ()
+
+
+class Scorer(Protocol):
+    """Text to one number per trait, in the targets' units. Rescaling and intervals are the pipeline's job."""
+
+    Settings: ClassVar[type]
+    """A frozen dataclass with a default for everything."""
+
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: Any, run: Run) -> Fitted: ...
+
+    def predict(self, texts: Sequence[str]) -> Floats:
+        """Essays × traits. An essay's row must not depend on the other texts."""
+
+    def state(self) -> State:
+        """Must hold no essay's text."""
+
+    @classmethod
+    def restore(cls, state: State) -> Self: ...

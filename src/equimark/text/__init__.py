@@ -1,0 +1,1 @@
+"""Text to tokens, writing measures and hashed n-grams, in any script."""
