@@ -22,3 +22,5 @@ class Reading:
     """For each role, the column or columns that took it."""
     left_out: tuple[LeftOut, ...] = ()
     warnings: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+    """The filled columns that took no role."""

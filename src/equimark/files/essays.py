@@ -1,0 +1,261 @@
+"""`read_essays` and `iter_essays`: essays from a table, a folder or a zip."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.errors import DataError, UsageError
+from equimark.core.essays import Essays
+from equimark.core.reading import Reading
+from equimark.core.scale import Scale
+from equimark.core.wording import listing
+from equimark.files import sheets, stray_rows
+from equimark.files.essay_plan import ESSAY_ROLES, has_raters, plan_essays
+from equimark.files.names import rounded_by_excel
+from equimark.files.options import ReadOptions
+from equimark.files.prose import normalise
+from equimark.files.roles import LayoutError, Picker, Request, joined
+from equimark.files.scales import ScaleCheck
+from equimark.files.sources import Source, open_source
+from equimark.files.table import Cells, Sheet, Table, shown
+
+
+def read_essays(
+    source: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    scale: Scale | str | None = None,
+    keep: Sequence[str] = (),
+    traits: Sequence[str] = (),
+    scored: bool = True,
+    options: ReadOptions | None = None,
+) -> Essays:
+    """Read essays from a table, a DataFrame, or a folder or zip of documents. `.reading` of the result tells how.
+
+    `columns` maps a role (`id`, `text`, `score`, `prompt`, `writer`, `prompt_text`) to a column, where the guess is
+    wrong. `traits` names further columns of scores. With `scored=False` no scores are read or checked.
+    """
+    request = Request.of(columns, scale, keep, options, traits)
+    with open_source(source, request.options, request.wanted, essays=True) as opened:
+        reader = _Reader(opened, request, scored=scored)
+        parts, cells = [], 0
+        for part in reader.parts():
+            parts.append(part)
+            if (cells := cells + part.table.size) > request.options.max_cells:
+                raise request.options.refusal("max_cells", f"it has {cells:,} cells or more", part.sheet.source)
+    return reader.with_scores(parts, _unscored(parts, reader.reading()))
+
+
+def iter_essays(
+    source: Source,
+    *,
+    batch_size: int = 512,
+    columns: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Iterator[Essays]:
+    """Unscored essays in input order, a batch at a time. Only a workbook or a JSON list is held whole.
+
+    A batch's `.reading` has the warnings and the left-out rows that are new since the batch before.
+    """
+    if batch_size < 1:
+        raise UsageError("a batch must hold at least one essay")
+    request = Request.of(columns, None, keep, options)
+    with open_source(source, request.options, request.wanted, essays=True) as opened:
+        reader = _Reader(opened, request, scored=False)
+        held: list[_Part] = []
+        for part in reader.parts():
+            held.append(part)
+            # Some are always held back, so that the last batch can carry the last notes.
+            if (n := sum(len(part.table) for part in held)) > batch_size:
+                all_held, ready = _unscored(held, Reading()), (n - 1) // batch_size * batch_size
+                for start in range(0, ready, batch_size):
+                    yield replace(all_held.select(np.arange(start, start + batch_size)), reading=reader.reading())
+                rest = all_held.select(np.arange(ready, n))
+                held = [_Part(part.sheet, rest.table, rest.kept, {})]
+        yield _unscored(held, reader.reading())
+
+
+@dataclass(frozen=True)
+class _Part:
+    sheet: Sheet
+    table: pd.DataFrame
+    kept: pd.DataFrame | None
+    marks: dict[str, Cells]
+
+
+def _unscored(parts: list[_Part], reading: Reading) -> Essays:
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    kept = None if parts[0].kept is None else pd.concat([part.kept for part in parts], ignore_index=True)
+    return Essays(table, kept=kept, reading=reading)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    picker: Picker
+    traits: dict[str, int]
+
+
+class _Reader:
+    def __init__(self, opened: list[Sheet], request: Request, *, scored: bool) -> None:
+        self._request, self._scored = request, scored
+        self._plans = [plan for _, plan in sheets.fitting(opened, self._plan, request.options)]
+        chosen = [plan.picker.sheet for plan in self._plans]
+        shapes = {(*(role for role, columns in p.picker.roles.items() if columns), *p.traits) for p in self._plans}
+        if len(shapes) > 1 or (request.options.sheet is None and len({tuple(s.headers) for s in chosen}) > 1):
+            names = listing(shown(sheet.name) for sheet in chosen)
+            cause = f"the sheets {names} hold essays, but with different columns; choose with --read sheet=NAME"
+            raise DataError(cause, sheets.workbook_of(chosen[0]))
+        self._seen: dict[str, int] = {}
+        """For each ID its row; or, in a table with a row per rating, the hash of its text."""
+        self._per_rating = has_raters(self._plans[0].picker)
+        self._merged = 0
+
+    def _plan(self, sheet: Sheet) -> tuple[_Plan, bool]:
+        first = next(sheet.chunks, None)
+        if first is None:
+            raise LayoutError("it has no rows under its header", sheet.source)
+        picker = Picker(sheet, first, self._request, (*ESSAY_ROLES, "score") if self._scored else ESSAY_ROLES)
+        traits = plan_essays(picker, scored=self._scored)
+        return _Plan(picker, traits), picker.meanings[picker.roles["text"][0]].kind in ("text", "essay")
+
+    def reading(self) -> Reading:
+        readings = []
+        for plan in self._plans:
+            picker = plan.picker
+            roles = {role: picker.expression(picker.roles[role]) for role in ESSAY_ROLES if picker.roles.get(role)}
+            traits = {trait: picker.sheet.label(column) for trait, column in plan.traits.items()}
+            if picker.sheet.of_files:
+                roles = {role: name for role, name in roles.items() if role != name} or {"id": "(the file names)"}
+            readings.append(picker.reading(picker.sheet.form, {"id": "(the row numbers)", **roles, **traits}))
+        return sheets.as_one([plan.picker.sheet for plan in self._plans], readings)
+
+    def parts(self) -> Iterator[_Part]:
+        for plan in self._plans:
+            picker = plan.picker
+            for chunk in chain([picker.table], picker.sheet.chunks):
+                table = self._data_rows(picker, chunk)
+                if len(table):
+                    yield self._part(plan, table)
+        if not self._seen:
+            raise DataError("it holds no essays", self._plans[0].picker.sheet.source)
+
+    def _data_rows(self, picker: Picker, table: Table) -> Table:
+        sheet, roles = picker.sheet, picker.roles
+        if sheet.of_files or len(sheet.headers) == 1:
+            return table
+        texts = table.columns[roles["text"][0]]
+        wordless = ~texts.where(lambda text: any(map(str.isalpha, text)))
+        labels = table.columns[roles["id"][0]] if roles["id"] else texts
+        summaries = stray_rows.summary_rows(labels) & (wordless if roles["id"] else True)
+        table = stray_rows.without(sheet, table, labels, summaries)
+        filled = np.any([cells.filled() for cells in table.columns], axis=0)
+        keep = filled | (sheet.form == "DataFrame" and not roles["id"])
+        if roles["id"]:
+            keep = joined(table, roles["id"]).filled() | table.columns[roles["text"][0]].filled()
+            sheet.notes.leave_out(table.rows[filled & ~keep], "no ID and no text")
+        return table if keep.all() else table.take(keep)
+
+    def _part(self, plan: _Plan, table: Table) -> _Part:
+        picker, sheet, options = plan.picker, plan.picker.sheet, self._request.options
+        texts = table.columns[picker.roles["text"][0]]
+        for column in picker.roles["text"][1:]:
+            texts = texts.join(table.columns[column], "\n")
+        too_long = texts.where(lambda text: len(text) > options.max_essay_chars)
+        if too_long.any():
+            what = f"the essay has {len(texts[too_long.argmax()]):,} characters"
+            raise options.refusal("max_essay_chars", what, sheet.source, int(table.rows[too_long.argmax()]))
+        texts, ids = texts.map(normalise), self._ids(picker, table)
+        new = self._register(picker, table, ids, texts)
+        if not all(new):
+            table, texts, ids = table.take(new), texts.take(new), ids.take(new)
+        frame = pd.DataFrame({"id": ids.series(), "text": texts.series()})
+        for role in ("prompt", "writer"):
+            if picker.roles.get(role):
+                frame[role] = joined(table, picker.roles[role]).series()
+        if picker.roles.get("prompt_text"):
+            frame["prompt_text"] = table.columns[picker.roles["prompt_text"][0]].map(normalise).series()
+        if sheet.of_files:
+            problems, files = table.columns[2], table.columns[3]
+            frame["problem"] = problems.series()
+            for at in np.flatnonzero(problems.filled()):
+                sheet.notes.warn(f"{files[at]} can't be read, so its row has no text: {problems[at]}")
+        else:
+            frame["row"] = table.rows
+        marks = {trait: table.columns[column] for trait, column in plan.traits.items()}
+        return _Part(sheet, frame, picker.kept_frame(table), marks)
+
+    def _ids(self, picker: Picker, table: Table) -> Cells:
+        if not picker.roles["id"]:
+            prefix = f"{picker.sheet.name}/" if len(self._plans) > 1 else ""
+            return Cells.of([f"{prefix}{row - picker.sheet.header_row}" for row in table.rows.tolist()])
+        ids = joined(table, picker.roles["id"], picker.id_separator)
+        blank = ~ids.filled()
+        if blank.any():
+            cause = f"the essay has no ID in {picker.labels(picker.roles['id'])}; give it one, or pass --column id=NAME"
+            raise DataError(f"{cause} (id=none numbers the rows)", picker.sheet.source, int(table.rows[blank.argmax()]))
+        if rounded := rounded_by_excel(ids.values):
+            picker.sheet.notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}")
+        return ids
+
+    def _register(self, picker: Picker, table: Table, ids: Cells, texts: Cells) -> list[bool]:
+        """Whether each row brings a new essay. A table with a row per rating may repeat an essay; no other may."""
+        new = []
+        for at, (essay, text, row) in enumerate(zip(ids.texts(), texts.texts(), table.rows.tolist(), strict=True)):
+            earlier = self._seen.get(essay)
+            new.append(earlier is None)
+            if earlier is None:
+                self._seen[essay] = hash(text) if self._per_rating else row
+            elif self._per_rating and (not text or hash(text) == earlier):
+                self._merged += 1
+            else:
+                raise self._duplicate(picker, table, at, essay, earlier)
+        return new
+
+    def _duplicate(self, picker: Picker, table: Table, at: int, essay: str, earlier: int) -> DataError:
+        sheet = picker.sheet
+        if sheet.of_files:
+            cause = f"the duplicate ID {shown(essay)} comes from {table.columns[3][at]} and another file"
+            return DataError(f"{cause}; remove one, or pass --column id=file", sheet.source)
+        where = "with another text" if self._per_rating else f"in row {earlier}"
+        advice = "give each essay its own, or pass --column id=NAME"
+        if len(self._plans) > 1:
+            where, advice = "before", "give each essay its own, or choose one sheet with --read sheet=NAME"
+        elif picker.roles.get("prompt"):
+            advice += f", such as id={picker.expression((*picker.roles['id'], *picker.roles['prompt']))}"
+        return DataError(
+            f"duplicate essay ID: {shown(essay)} also stands {where}; {advice}", sheet.source, int(table.rows[at])
+        )
+
+    def with_scores(self, parts: list[_Part], essays: Essays) -> Essays:
+        picker, traits = self._plans[0].picker, self._plans[0].traits
+        notes, source = picker.sheet.notes, essays.reading.source
+        if self._merged:
+            traits = {}
+            roles = {role: name for role, name in essays.reading.columns.items() if role in ESSAY_ROLES}
+            essays = replace(essays, reading=replace(essays.reading, columns=roles))
+        if self._scored and self._per_rating and not traits:
+            notes.warn("it has raters' marks, and no one score per essay; to train on them, pass it as --ratings too")
+        ends = np.cumsum([len(part.table) for part in parts])
+        prompts = Cells.of(essays.table["prompt"].tolist()) if "prompt" in essays.table else None
+        scores, scales = {}, {}
+        for trait, column in traits.items():
+
+            def error_at(position: int, cause: str, column: int = column) -> DataError:
+                sheet = parts[int(np.searchsorted(ends, position, side="right"))].sheet
+                cause = f"in the column {picker.labels([column])}, {cause}"
+                return DataError(cause, sheet.source, int(essays.table["row"].iloc[position]))
+
+            marks = self._request.marks.read(Cells.concat(part.marks[trait] for part in parts), error_at)
+            about = picker.meanings[column]
+            low, high = (np.full(len(essays), np.nan if end is None else end) for end in (about.low, about.high))
+            check = ScaleCheck(marks, low, high, prompts, None, error_at, notes, self._request.options)
+            scores[trait] = marks.values
+            if scale := check.settle(self._request.scale):
+                scales[trait] = scale
+        later = tuple(text if text.startswith(source) else f"{source}: {text}" for text in notes.warnings)
+        reading = replace(essays.reading, warnings=essays.reading.warnings + later)
+        return replace(essays, scores=pd.DataFrame(scores), declared_scales=scales, reading=reading)

@@ -1,0 +1,355 @@
+"""How a table of marks is laid out: long, wide by rater or by criterion, or in pairs of rater and mark."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from equimark.core.errors import DataError
+from equimark.files.headers import key, meaning, plain_name
+from equimark.files.marks import Kind
+from equimark.files.roles import Columns, Picker
+from equimark.files.table import shown
+
+RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
+_SCORES = ("score", "overall", "grade", "summary")
+_MAY_HOLD_MARKS = ("", "criterion", "language", "maybe_summary", "teacher", "writer", *_SCORES)
+_NOT_MARKS = ("background", "remark", "time", "id", "essay_id", "writer_id", "name", "summary")
+
+
+@dataclass(frozen=True)
+class MarkColumn:
+    column: int
+    rater: Columns | str
+    """The columns that name the rater in each row, or the rater's name."""
+    item: str = ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    marks: list[MarkColumn]
+    sure: bool = True
+    """Whether the headers name raters as such, and don't merely stand over numbers."""
+
+
+def find_layout(picker: Picker) -> Layout:
+    """Gives out the roles, and says where the marks are."""
+    candidates = [] if "id" in picker.roles else picker.id_candidates()
+    picker.guess("prompt", "prompt")
+    picker.guess("time", "time")
+    if "item" not in picker.roles:
+        picker.give("item", *[c for c in picker.free("task")[:1] + picker.free("item")[:1] if picker.is_filled(c)])
+    if candidates:
+        picker.give("id", *candidates[0])
+    elif "id" not in picker.roles:
+        _first_column_as_id(picker)
+    if not picker.roles["id"]:
+        raise picker.lacks("which column names the essays", "Pass --column id=NAME")
+    layout = _paired(picker) or _with_rater_column(picker) or _wide(picker)
+    picker.taken.update(mark.column for mark in layout.marks)
+    repeating = [columns for columns in candidates[1:] if not picker.is_unique(columns[0])]
+    first = picker.roles["id"][0]
+    if layout.name == "long" and repeating and picker.meanings[first].kind == "id" and picker.is_unique(first):
+        picker.taken.discard(first)  # a database's key for the rating, beside the essay's own
+        picker.give("id", *repeating[0])
+    return layout
+
+
+def _first_column_as_id(picker: Picker) -> None:
+    filled = [column for column in range(len(picker.meanings)) if picker.is_filled(column)]
+    names = [picker.sheet.headers[column].name for column in filled]
+    if any(picker.request.marks.parse(name).kind is Kind.NUMBER for name in names) and all(names):
+        advice = "If the table has no header, add one, or pass --read header=none and --column id=#1 and so on"
+        raise picker.lacks("which column names the essays", f"Pass --column id=NAME. {advice}")
+    free = [column for column in filled[:2] if column not in picker.taken]
+    if len(free) == 2 and not names[0] and picker.counts_rows(free[0]) and not picker.holds_marks(free[1]):
+        free = free[1:] if not picker.meanings[free[1]].kind else free
+    about = picker.meanings[free[0]] if free else None
+    picker.give("id", *(free[:1] if about and not about.kind and not about.names_rater else ()))
+
+
+def _mark_columns(picker: Picker) -> list[int]:
+    """The free columns whose header and cells both could be those of marks."""
+    columns = []
+    for column in picker.free():
+        header, about = picker.sheet.headers[column], picker.meanings[column]
+        lower = meaning(header.text)
+        if about.kind not in _MAY_HOLD_MARKS or column in picker.kept.values():
+            continue
+        if (about.slot and about.rest_kind in _NOT_MARKS) or (header.top and lower.kind in _NOT_MARKS):
+            continue
+        if header.name and picker.holds_marks(column):
+            columns.append(column)
+        elif (
+            about.kind != "writer"
+            and picker.shares(column).get(Kind.NUMBER, 0) > 0.1
+            and not picker.counts_rows(column)
+        ):
+            why = "too many of its cells are not marks" if header.name else "it has no header"
+            picker.sheet.notes.warn(f"the column {picker.labels([column])} holds numbers, but is not read: {why}")
+    lettered = [c for c in columns if picker.shares(c)[Kind.LETTER] > picker.shares(c)[Kind.NUMBER]]
+    return lettered if len(lettered) > len(columns) / 2 else [c for c in columns if c not in lettered]
+
+
+def _paired(picker: Picker) -> Layout | None:
+    """`rater1, score1, rater2, score2`, with one mark or several for each rater."""
+    if "rater" in picker.roles:
+        return None
+    headers, seen, slots, raters = picker.sheet.headers, Counter[str](), {}, []
+    for column in picker.free():
+        header = headers[column]
+        about = meaning(header.text)
+        slots[column] = (header.top, about.slot, seen[header.name])
+        seen[header.name] += 1
+        named = about.names_rater and (not about.rest or about.rest_kind in ("id", "name", "number"))
+        if named or about.kind in ("rater", "teacher") or (about.slot and about.rest_kind in ("rater", "rater_name")):
+            raters.append(column)
+    if not raters or (len(raters) == 1 and picker.meanings[raters[0]].kind):
+        return None
+    marks = list(picker.roles.get("score") or (c for c in _mark_columns(picker) if c not in raters))
+    groups = [[column for column in marks if slots.get(column) == slots[rater]] for rater in raters]
+    if "score" in picker.roles or not all(groups):
+        marks = [c for c in marks if picker.meanings[c].kind != "summary"]
+        ends = [*raters[1:], len(headers)]
+        following = [[c for c in marks if rater < c < end] for rater, end in zip(raters, ends, strict=True)]
+        groups = following if len(set(map(len, following))) == 1 or not any(groups) else groups
+    pairs = [(rater, group) for rater, group in zip(raters, groups, strict=True) if group or picker.is_filled(rater)]
+    if not pairs or not all(group for _, group in pairs):
+        return None
+    kinds = {meaning(headers[c].text).kind or meaning(headers[c].text).rest_kind for _, group in pairs for c in group}
+    if any(picker.shares(rater).get(Kind.NUMBER, 0) > 0.5 for rater, _ in pairs) and not kinds & {
+        *_SCORES,
+        "criterion",
+    }:
+        return None
+    picker.taken.update(raters)
+    if max(len(group) for _, group in pairs) == 1:
+        return Layout("pairs of rater and mark", [MarkColumn(group[0], (rater,)) for rater, group in pairs])
+    found = [
+        MarkColumn(column, (rater,), _without_slot(headers[column].text))
+        for rater, group in pairs
+        for column in _without_summaries(picker, group)
+    ]
+    return Layout("each rater beside their marks, by criterion", found)
+
+
+def _without_slot(text: str) -> str:
+    """`Cohesion` from `Cohesion_1` or `Rater 1 Cohesion`, in the header's own spelling where it can be found."""
+    about = meaning(text)
+    if not about.slot:
+        return plain_name(text)
+    found = re.search(r"[\W_]*".join(map(re.escape, about.rest.split())), text, re.IGNORECASE) if about.rest else None
+    return plain_name(found[0]) if found else about.rest
+
+
+def _with_rater_column(picker: Picker) -> Layout | None:
+    if "rater" not in picker.roles:
+        marks = _mark_columns(picker)
+        by_slot = sum(picker.meanings[column].names_rater for column in marks) > 1
+        scored = any(picker.meanings[c].kind in ("score", "grade", "criterion") for c in marks)
+        # In `Student, Teacher, Peer, Self` the teacher's column holds marks.
+        teachers = [c for c in picker.free("teacher") if not by_slot and (scored or c not in marks)]
+        raters = [c for c in (*picker.free("rater", "rater_name"), *teachers) if picker.is_filled(c)]
+        picker.give("rater", *raters[:1])
+    rater = picker.roles["rater"]
+    if not rater:
+        return None
+    columns = list(picker.roles.get("score") or _score_or_criteria(picker))
+    if len(columns) == 1:
+        return Layout("long", [MarkColumn(columns[0], rater)])
+    names = _distinct_names(picker, columns)
+    return Layout("wide by criterion", [MarkColumn(c, rater, name) for c, name in zip(columns, names, strict=True)])
+
+
+def _score_or_criteria(picker: Picker) -> list[int]:
+    marks, kinds = _mark_columns(picker), [about.kind for about in picker.meanings]
+    scores = picker.free("score")
+    others = [c for c in marks if kinds[c] not in ("score", "grade", "summary", "writer", "teacher")]
+    criteria = [column for column in others if kinds[column] == "criterion"]
+    if len(scores) > 1:
+        scores = [column for column in scores if picker.holds_marks(column)] or scores[:1]
+    if len(scores) > 1:
+        advice = f"Pass --column score=NAME for one, or score={picker.expression(scores)} if they are criteria"
+        raise picker.lacks(f"which of {picker.labels(scores)} holds the marks", advice)
+    if scores and not (len(others) > 1 and _is_computed(picker, scores[0], others)):
+        if len(criteria) > 1 and not picker.roles["item"]:
+            picker.sheet.notes.warn(
+                f"the marks are taken from {picker.labels(scores)}; to use the criteria instead, "
+                f"pass --column score={shown(picker.expression(criteria), 200)}"
+            )
+        return scores
+    if not criteria and "overall" not in (kinds[column] for column in others):
+        others = [column for column in others if kinds[column] != "language"] if len(others) < 3 else others
+    if len(others) > 1:
+        return _without_summaries(picker, others)
+    single = [c for c in picker.free("overall", "grade", "summary") if picker.is_filled(c)]
+    single = sorted(single, key=lambda column: not picker.holds_marks(column)) or others
+    if not single:
+        raise picker.lacks("which column holds the marks", "Pass --column score=NAME")
+    return single[:1]
+
+
+def _is_computed(picker: Picker, column: int, others: list[int], *, named: bool = True) -> bool:
+    """Whether a column is the sum or the mean of others, or, if its name suggests so, their maximum or minimum."""
+    reader, head = picker.request.marks, np.arange(min(len(picker.table), 500))
+    own = reader.numbers(picker.table.columns[column].take(head))
+    rest = np.column_stack([reader.numbers(picker.table.columns[other].take(head)) for other in others])
+    rows = ~np.isnan(own) & (np.sum(~np.isnan(rest), axis=1) > 0)
+    own, rest = own[rows], rest[rows]
+    if not len(own) or (not named and len(own) < 3):
+        return False
+    mean = np.nanmean(rest, axis=1)
+    formulas = [np.nansum(rest, axis=1)] if np.sum(~np.isnan(rest), axis=1).max() > 1 else []
+    formulas += [mean] if named or np.any(own % 1 != 0) else []
+    formulas += (
+        [np.nanmax(rest, axis=1), np.nanmin(rest, axis=1)] if picker.meanings[column].kind == "maybe_summary" else []
+    )
+    return any(np.mean(np.abs(own - formula) <= 0.051) >= 0.9 for formula in formulas)
+
+
+def _without_summaries(picker: Picker, columns: list[int]) -> list[int]:
+    """Totals and averages are not ratings."""
+    kinds = {column: picker.meanings[column].kind for column in columns}
+    maybe = [column for column in columns if kinds[column] == "maybe_summary"]
+    left = [c for c in columns if kinds[c] != "summary" and not (c in maybe and len(maybe) > 1)]
+    for column in [c for c in reversed(left) if kinds[c] in ("maybe_summary", "overall", "score") or c == left[-1]]:
+        others = [other for other in left if other != column]
+        named = kinds[column] in ("maybe_summary", "overall", "score")
+        if (
+            len(others) > 1
+            and not picker.meanings[column].names_rater
+            and _is_computed(picker, column, others, named=named)
+        ):
+            left.remove(column)
+            if not named:
+                picker.sheet.notes.warn(
+                    f"the column {picker.labels([column])} is the others' sum or mean, so it is not read"
+                )
+    return _without_strangers(picker, left) or columns
+
+
+def _without_strangers(picker: Picker, columns: list[int]) -> list[int]:
+    """A column of word counts or seat numbers, under a header that says nothing, lies far from the marks."""
+    if len(columns) < 3:
+        return columns
+    reader, numbers = picker.request.marks, {}
+    for column in columns:
+        values = reader.numbers(picker.table.columns[column])
+        numbers[column] = values[~np.isnan(values)]
+    if not all(map(len, numbers.values())):
+        return columns
+    top = np.median([values.max() for values in numbers.values()])
+    unexplained = [c for c in columns if not picker.meanings[c].kind and not picker.meanings[c].names_rater]
+    far = [c for c in unexplained if np.median(numbers[c]) > 2 * top + 2 and len(np.unique(numbers[c])) > 2]
+    far = [column for column in far if picker.meanings[column].high is None]
+    if far:
+        picker.sheet.notes.warn(
+            f"{picker.labels(far)} lies far from the other marks, so it is not read; "
+            "name the columns of marks with --column score=A+B+C if that is wrong"
+        )
+    return [column for column in columns if column not in far]
+
+
+def _distinct_names(picker: Picker, columns: list[int]) -> list[str]:
+    names = [plain_name(picker.sheet.label(column)) for column in columns]
+    repeated = [name for name, n in Counter(names).items() if n > 1]
+    if repeated:
+        cause = f"several columns of marks are called {shown(repeated[0])}; give each its own name"
+        raise DataError(cause, picker.sheet.source, picker.sheet.header_row or None)
+    return names
+
+
+def _wide(picker: Picker) -> Layout:
+    columns = list(picker.roles.get("score") or _rater_columns(picker))
+    if len(columns) < 2:
+        advice = "Pass --column rater=NAME, or, where each rater has a column of marks, --column score=A+B+C"
+        if picker.sheet.name:
+            advice += ", or, where each has a sheet, --column rater=sheet --read sheet=all"
+        raise picker.lacks("who gave the marks", advice)
+    sure = "score" in picker.roles or any(picker.meanings[column].names_rater for column in columns)
+    if crossed := _raters_by_criteria(picker, columns):
+        return Layout("wide by rater and criterion", crossed, sure)
+    names = _distinct_names(picker, columns)
+    return Layout("wide by rater", [MarkColumn(c, name) for c, name in zip(columns, names, strict=True)], sure)
+
+
+def _rater_columns(picker: Picker) -> list[int]:
+    about = picker.meanings
+    columns = [c for c in _mark_columns(picker) if about[c].kind not in ("language", "writer", "summary")]
+    columns += [c for c in picker.free("language") if picker.sheet.headers[c].top]
+    numbered = [column for column in columns if about[column].names_rater]
+    if len(numbered) > 1:
+        others = [column for column in columns if column not in numbered]
+        unknown = [
+            c
+            for c in others
+            if not about[c].kind and about[c].rest_kind not in _SCORES and "score" not in about[c].rest
+        ]
+        unknown = [column for column in unknown if not _is_computed(picker, column, numbered)]
+        if len(unknown) >= len(numbered) and not any(about[c].rest for c in numbered):
+            return _without_summaries(picker, sorted(numbered + unknown))
+        if unknown:
+            picker.sheet.notes.warn(
+                f"{picker.labels(unknown)} is not taken for a rater; if it is one, name every rater's column with "
+                "--column score=A+B+C"
+            )
+        return numbered
+    if sum(about[column].kind == "criterion" for column in columns) >= max(len(columns) / 2, 1):
+        return []
+    # A lone `Score` beside the raters is the agreed mark; but Mark may be one of them.
+    finals = [c for c in columns if about[c].kind in _SCORES and key(picker.sheet.label(c)) != "mark"]
+    if len(finals) < len(columns) - 1:
+        for column in finals:
+            picker.sheet.notes.warn(
+                f"{picker.labels([column])} is taken for an agreed mark, not a rater's, and is not read"
+            )
+        columns = [column for column in columns if column not in finals]
+    elif len({plain_name(picker.sheet.label(column)) for column in finals}) == 1 or not all(
+        plain_name(picker.sheet.label(c)) != picker.sheet.label(c) for c in finals
+    ):
+        return []
+    return _without_summaries(picker, columns) if len(columns) > 1 else columns
+
+
+def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:
+    """Columns named for a rater and a criterion: in two header rows, as `rater1_style`, or as `Style (Ann)`."""
+    headers = [picker.sheet.headers[column] for column in columns]
+    if all(header.top for header in headers):
+        parts = [(plain_name(header.top), plain_name(header.text)) for header in headers]
+    elif all(picker.meanings[column].names_rater for column in columns):
+        parts = [(_rater_part(header.name), _without_slot(header.name)) for header in headers]
+    else:
+        found = [re.fullmatch(r"(.+?) ?(?:[_:(\[/|]| - ) ?(.+?)[)\]]?", plain_name(h.name)[:120]) for h in headers]
+        found = found if all(found) else [re.fullmatch(r"(.+)[ .-](\S+)", plain_name(h.name)[:120]) for h in headers]
+        parts = [(match[1], match[2]) for match in found if match]
+    sides = [{part[side] for part in parts} for side in (0, 1)]
+    if len(set(parts)) < len(columns) or not all(1 < len(side) < len(parts) for side in sides):
+        if all(header.top for header in headers) and len(sides[1]) == 1 and len(sides[0]) == len(parts):
+            return [MarkColumn(column, part[0]) for column, part in zip(columns, parts, strict=True)]
+        return []
+    evidence = [sum(map(_rater_evidence, side)) / len(side) for side in sides]
+    top = picker.request.options.top
+    if top is None and evidence[0] == evidence[1]:
+        if not headers[0].top and len(parts) < len(sides[0]) * len(sides[1]):
+            return []  # first names and surnames, some of them shared
+        cause = f"can't tell whether {shown(parts[0][0])} or {shown(parts[0][1])} is a rater; pass --read top=rater "
+        raise DataError(f"{cause}if it is the first, or --read top=item", picker.sheet.source)
+    side = int(top == "item" if top else evidence[1] > evidence[0])
+    return [MarkColumn(column, part[side], part[1 - side]) for column, part in zip(columns, parts, strict=True)]
+
+
+def _rater_part(header: str) -> str:
+    """`rater1` from `rater1_style`."""
+    about = meaning(header)
+    rest = re.sub(r"[\W_]*".join(map(re.escape, about.rest.split())), "", header, count=1, flags=re.IGNORECASE)
+    name = plain_name(rest).strip(" _-:.,/|()[]")
+    return name if meaning(name).names_rater and not meaning(name).rest else f"rater {about.slot}"
+
+
+def _rater_evidence(name: str) -> int:
+    about = meaning(name)
+    if about.names_rater or re.match(r"(mr|mrs|ms|miss|dr|herr|frau|mme|sr|sra|prof)\b", name, re.IGNORECASE):
+        return 1
+    return -int(about.kind in ("criterion", "language", "overall") or about.rest_kind in ("item", "task", "criterion"))

@@ -1,0 +1,41 @@
+"""IDs and the names of raters, items and prompts: always text, with the marks of spreadsheets taken off."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\xad"))
+_TIDY = {**_HALF_WIDTH, **_INVISIBLE}
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)[.,]0{1,2}")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_ROUNDED = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
+
+
+def clean_name(text: str) -> str:
+    """`007` stays; ` 12.0`, `１２` and `="12"` become `12`."""
+    if text.isascii():
+        if text.isalnum():
+            return text
+    else:
+        text = unicodedata.normalize("NFC", text.translate(_TIDY))
+    text = " ".join(text.split())
+    found = _WHOLE_NUMBER.fullmatch(text) or _TEXT_FORMULA.fullmatch(text)
+    return found[1] if found else text
+
+
+def lookalikes(names: Iterable[str]) -> list[list[str]]:
+    """The groups of names that differ only by case or spacing."""
+    first: dict[str, str] = {}
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        folded = name.casefold().replace(" ", "")
+        if first.setdefault(folded, name) != name:
+            groups[folded].append(name)
+    return [[first[folded], *others] for folded, others in groups.items()]
+
+
+def rounded_by_excel(names: Iterable[str]) -> list[str]:
+    """Long numbers that a spreadsheet has cut down to `1.23457E+11`."""
+    return [name for name in names if "E+" in name and _ROUNDED.fullmatch(name)]

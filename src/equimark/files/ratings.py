@@ -1,0 +1,223 @@
+"""`read_ratings`: a table of marks in any layout, as one row per rating."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.errors import DataError
+from equimark.core.ratings import Ratings
+from equimark.core.scale import Scale
+from equimark.core.wording import count, listing
+from equimark.files import sheets, stray_rows
+from equimark.files.headers import meaning
+from equimark.files.layouts import RATING_ROLES, Layout, find_layout
+from equimark.files.melting import Long, melt
+from equimark.files.names import lookalikes, rounded_by_excel
+from equimark.files.options import ReadOptions
+from equimark.files.roles import LayoutError, Picker, Request
+from equimark.files.scales import ScaleCheck
+from equimark.files.sources import Source, open_source
+from equimark.files.table import Sheet, Table, shown
+from equimark.files.times import NotTimesError, read_times
+
+_KEYS = ("id", "rater", "item", "prompt")
+
+
+def read_ratings(
+    source: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    scale: Scale | str | None = None,
+    keep: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Ratings:
+    """Read human marks from a file or a DataFrame. `.reading` of the result tells how.
+
+    `columns` maps a role (`id`, `rater`, `score`, `item`, `time`, `prompt`) to a column, where the guess is wrong:
+    `"type+criterion"` joins two, and `"none"` leaves the role empty. `scale` is `"MIN:MAX[:STEP]"`, or labels from
+    lowest to highest. `keep` names columns to carry into the output.
+    """
+    request = Request.of(columns, scale, keep, options)
+    with open_source(source, request.options, request.wanted, essays=False) as opened:
+        parts = [part for _, part in sheets.fitting(opened, lambda sheet: _plan(sheet, request), request.options)]
+    longs = [melt(part.picker, part.layout, part.table) for part in parts]
+    if len(parts) > 1:
+        _check_joinable(parts, longs, request.options)
+    return _Assembly(parts, longs, request).ratings()
+
+
+@dataclass(frozen=True)
+class _Part:
+    picker: Picker
+    layout: Layout
+    table: Table
+
+
+def _plan(sheet: Sheet, request: Request) -> tuple[_Part, bool]:
+    table = sheet.whole(request.options)
+    if not len(table):
+        raise LayoutError("it has no rows under its header", sheet.source)
+    # Totals would mislead the guess, and their label may stand in any of the first columns.
+    for column in [c for c, cells in enumerate(table.columns) if any(cells.values)][:1]:
+        if meaning(sheet.headers[column].name).kind not in ("item", "task", "prompt", "background", "time"):
+            table = stray_rows.without(
+                sheet, table, table.columns[column], stray_rows.summary_rows(table.columns[column])
+            )
+    picker = Picker(sheet, table, request, RATING_ROLES)
+    layout = find_layout(picker)
+    for role in ("id", "rater", "item"):
+        for column in picker.roles.get(role, ()):
+            summaries = stray_rows.summary_rows(table.columns[column])
+            if role == "item":  # `Final` is a common name for a task
+                summaries &= table.columns[column].where(lambda text: "fin" not in text.lower())
+            if not summaries.all():
+                table = stray_rows.without(sheet, table, table.columns[column], summaries)
+    return _Part(picker, layout, table), layout.sure
+
+
+def _check_joinable(parts: list[_Part], longs: list[Long], options: ReadOptions) -> None:
+    """Without the user's word, sheets are joined only if they are plainly one per class, or one per rater."""
+    opened = [part.picker.sheet for part in parts]
+    if len({tuple(long.names) for long in longs}) > 1:
+        names = listing(shown(sheet.name) for sheet in opened)
+        cause = f"the sheets {names} hold marks, but with different columns; choose with --read sheet=NAME"
+        raise DataError(cause, sheets.workbook_of(opened[0]))
+    if options.sheet is None:
+        ids = [essay for long in longs for essay in long.names["id"].values]
+        raters = [rater for long in longs for rater in long.names["rater"].values]
+        alike = len({tuple(sheet.headers) for sheet in opened}) == 1
+        if not alike or not (len(set(ids)) == len(ids) or len(set(raters)) == len(raters) == len(parts)):
+            raise sheets.which_sheet(opened, "marks")
+
+
+class _Assembly:
+    """The checks and the conversions that need all of the ratings at once."""
+
+    def __init__(self, parts: list[_Part], longs: list[Long], request: Request) -> None:
+        self._parts, self._request = parts, request
+        self._picker, self._notes = parts[0].picker, parts[0].picker.sheet.notes
+        self._long = Long.concat(longs)
+        self._longs = longs
+        self._ends = np.cumsum([len(long.rows) for long in longs])
+
+    def _error_at(self, position: int, cause: str) -> DataError:
+        part = self._parts[int(np.searchsorted(self._ends, position, side="right"))]
+        sheet = part.picker.sheet
+        if len(part.layout.marks) > 1:
+            cause = f"in the column {shown(sheet.label(int(self._long.columns[position])))}, {cause}"
+        return DataError(cause, sheet.source, int(self._long.rows[position]))
+
+    def ratings(self) -> Ratings:
+        long, request, names = self._long, self._request, self._long.names
+        if not len(long.rows):
+            raise DataError("it holds no marks", self._picker.sheet.source)
+        marks = request.marks.read(long.marks, self._error_at)
+        self._check_repeats()
+        self._check_names()
+        ends = long.low, long.high
+        check = ScaleCheck(
+            marks, *ends, names.get("prompt"), names.get("item"), self._error_at, self._notes, request.options
+        )
+        scale = check.settle(request.scale)
+        frame = pd.DataFrame({role: names[role].series() for role in ("id", "rater")})
+        frame["score"] = marks.values
+        for role in ("item", "prompt"):
+            if role in names:
+                frame[role] = names[role].series()
+        if "time" in names:
+            self._add_times(frame)
+        frame["row"] = long.rows
+        kept = None
+        if request.keep:
+            frames = [
+                p.picker.kept_frame(p.table.take(own.positions))
+                for p, own in zip(self._parts, self._longs, strict=True)
+            ]
+            kept = pd.concat(frames, ignore_index=True)
+        readings = [p.picker.reading(f"{p.picker.sheet.form}, {p.layout.name}", _described(p)) for p in self._parts]
+        return Ratings(frame, scale, kept, sheets.as_one([part.picker.sheet for part in self._parts], readings))
+
+    def _add_times(self, frame: pd.DataFrame) -> None:
+        def error_at(position: int, cause: str) -> DataError:
+            place = self._error_at(position, cause)
+            return DataError(cause, place.source, place.row)
+
+        try:
+            frame["time"] = read_times(self._long.names["time"], self._request.options.dates, error_at, self._notes)
+        except NotTimesError:
+            if "time" in self._request.columns:
+                raise
+            label = self._picker.labels(self._picker.roles["time"])
+            self._notes.warn(f"the column {label} holds neither dates nor numbers, so drift can't be measured")
+            for part in self._parts:
+                part.picker.taken.difference_update(part.picker.roles.pop("time"))
+
+    def _check_names(self) -> None:
+        for role, noun in (("rater", "raters"), ("item", "items"), ("prompt", "prompts"), ("id", "IDs")):
+            values = self._long.names[role].values if role in self._long.names else []
+            if groups := lookalikes(values):
+                examples = "; ".join(listing(map(shown, group)) for group in groups[:5])
+                self._notes.warn(
+                    f"some {noun} differ only by case or spacing, and are kept apart: {examples}. "
+                    "If they are the same, spell them alike"
+                )
+        if rounded := rounded_by_excel(self._long.names["id"].values):
+            self._notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}, which may now merge several essays")
+
+    def _check_repeats(self) -> None:
+        long, picker = self._long, self._picker
+        keys = pd.DataFrame({role: long.names[role].codes for role in _KEYS if role in long.names})
+        repeats = keys.duplicated().to_numpy()
+        if not repeats.any():
+            return
+        first = int(repeats.argmax())
+        facets = self._settling_columns(keys, int(repeats.sum())) if len(self._parts) == 1 else ()
+        if not self._parts[0].layout.sure and repeats.mean() > 0.3:
+            advice = "Pass --column rater=NAME and --column score=NAME, or, if each rater has a column, score=A+B+C"
+            raise picker.lacks("the layout: the IDs repeat, but no column names the raters", advice)
+        message = (
+            f"{count(int(repeats.sum()), 'rating')} repeat{'s' * int(repeats.sum() == 1)} an earlier one by the same "
+            f"rater, and all are kept (the first is in row {long.rows[first]}: essay {shown(long.names['id'][first])}, "
+            f"rater {shown(long.names['rater'][first])})"
+        )
+        if facets:
+            item, essay = ((*picker.roles[role], *facets) for role in ("item", "id"))
+            message += (
+                f". They differ in {picker.labels(facets)}, which took no role: pass "
+                f"--column item={picker.expression(sorted(item))} if that is a task or a criterion, or "
+                f"--column id={picker.expression(essay)} if they are different essays"
+            )
+        self._notes.warn(message)
+
+    def _settling_columns(self, keys: pd.DataFrame, repeats: int) -> tuple[int, ...]:
+        """The unused column, or two, that would best tell the repeated ratings apart."""
+        picker, table = self._picker, self._parts[0].table
+        rows = np.flatnonzero(keys.duplicated(keep=False))
+        groups = keys.iloc[rows].groupby(list(keys)).ngroup().to_numpy()
+        positions = self._long.positions[rows]
+        free = [c for c in picker.free() if picker.meanings[c].kind != "remark" and not picker.counts_rows(c)]
+        free = sorted(free, key=lambda column: len(table.columns[column].values))[:6]
+        best: tuple[int, ...] = ()
+        fewest = repeats / 2 + 0.1
+        for columns in (*combinations(free, 1), *combinations(sorted(free), 2)):
+            codes = {column: table.columns[column].codes[positions] for column in columns}
+            left = int(pd.DataFrame({-1: groups, **codes}).duplicated().sum())
+            if left < fewest:
+                best, fewest = columns, left
+            if not fewest:
+                break
+        return best
+
+
+def _described(part: _Part) -> dict[str, str]:
+    picker, marks = part.picker, part.layout.marks
+    described = {role: picker.expression(picker.roles[role]) for role in RATING_ROLES if picker.roles.get(role)}
+    raters = dict.fromkeys(picker.expression(mark.rater) for mark in marks if not isinstance(mark.rater, str))
+    described["rater"] = listing(raters, 8) or "(the headers)"
+    described["score"] = listing((picker.sheet.label(mark.column) for mark in marks), 8)
+    if any(mark.item for mark in marks):
+        described["item"] = "+".join(filter(None, [described.get("item"), "(the headers)"]))
+    return {role: described[role] for role in RATING_ROLES if role in described}

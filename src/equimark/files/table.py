@@ -1,0 +1,170 @@
+"""A table of text as it stands in a file, before any column has a meaning."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from equimark.core.arrays import Bools, Ints
+from equimark.core.reading import LeftOut
+from equimark.files.options import ReadOptions
+
+CHUNK_ROWS = 1024
+
+Row = tuple[int, list[str]]
+"""The number that a spreadsheet would show, and the cells."""
+
+
+def shown(text: str, most: int = 40) -> str:
+    """A user's text, quoted and cut short for a message."""
+    return repr(text if len(text) <= most else text[:most] + "…")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column, stored as its distinct values, so that a million marks take five parses."""
+
+    codes: Ints
+    values: list[str]
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        return cls(np.fromiter(map(index.__getitem__, texts), np.int32, len(texts)), list(index))
+
+    @classmethod
+    def constant(cls, text: str, n: int) -> Self:
+        return cls(np.zeros(n, np.int32), [text] if n else [])
+
+    @classmethod
+    def concat(cls, parts: Iterable["Cells"]) -> "Cells":
+        pile = _Pile()
+        for part in parts:
+            pile.add(part)
+        return pile.cells()
+
+    def take(self, rows: ArrayLike) -> "Cells":
+        codes, used = pd.factorize(self.codes[np.asarray(rows)])
+        return Cells(codes.astype(np.int32), [self.values[code] for code in used.tolist()])
+
+    def map(self, change: Callable[[str], str]) -> "Cells":
+        changed = Cells.of([change(value) for value in self.values])
+        return Cells(changed.codes[self.codes], changed.values)
+
+    def where(self, test: Callable[[str], object]) -> Bools:
+        return np.array([bool(test(value)) for value in self.values], dtype=bool)[self.codes]
+
+    def filled(self) -> Bools:
+        return self.where(str.strip)
+
+    def join(self, other: "Cells", separator: str) -> "Cells":
+        width = max(len(other.values), 1)
+        codes, pairs = pd.factorize(self.codes.astype(np.int64) * width + other.codes)
+        parts = [(self.values[pair // width], other.values[pair % width]) for pair in pairs.tolist()]
+        joined = Cells.of([separator.join(filter(None, part)) for part in parts])
+        return Cells(joined.codes[codes], joined.values)
+
+    def texts(self) -> list[str]:
+        return [self.values[code] for code in self.codes.tolist()]
+
+    def series(self) -> "pd.Series[str]":
+        return pd.Series(pd.Series(self.values, dtype=str).array.take(self.codes), dtype=str)
+
+    def __getitem__(self, position: int | np.integer) -> str:
+        return self.values[self.codes[position]]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+class _Pile:
+    """A column that grows, keeping one copy of each value."""
+
+    def __init__(self) -> None:
+        self._index: dict[str, int] = {}
+        self._codes: list[Ints] = [np.zeros(0, np.int32)]
+
+    def add(self, part: Cells) -> None:
+        index = self._index
+        self._codes.append(np.array([index.setdefault(v, len(index)) for v in part.values], np.int32)[part.codes])
+
+    def cells(self) -> Cells:
+        return Cells(np.concatenate(self._codes), list(self._index))
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+    top: str = ""
+    """The heading above it, where the header has two rows."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.top} {self.text}".strip()
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Cells]
+    rows: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        """From rows of equal length."""
+        columns = zip(*(cells for _, cells in rows), strict=True)
+        return cls([Cells.of(column) for column in columns], np.array([number for number, _ in rows], np.int64))
+
+    def take(self, rows: ArrayLike) -> "Table":
+        return Table([column.take(rows) for column in self.columns], self.rows[np.asarray(rows)])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+@dataclass
+class Notes:
+    """What a reader has to tell, gathered as it goes."""
+
+    left_out: list[LeftOut] = field(default_factory=list)
+    warnings: dict[str, None] = field(default_factory=dict)
+    """An ordered set."""
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+
+    def leave_out(self, rows: Ints, reason: str) -> None:
+        self.left_out.extend(LeftOut(row, reason) for row in rows.tolist())
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """An open table. Its rows can be gone through once."""
+
+    source: str
+    form: str
+    headers: list[Header]
+    chunks: Iterator[Table]
+    notes: Notes
+    name: str = ""
+    """Its name in a workbook."""
+    header_row: int = 0
+    of_files: bool = False
+    """Whether each row is a file of a folder or zip."""
+
+    def label(self, column: int) -> str:
+        """How messages and `--column` name a column."""
+        return self.headers[column].name or f"#{column + 1}"
+
+    def whole(self, options: ReadOptions) -> Table:
+        piles, rows, n = [_Pile() for _ in self.headers], [np.zeros(0, np.int64)], 0
+        for chunk in self.chunks:
+            n += len(chunk)
+            if n * len(piles) > options.max_cells:
+                raise options.refusal("max_cells", f"it has {n * len(piles):,} cells or more", self.source)
+            rows.append(chunk.rows.astype(np.int64))
+            for pile, column in zip(piles, chunk.columns, strict=True):
+                pile.add(column)
+        return Table([pile.cells() for pile in piles], np.concatenate(rows))

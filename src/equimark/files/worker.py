@@ -1,0 +1,77 @@
+"""A child process for the readers written in Rust and C++.
+
+A damaged or booby-trapped file can make them abort, hang, or ask for all the memory there is. In a child with a cap on
+memory and time, that costs one error message.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+
+class WorkerError(Exception):
+    """The file couldn't be read."""
+
+
+class TooBigError(WorkerError):
+    """The child ran out of memory, or crashed, which is how native code runs out."""
+
+
+class TooSlowError(WorkerError):
+    pass
+
+
+class Worker:
+    """Starts with the first job, and again after a crash."""
+
+    def __init__(self, memory: int, seconds: int) -> None:
+        self._memory, self._seconds = memory, min(seconds, 10**6)
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def run(self, job: str, data: bytes, **settings: int) -> Any:
+        if self._child is None:
+            command = [sys.executable, "-P", str(Path(__file__).with_name("worker_main.py")), str(self._memory)]
+            pipe = subprocess.PIPE
+            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        child, late, line = self._child, threading.Event(), b""
+
+        def give_up() -> None:
+            late.set()
+            child.kill()
+
+        timer = threading.Timer(self._seconds, give_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            with suppress(OSError):
+                if child.stdin and child.stdout:
+                    child.stdin.write(json.dumps({"job": job, "size": len(data), **settings}).encode() + b"\n")
+                    child.stdin.write(data)
+                    child.stdin.flush()
+                    line = child.stdout.readline()
+        finally:
+            timer.cancel()
+        if late.is_set() or not line.endswith(b"\n"):
+            self.close()
+            raise TooSlowError if late.is_set() else TooBigError
+        answer = json.loads(line)
+        if "result" not in answer:
+            raise WorkerError(answer["error"]) if "error" in answer else TooBigError
+        return answer["result"]
+
+    def close(self) -> None:
+        if self._child is not None:
+            child, self._child = self._child, None
+            child.kill()
+            with suppress(OSError), child:
+                pass  # leaving the block closes the pipes and waits
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
