@@ -98,7 +98,7 @@ def design_of(marks: Marks, scale: Scale | None) -> Design:
         essay_panel=pd.Series(essay_panel, marks.essays),
         rater_panel=pd.Series(rater_panel, raters),
     )
-    found = [design.unlinked, *_thin_data(design), *(_odd_levels(marks, scale) if scale else ())]
+    found = [design.unlinked, *_thin_data(design), _copied_items(marks), *(_odd_levels(marks, scale) if scale else ())]
     return replace(design, warnings=tuple(filter(None, found)))
 
 
@@ -120,6 +120,20 @@ def _thin_data(design: Design) -> list[str]:
         f"{count(len(few), 'rater')} gave fewer than {FEW_RATINGS} ratings ({listing(few.index)}), "
         "which says little about how they mark."
     ]
+
+
+def _copied_items(marks: Marks) -> str | None:
+    if len(marks.items) == 1:
+        return None
+    marking = pd.factorize(marks.essay * len(marks.raters) + marks.rater)[0]
+    size = np.bincount(marking)
+    varied = np.bincount(marking, marks.level**2) * size > np.bincount(marking, marks.level) ** 2
+    if np.count_nonzero(size > 1) < FEW_RATINGS or varied[size > 1].mean() > 0.05:
+        return None
+    return (
+        "Raters nearly always gave an essay the same mark on every item. The model takes those for separate "
+        "judgements, so it overstates consistency and its intervals are too narrow. Keep one item and run it again."
+    )
 
 
 def _odd_levels(marks: Marks, scale: Scale) -> list[str]:

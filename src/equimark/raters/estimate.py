@@ -15,9 +15,9 @@ from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out
 from equimark.raters.lbfgs import minimise
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks
-from equimark.raters.parameters import LOCATION, SLOPE, contrasts
+from equimark.raters.parameters import SLOPE, contrasts
 from equimark.raters.settings import RaterSettings
-from equimark.raters.shrinkage import determined_share, estimate_spreads, rater_information
+from equimark.raters.shrinkage import Shrinkage, estimate_spreads
 
 _ROUGH, _FINE = 0.02, 1e-5
 """Tolerances, in log posterior."""
@@ -29,17 +29,18 @@ class Estimate:
     layout: Layout
     vector: Floats
     posterior: Posterior
-    own_sd: Floats
-    """The prior SD of each of a rater's own coordinates."""
-    tilt: Floats
-    """A linear term of the objective; see `_refine`."""
+    shrinkage: Shrinkage
     converged: bool = False
     means: GroupMeans | None = None
 
     @property
+    def own_sd(self) -> Floats:
+        """The prior SD of each of a rater's own coordinates."""
+        return self.shrinkage.at(self.layout, self.vector)
+
+    @property
     def objective(self) -> float:
-        penalty = self.vector @ (self.layout.precision(self.own_sd) @ self.vector) / 2
-        return float(penalty + self.tilt @ self.vector - self.posterior.log_likelihood)
+        return self.shrinkage.penalty(self.layout, self.vector)[0] - self.posterior.log_likelihood
 
 
 def estimate(
@@ -58,16 +59,20 @@ def estimate(
     layout = lay_out(marks, settings, anchor, means, pin_slope=pin_slope)
     vector = _start(layout)
     posterior = Posterior.settle(marks, prior, layout.cells(vector))
-    fit = Estimate(layout, vector, posterior, layout.own_sd, np.zeros(layout.size), means=means)
-    fit = _climb(fit, _ROUGH, progress, first=4)
+    learn = settings.shrinks and anchor is None
+    shrinkage = Shrinkage.coupled(layout.own_sd, layout, vector, posterior) if learn else Shrinkage(layout.own_sd)
+    fit = Estimate(layout, vector, posterior, shrinkage, means=means)
+    fit = _climb(fit, _ROUGH if learn or anchor else _FINE, progress, first=3)
     if means is None and (settings.shrinks or anchor):
         anchored = np.setdiff1d(np.arange(len(marks.raters)), layout.free_raters)
         if candidate := group_means(marks, panel, anchored):
             wider = lay_out(marks, settings, anchor, candidate, pin_slope=pin_slope)
             fit = _try_means(fit, wider, candidate, progress)
-    if settings.method != "ml" and layout.n_own:
-        fit = _refine(fit, learn_spreads=settings.shrinks and anchor is None)
-    fit = _climb(fit, _FINE, progress)
+    if learn:
+        spreads = estimate_spreads(fit.layout, fit.vector, fit.posterior, fit.own_sd)
+        fit = replace(fit, shrinkage=Shrinkage.coupled(spreads, fit.layout, fit.vector, fit.posterior))
+    if learn or anchor:
+        fit = _climb(fit, _FINE, progress)
     progress(_LABEL, 1, 1)
     return fit
 
@@ -108,9 +113,9 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
     def objective(point: Floats) -> tuple[float, Floats]:
         nonlocal posterior
         progress(_LABEL, 0, None)
-        posterior, pull = move(point), precision @ point
-        value = point @ (pull / 2 + fit.tilt) - posterior.log_likelihood
-        return float(value), pull + fit.tilt - from_cells @ posterior.gradient.ravel()
+        posterior = move(point)
+        penalty, pull = fit.shrinkage.penalty(layout, point)
+        return penalty - posterior.log_likelihood, pull - from_cells @ posterior.gradient.ravel()
 
     converged = False
     for iterations in (first, *[50] * 20):
@@ -134,24 +139,7 @@ def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progre
     Otherwise one mean is kept: where essays were dealt at random, that is the best evidence on severity.
     """
     vector = np.pad(fit.vector, (0, wider.size - fit.layout.size))
-    trial = _climb(replace(fit, layout=wider, vector=vector, tilt=np.zeros(wider.size), means=means), _ROUGH, progress)
+    trial = _climb(replace(fit, layout=wider, vector=vector, means=means), _ROUGH, progress)
     n_held = 0 if means.centred is None else np.count_nonzero(np.diff(means.centred.indptr))
     freedom = wider.size - fit.layout.size - n_held
     return trial if 2 * (fit.objective - trial.objective) > chdtri(freedom, 0.01) else fit
-
-
-def _refine(fit: Estimate, *, learn_spreads: bool) -> Estimate:
-    """Estimate the spreads, and remove the mode's upward bias in consistency.
-
-    A larger α pins a rater's severity and steps more tightly, so the joint mode overstates α. Integrating those out
-    by Laplace's method adds about log α to the objective for each one that the ratings determine.
-    """
-    layout = fit.layout
-    information = rater_information(fit.posterior, layout)
-    own_sd = estimate_spreads(information, layout, fit.vector) if learn_spreads else fit.own_sd
-    determined = determined_share(information, own_sd)[:, layout.own_columns >= LOCATION].sum(axis=1)
-    slopes = layout.to_facets[layout.free_raters * layout.base.shape[1] + SLOPE]
-    return replace(fit, own_sd=own_sd, tilt=_TILT * (slopes.T @ determined))
-
-
-_TILT = 0.5

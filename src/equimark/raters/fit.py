@@ -1,6 +1,6 @@
 """Fit the rater model to one prompt's ratings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +12,16 @@ from equimark.core.errors import DataError
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.core.wording import count, listing
+from equimark.raters.cautions import anchor_cautions, fit_cautions, sample_cautions
 from equimark.raters.design import Design, design_of
 from equimark.raters.estimate import Estimate, estimate
+from equimark.raters.layout import Anchor
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks
-from equimark.raters.parameters import GROUP_MEAN, Parameters
+from equimark.raters.nuts import Sample, sample
+from equimark.raters.parameters import Parameters
 from equimark.raters.settings import RaterSettings
+from equimark.raters.uncertainty import Uncertainty
 
 MOST_LEVELS = 201
 _DEFAULTS = RaterSettings()
@@ -31,6 +34,9 @@ class RaterFit:
     design: Design
     estimate: Estimate
     warnings: tuple[str, ...]
+    anchor: Anchor | None = None
+    sample: Sample | None = None
+    """The draws of NUTS. `estimate` then stands at their mean."""
 
     @property
     def marks(self) -> Marks:
@@ -38,7 +44,7 @@ class RaterFit:
 
     @property
     def converged(self) -> bool:
-        return self.estimate.converged
+        return (self.sample or self.estimate).converged
 
     @property
     def deviance(self) -> float:
@@ -50,13 +56,26 @@ class RaterFit:
         return self.estimate.layout.parameters(self.estimate.vector)
 
     @property
+    def reference(self) -> Parameters:
+        """The raters and items that the adjusted score averages over."""
+        return self.anchor.reference if self.anchor else self.parameters
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        if self.sample:
+            return Uncertainty.from_draws(self.estimate.layout, self.sample.draws)
+        return Uncertainty.from_curvature(self.estimate)
+
+    @property
     def abilities(self) -> pd.DataFrame:
         """By essay ID: `theta` and `se`, the posterior mean and SD of its ability."""
+        if self.sample:
+            return pd.DataFrame({"theta": self.sample.theta, "se": self.sample.theta_sd}, index=self.marks.essays)
         return _abilities(self.estimate.posterior)
 
     def expected_score(self, theta: ArrayLike) -> Floats:
         """The rater-adjusted score: the mark expected at an ability, averaged over all raters and items."""
-        return self.scale.minimum + self.scale.step * self.parameters.expected_level(np.asarray(theta, dtype=float))
+        return self.scale.minimum + self.scale.step * self.reference.expected_level(np.asarray(theta, dtype=float))
 
     def place(self, ratings: Ratings) -> pd.DataFrame:
         """`abilities` for other ratings, with the raters held fixed.
@@ -75,12 +94,17 @@ def fit_raters(
     settings: RaterSettings = _DEFAULTS,
     *,
     prior: AbilityPrior | None = None,
+    anchor: Anchor | None = None,
     progress: Progress = silent,
 ) -> RaterFit:
-    """Estimate the raters, the items and the essays' abilities. `prior` replaces θ ~ N(0, 1)."""
+    """Estimate the raters, the items and the essays' abilities. `prior` replaces θ ~ N(0, 1).
+
+    With an `anchor`, its raters and items stay fixed, and its scale and model are used.
+    """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
-    scale = ratings.scale
+    scale = _anchored_scale(ratings, anchor) if anchor else ratings.scale
+    settings = replace(settings, model=anchor.model) if anchor else settings
     if scale.n_levels > MOST_LEVELS:
         raise DataError(
             f"the scale {scale} has {scale.n_levels:,} levels, and the rater model takes at most {MOST_LEVELS}. "
@@ -89,37 +113,33 @@ def fit_raters(
         )
     marks = Marks.of(ratings, scale)
     design = design_of(marks, scale)
-    found = estimate(marks, design.rater_panel.to_numpy() - 1, settings, prior=prior, progress=progress)
-    return RaterFit(scale, settings, design, found, (*design.warnings, *_fit_warnings(found, settings)))
+    found = estimate(marks, design.rater_panel.to_numpy() - 1, settings, prior=prior, anchor=anchor, progress=progress)
+    warnings = [
+        *(anchor_cautions(design, marks, anchor) if anchor else design.warnings),
+        *fit_cautions(found, settings, scale),
+    ]
+    draws = None
+    if settings.method == "nuts" and found.layout.size:
+        draws = sample(found, settings, progress)
+        mean = draws.draws.mean(axis=0)
+        found = replace(
+            found, vector=mean, posterior=Posterior.settle(marks, found.posterior.prior, found.layout.cells(mean))
+        )
+        warnings += sample_cautions(draws)
+    return RaterFit(scale, settings, design, found, tuple(warnings), anchor, draws)
+
+
+def _anchored_scale(ratings: Ratings, anchor: Anchor) -> Scale:
+    scale, source, declared = anchor.scale, ratings.reading.source, ratings.declared_scale
+    if declared and (not np.array_equal(declared.levels, scale.levels) or declared.labels not in (None, scale.labels)):
+        raise DataError(f"these ratings have the scale {declared}, but the anchor has {scale}", source)
+    off = np.flatnonzero(~scale.holds(ratings.table["score"]))
+    if len(off):
+        first = ratings.table.iloc[off[0]]
+        row = None if pd.isna(first.get("row")) else int(first["row"])
+        raise DataError(f"the mark {first['score']:g} is not on the anchor's scale, {scale}", source, row)
+    return scale
 
 
 def _abilities(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame({"theta": posterior.mean, "se": posterior.sd}, index=posterior.marks.essays)
-
-
-def _fit_warnings(found: Estimate, settings: RaterSettings) -> list[str]:
-    marks, warnings = found.layout.marks, []
-    if not found.converged:
-        warnings.append("The fit did not converge, so its numbers are approximate. A simpler model may converge.")
-    if marks.per_essay.max() == 1 and len(found.layout.free_raters) == len(marks.raters):
-        warnings.append(
-            "Every essay has one rating, so the raters' consistency can't be measured. A usual value is assumed, "
-            "and the intervals rest on it."
-        )
-    if settings.method == "ml":
-        used = marks.rater_levels[found.layout.free_raters] > 0
-        gaps = ~(used[:, 1:].any(axis=1) & used[:, :-1].any(axis=1) if settings.model == "mfrm" else used.all(axis=1))
-        if gaps.any():
-            names = listing(marks.raters[r] for r in found.layout.free_raters[gaps])
-            warnings.append(
-                f"{count(int(gaps.sum()), 'rater')} ({names}) left a level unused, so maximum likelihood has no finite "
-                "estimate of their steps or severity. The default method, map, has one."
-            )
-    if found.means is not None and found.means.centred is not None and found.means.centred.nnz:
-        means = found.layout.facets(found.vector)[0][:, GROUP_MEAN]
-        warnings.append(
-            f"The raters fall into {found.means.group.max() + 1} groups that share few essays, and those essays show "
-            f"that the groups marked work of different quality (up to {np.ptp(means):.1f} SD apart). Each group's "
-            "essays got their own mean, so comparisons between groups rest on the shared essays."
-        )
-    return warnings

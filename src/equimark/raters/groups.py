@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from equimark.core.arrays import Ints
+from equimark.core.arrays import Floats, Ints
 from equimark.raters.layout import GroupMeans
 from equimark.raters.marks import Marks, Sparse, tally
 
@@ -55,7 +55,7 @@ def _weak_groups(marks: Marks, panel: Ints) -> Ints:
     return group
 
 
-def _split(shared: np.ndarray, volume: np.ndarray) -> list[Ints]:
+def _split(shared: Floats, volume: Floats) -> list[Ints]:
     """The parts of one group, or none if it is well linked. The cut is sought along the Fiedler vector."""
     n = len(volume)
     alone = 1 - np.diagonal(shared) / volume < _WEAK

@@ -4,6 +4,8 @@ By Louis's identity the observed information is the first, less each essay's pos
 score is smooth in θ, so its first few coefficients in the posterior's orthonormal polynomials carry that covariance.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -11,7 +13,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.raters.grid import Chunk
 from equimark.raters.layout import Layout
 from equimark.raters.likelihood import Posterior, normalise
-from equimark.raters.marks import Sparse
+from equimark.raters.marks import Sparse, tally
 from equimark.raters.parameters import GROUP_MEAN, SLOPE, level_design
 
 
@@ -25,18 +27,44 @@ def complete_information(posterior: Posterior, layout: Layout) -> Sparse:
 
 def observed_information(posterior: Posterior, layout: Layout, block: Ints, degree: int) -> Sparse:
     """Minus the Hessian, without the terms that couple raters of different blocks. One block makes it exact."""
+    information = _to_vector(_cell_curvature(posterior), layout)
+    for chunk, cells, scores in _scores(posterior, degree):
+        information = information + _essay_terms(posterior, layout, block, chunk, cells, scores)
+    return information.tocsr()
+
+
+def rater_information(posterior: Posterior, layout: Layout) -> Floats:
+    """Free raters × own coordinates × own coordinates: the diagonal blocks of the observed information."""
+    marks, own = posterior.marks, layout.own_columns
+    first_cells = np.flatnonzero(np.diff(marks.cell_rater, prepend=-1))
+    blocks = np.add.reduceat(_cell_curvature(posterior)[:, own][:, :, own], first_cells)
+    for chunk, cells, scores in _scores(posterior, 2):
+        rater, scores = marks.cell_rater[cells[chunk.counts.indices]], scores[:, :, own]
+        if len(marks.items) > 1:
+            pair = np.repeat(chunk.essays, np.diff(chunk.counts.indptr)) * len(marks.raters) + rater
+            starts = np.flatnonzero(np.diff(pair, prepend=-1))
+            rater, scores = rater[starts], np.add.reduceat(scores, starts)
+        by_rater = tally(rater, np.arange(len(rater)), (len(blocks), len(rater)))
+        blocks -= (by_rater @ (scores.transpose(0, 2, 1) @ scores).reshape(len(rater), -1)).reshape(blocks.shape)
+    return blocks[layout.free_raters]
+
+
+def _cell_curvature(posterior: Posterior) -> Floats:
     blocks = _cell_information(posterior)
     # The logits are linear in every coordinate but log α, whose second derivatives repeat the gradient.
     blocks[:, SLOPE, :GROUP_MEAN] -= posterior.gradient[:, :GROUP_MEAN]
     blocks[:, 1:GROUP_MEAN, SLOPE] -= posterior.gradient[:, 1:GROUP_MEAN]
-    information = _to_vector(blocks, layout)
+    return blocks
+
+
+def _scores(posterior: Posterior, degree: int) -> Iterator[tuple[Chunk, Ints, Floats]]:
+    """Each chunk, with its tier's cells and its scores' coefficients."""
     for tier, (table, log_z) in zip(posterior.grid, posterior.tables, strict=True):
         expected = _expected_derivatives(posterior, tier.cells, tier.nodes, table)
         for chunk in tier.chunks:
             weights = normalise(posterior.log_density(tier, chunk, log_z))
-            scores = _score_coefficients(posterior, chunk, tier.cells, expected, _basis(weights, tier.nodes, degree))
-            information = information + _essay_terms(posterior, layout, block, chunk, tier.cells, scores)
-    return information.tocsr()
+            basis = _basis(weights, tier.nodes, degree)
+            yield chunk, tier.cells, _score_coefficients(posterior, chunk, tier.cells, expected, basis)
 
 
 def _to_vector(blocks: Floats, layout: Layout) -> Sparse:

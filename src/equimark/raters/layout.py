@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from equimark.core.arrays import Floats, Ints
+from equimark.core.scale import Scale
 from equimark.raters.marks import Marks, Sparse, tally
 from equimark.raters.parameters import LOCATION, SLOPE, Facet, Parameters, contrasts
 from equimark.raters.settings import RaterSettings
@@ -24,10 +25,25 @@ _OWN_STEP_SHAPES = 10
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """Raters and items to hold fixed. New raters are shrunk toward the typical one by `spreads`."""
+    """An earlier fit, whose raters and items are held fixed."""
 
+    scale: Scale
+    model: str
     parameters: Parameters
+    severity_se: Floats
     spreads: tuple[float, ...]
+    """As `USUAL_SPREADS`. New raters are shrunk toward the typical one by these."""
+    n_reference_raters: int
+    n_reference_items: int
+
+    @cached_property
+    def reference(self) -> Parameters:
+        """The raters and items of the first fit, whose average defines the adjusted score from then on."""
+        raters, items = self.parameters.raters, self.parameters.items
+        n, m = self.n_reference_raters, self.n_reference_items
+        return Parameters(
+            Facet(raters.names[:n], raters.coordinates[:n]), Facet(items.names[:m], items.coordinates[:m])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +85,13 @@ class Layout:
         rater, item = self.marks.cell_rater, len(self.marks.raters) + self.marks.cell_item
         rows = [(facet[:, None] * width + np.arange(width)).ravel() for facet in (rater, item)]
         return self.to_facets[rows[0]] + self.to_facets[rows[1]]
+
+    @cached_property
+    def mean_slope(self) -> Floats:
+        """The weights by which the vector adds to the raters' mean log α."""
+        n_raters, width = len(self.marks.raters), self.base.shape[1]
+        weights: Floats = self.to_facets[SLOPE : n_raters * width : width].sum(axis=0) / n_raters
+        return weights
 
     def precision(self, own_sd: Floats) -> Sparse:
         own = sparse.diags_array(np.tile(own_sd**-2.0, len(self.free_raters)))
@@ -130,12 +153,12 @@ def lay_out(
         rows = (n_raters + item) * width + column
         blocks.append(block(rows, contrast, item_basis.shape[1], item_basis[item, contrast]))
         sds.append(np.full(item_basis.shape[1], item_sd[column]))
-    precision = sparse.diags_array(np.concatenate(sds) ** -2.0)
+    precision = sparse.diags_array(np.concatenate(sds) ** -2.0, format="csr")
     if means:
         members, n_groups = np.flatnonzero(means.group >= 0), int(means.group.max()) + 1
         blocks.append(block(members * width + width - 1, means.group[members], n_groups))
         held = 0 if means.centred is None else 1e4 * means.centred.T @ means.centred
-        precision = sparse.block_diag([precision, sparse.eye_array(n_groups) / means.sd**2 + held])
+        precision = sparse.block_diag([precision, sparse.eye_array(n_groups) / means.sd**2 + held], format="csr")
     return Layout(marks, base, sparse.hstack(blocks, format="csr"), free, own, common, precision, own_sd[own])
 
 

@@ -1,0 +1,59 @@
+"""`equimark adjust`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from equimark.cli import console
+from equimark.cli.options import Force, OutputFolder, Seed, TableOptions
+
+
+def adjust(
+    ratings: Annotated[Path, Argument(metavar="RATINGS", help="The marks: who gave what to which essay.")],
+    output: OutputFolder,
+    tables: TableOptions,
+    model: Annotated[
+        str, Option(metavar="gmfrm|steps|mfrm", help="Raters differ in everything; in severity and steps; in severity.")
+    ] = "gmfrm",
+    method: Annotated[
+        str, Option(metavar="map|ml|nuts", help="Posterior mode, maximum likelihood, or MCMC (the bayes extra).")
+    ] = "map",
+    priors: Annotated[
+        str, Option(metavar="default|uto", help="Shrink raters toward the panel, or use Uto's published priors.")
+    ] = "default",
+    anchor: Annotated[
+        Path | None, Option(metavar="DIR", help="An earlier output: keep its raters fixed, and score on its scale.")
+    ] = None,
+    compare: Annotated[
+        bool | None,
+        Option("--compare/--no-compare", help="Test the models against the plain mean. Default: only on small tables."),
+    ] = None,
+    draws: Annotated[int, Option(min=20, metavar="N", help="Draws in each of the four chains of NUTS.")] = 1000,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Measure the raters, and give each essay a rater-adjusted score."""
+    from equimark import files
+    from equimark.pipeline import adjust as pipeline
+    from equimark.pipeline.adjust_panel import write_panel
+    from equimark.raters import RaterSettings
+    from equimark.report.raters import feedback_sheets, panel_page
+
+    settings, grades = RaterSettings(model, method, priors, seed, draws=draws), tables.boundaries()
+    files.check_output(output, force=force, folder=True)
+    marks = tables.read_ratings(ratings)
+    with console.progress_bars() as progress:
+        panel = pipeline.adjust(marks, settings, grades=grades, anchor=anchor, compare=compare, progress=progress)
+        progress("Writing the results", 0, None)
+        page = panel_page(panel)
+        with files.output_folder(output, force=force) as folder:
+            write_panel(panel, folder)
+            files.write_text(page.html(), folder / "report.html")
+            (folder / "feedback").mkdir()
+            for name, sheet in feedback_sheets(panel):
+                (folder / "feedback" / name).write_text(sheet.html(), encoding="utf-8", errors="replace")
+        progress("Writing the results", 1, 1)
+    console.warn(panel.warnings)
+    console.say_findings(page)
+    console.say(f"Wrote {output}; start with {output / 'report.html'}")

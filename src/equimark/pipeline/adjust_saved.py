@@ -1,0 +1,104 @@
+"""The saved fit, `fit.json`: the raters and items of each prompt, in the model's own terms. It names no essay."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from equimark import __version__, files
+from equimark.core.arrays import Floats
+from equimark.core.errors import DataError
+from equimark.core.scale import Scale
+from equimark.raters.layout import USUAL_SPREADS, Anchor
+from equimark.raters.parameters import Facet, Parameters, contrasts
+from equimark.raters.settings import MODELS
+
+FILE_NAME, FORMAT, VERSION = "fit.json", "equimark-rater-fit", 1
+
+
+def save_fit(anchors: Mapping[str | None, Anchor], folder: Path) -> None:
+    fits = [{"prompt": prompt, **_to_json(anchor)} for prompt, anchor in anchors.items()]
+    document = {"format": FORMAT, "version": VERSION, "written_by": __version__, "sha256": _digest(fits), "fits": fits}
+    files.write_text(json.dumps(document, allow_nan=False) + "\n", folder / FILE_NAME)
+
+
+def load_fit(folder: str | PathLike[str]) -> dict[str | None, Anchor]:
+    """Open the fit in a folder that `adjust` wrote, or the file itself."""
+    path = Path(folder) / FILE_NAME if Path(folder).is_dir() else Path(folder)
+    if not path.is_file():
+        raise DataError("there is no saved fit here; name a folder that `equimark adjust` wrote", str(folder))
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["version"] if document["format"] == FORMAT else None
+        if isinstance(version, int) and version > VERSION:
+            cause = f"this fit has format {version}, and this Equimark reads up to {VERSION}; upgrade Equimark"
+            raise DataError(cause, str(path))
+        if version != VERSION or not document["fits"] or document["sha256"] != _digest(document["fits"]):
+            raise ValueError
+        return {fit["prompt"]: _from_json(fit) for fit in document["fits"]}
+    except DataError:
+        raise
+    except (ValueError, KeyError, TypeError, IndexError, RecursionError):
+        cause = "this is not a saved fit, or it is damaged or was edited; restore it, or run `equimark adjust` again"
+        raise DataError(cause, str(path)) from None
+
+
+def _digest(fits: object) -> str:
+    return hashlib.sha256(json.dumps(fits, sort_keys=True).encode()).hexdigest()
+
+
+def _to_json(anchor: Anchor) -> dict[str, Any]:
+    raters, items = anchor.parameters.raters, anchor.parameters.items
+    return {
+        "scale": anchor.scale.to_json(),
+        "model": anchor.model,
+        "spreads": list(anchor.spreads),
+        "raters": {
+            "names": list(raters.names),
+            "n_reference": anchor.n_reference_raters,
+            "consistency": raters.slope.tolist(),
+            "severity": raters.location.tolist(),
+            "severity_se": anchor.severity_se.tolist(),
+            "steps": raters.steps.tolist(),
+        },
+        "items": {
+            "names": list(items.names),
+            "n_reference": anchor.n_reference_items,
+            "discrimination": items.slope.tolist(),
+            "difficulty": items.location.tolist(),
+        },
+    }
+
+
+def _from_json(fit: dict[str, Any]) -> Anchor:
+    scale, raters, items = Scale.from_json(fit["scale"]), fit["raters"], fit["items"]
+    n_raters, n_steps = len(raters["names"]), scale.n_levels - 1
+    spreads = _numbers(fit["spreads"], len(USUAL_SPREADS))
+    if fit["model"] not in MODELS or spreads.min() <= 0:
+        raise ValueError
+    parameters = Parameters(
+        _facet(raters, "consistency", "severity", _numbers(raters["steps"], n_raters, n_steps)),
+        _facet(items, "discrimination", "difficulty", np.zeros((len(items["names"]), n_steps))),
+    )
+    se, sizes = _numbers(raters["severity_se"], n_raters), (int(raters["n_reference"]), int(items["n_reference"]))
+    return Anchor(scale, fit["model"], parameters, se, tuple(spreads.tolist()), *sizes)
+
+
+def _facet(data: dict[str, Any], slope: str, location: str, steps: Floats) -> Facet:
+    names, n = tuple(map(str, data["names"])), len(data["names"])
+    slopes = _numbers(data[slope], n)
+    if len(set(names)) < n or not 1 <= data["n_reference"] <= n or slopes.min() <= 0:
+        raise ValueError
+    columns = [np.log(slopes), _numbers(data[location], n), steps @ contrasts(steps.shape[1]), np.zeros(n)]
+    return Facet(names, np.column_stack(columns))
+
+
+def _numbers(values: object, *shape: int) -> Floats:
+    array = np.array(values, dtype=float)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError
+    return array

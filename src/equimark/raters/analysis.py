@@ -1,0 +1,123 @@
+"""Everything that is reported about one prompt's ratings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats
+from equimark.core.progress import Progress, silent
+from equimark.core.ratings import Ratings
+from equimark.core.wording import count, listing
+from equimark.raters import tables
+from equimark.raters.bias import anchor_moves, bias_table
+from equimark.raters.comparison import compare_models
+from equimark.raters.diagnoses import screen
+from equimark.raters.fit import RaterFit, fit_raters
+from equimark.raters.intervals import score_table
+from equimark.raters.layout import USUAL_SPREADS, Anchor, spread_of
+from equimark.raters.parameters import LOCATION, Parameters
+from equimark.raters.residuals import Residuals
+from equimark.raters.settings import RaterSettings
+
+_LABEL = "Analysing the raters"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    fit: RaterFit
+    scores: pd.DataFrame
+    raters: pd.DataFrame
+    items: pd.DataFrame
+    diagnoses: pd.DataFrame
+    levels: pd.DataFrame
+    steps: pd.DataFrame
+    separation: pd.DataFrame
+    bias: pd.DataFrame
+    unexpected: pd.DataFrame
+    periods: pd.DataFrame
+    comparison: pd.DataFrame
+    """Empty unless the models were compared."""
+    agreement: tuple[float, float]
+    """Observed and expected shares of exact agreement between two raters; NaN if no two marked the same work."""
+    warnings: tuple[str, ...]
+
+    def as_anchor(self) -> Anchor:
+        """What a later fit needs in order to stay on this scale. Earlier anchors are kept, absent or not."""
+        fit, layout = self.fit, self.fit.estimate.layout
+        se = contrast_se(fit)
+        if old := fit.anchor:
+            known, now = old.parameters, fit.parameters
+            joined = Parameters(known.raters.join(now.raters), known.items.join(now.items))
+            return replace(old, parameters=joined, severity_se=np.r_[old.severity_se, se[layout.free_raters]])
+        spreads = np.array(USUAL_SPREADS)
+        if fit.settings.shrinks:
+            spreads[spread_of(layout.own_columns)] = fit.estimate.own_sd
+        sizes = len(fit.marks.raters), len(fit.marks.items)
+        return Anchor(fit.scale, fit.settings.model, fit.parameters, se, tuple(spreads.tolist()), *sizes)
+
+
+def contrast_se(fit: RaterFit) -> Floats:
+    """The standard error of each severity against the raters' mean, or against the anchors if there are any."""
+    rows, errors = np.arange(len(fit.marks.raters)), fit.uncertainty
+    weights = errors.coordinate(LOCATION, rows)
+    return errors.sd(weights) if fit.anchor or len(rows) == 1 else errors.centred_sd(weights, rows * 0)
+
+
+def analyse(
+    ratings: Ratings,
+    settings: RaterSettings,
+    *,
+    anchor: Anchor | None = None,
+    compare: bool = False,
+    progress: Progress = silent,
+) -> Analysis:
+    fit = fit_raters(ratings, settings, anchor=anchor, progress=progress)
+    progress(_LABEL, 0, 3)
+    scores = score_table(fit)
+    progress(_LABEL, 1, 3)
+    residuals = Residuals.of(fit.estimate.posterior)
+    progress(_LABEL, 2, 3)
+    # A simpler model, or an anchor, would hide the very habits that the diagnoses look for.
+    full = RaterSettings(seed=settings.seed)
+    if anchor is None and (settings.model, settings.method, settings.priors) == (full.model, full.method, full.priors):
+        screening = screen(fit, residuals, ratings.table.get("time"))
+    else:
+        free = fit_raters(replace(ratings, declared_scale=fit.scale), full, progress=progress)
+        screening = screen(free, Residuals.of(free.estimate.posterior), ratings.table.get("time"))
+    raters, warnings = tables.rater_table(fit, residuals).join(screening.raters), fit.warnings
+    if anchor:
+        raters = raters.join(anchor_moves(fit, residuals, raters["severity_se"].to_numpy()))
+        warnings += _moved_warning(raters[raters["moved"]])
+    comparisons = residuals.comparisons.sum() or np.nan
+    progress(_LABEL, 3, 3)
+    return Analysis(
+        fit=fit,
+        scores=scores,
+        raters=raters,
+        items=tables.item_table(fit, residuals),
+        diagnoses=screening.diagnoses,
+        levels=tables.level_table(fit, residuals),
+        steps=tables.step_table(fit),
+        separation=tables.separation_table(fit),
+        bias=bias_table(fit, residuals, ratings.kept),
+        unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
+        periods=screening.periods,
+        comparison=compare_models(ratings, fit.scale, settings.seed, progress) if compare else pd.DataFrame(),
+        agreement=(residuals.agreed.sum() / comparisons, residuals.agreed_expected.sum() / comparisons),
+        warnings=warnings,
+    )
+
+
+def _moved_warning(moved: pd.DataFrame) -> tuple[str, ...]:
+    if moved.empty:
+        return ()
+    moved = moved.sort_values("displacement", key=np.abs, ascending=False)
+    moves = (
+        f"{rater} now marks about {abs(points):.1f} points {'higher' if points > 0 else 'lower'}"
+        for rater, points in zip(moved["rater"], moved["displacement"], strict=True)
+    )
+    return (
+        f"{count(len(moved), 'anchor has', 'anchors have')} moved since the saved fit: {listing(moves)}. "
+        "The scores still use the saved values. To measure such a rater afresh, give them a new name in these ratings.",
+    )

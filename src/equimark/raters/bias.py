@@ -1,0 +1,85 @@
+"""Where a rater departs from their own usual severity: on one item, with one group, or since they were anchored."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from equimark.core.arrays import Floats, Ints
+from equimark.raters.diagnoses import discoveries
+from equimark.raters.fit import RaterFit
+from equimark.raters.residuals import Residuals
+
+MOST_GROUPS = 20
+_LEAST = 0.2
+"""The smallest bias or move worth a flag, in SDs of all the marks."""
+
+
+def bias_table(fit: RaterFit, residuals: Residuals, kept: pd.DataFrame | None) -> pd.DataFrame:
+    """Rater by item, and rater by each kept column that has a few values. `bias` is in points; above 0 is lenient."""
+    marks, parts = fit.marks, []
+    if len(marks.items) > 1:
+        n = np.bincount(marks.cell)
+        mean = np.bincount(marks.cell, marks.level - residuals.expected) / n
+        variance = np.bincount(marks.cell, residuals.variance) / n**2
+        cells = pd.DataFrame({"rater": marks.cell_rater, "label": marks.cell_item, "n": n})
+        parts.append(_interactions(fit, cells.assign(mean=mean, variance=variance), "item", pd.Index(marks.items)))
+    for name, column in () if kept is None else kept.items():
+        label, values = pd.factorize(column.where(column != ""), sort=True)
+        if 2 <= len(values) <= MOST_GROUPS:
+            parts.append(_interactions(fit, residuals.blind_by(label), str(name), pd.Index(values)))
+    if not any(len(part) for part in parts):
+        return pd.DataFrame(columns=["rater", "facet", "value", "n_ratings", "bias", "se", "z", "flagged"])
+    table = pd.concat(parts, ignore_index=True)
+    table["flagged"] = discoveries(2 * ndtr(-table["z"].abs().to_numpy())) & (table["bias"].abs() >= _least(fit))
+    return table.sort_values(["flagged", "z"], key=lambda values: -values.astype(float).abs(), ignore_index=True)
+
+
+def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str, values: "pd.Index[str]") -> pd.DataFrame:
+    """What is left of the cells' means after a weighted fit of one effect for each rater and one for each label."""
+    for key in ("rater", "label", "rater"):
+        cells = cells[cells.groupby(key)["n"].transform("size") > 1]
+    rater, label = cells["rater"].to_numpy(), cells["label"].to_numpy()
+    weight, bias = 1 / cells["variance"].to_numpy(), cells["mean"].to_numpy()
+
+    def share(group: Ints) -> Floats:
+        shares: Floats = weight / np.bincount(group, weight)[group]
+        return shares
+
+    for group in (rater, label) * 20:
+        bias = bias - np.bincount(group, share(group) * bias)[group]
+    se = np.sqrt(np.maximum((1 - share(rater)) * (1 - share(label)), 1e-6) / weight)
+    return pd.DataFrame(
+        {
+            "rater": pd.Index(fit.marks.raters)[rater],
+            "facet": facet,
+            "value": values[label],
+            "n_ratings": cells["n"].to_numpy(),
+            "bias": bias * fit.scale.step,
+            "se": se * fit.scale.step,
+            "z": bias / se,
+        }
+    )
+
+
+def anchor_moves(fit: RaterFit, residuals: Residuals, severity_se: Floats) -> pd.DataFrame:
+    """By rater: `displacement`, the points by which an anchored rater now marks above their saved self, and `moved`."""
+    marks, anchored = fit.marks, np.ones(len(fit.marks.raters), dtype=bool)
+    anchored[fit.estimate.layout.free_raters] = False
+    means = residuals.blind_by(np.zeros(len(marks), dtype=int))
+    steepness = (
+        np.bincount(marks.rater, fit.estimate.posterior.slope[marks.cell] * residuals.variance) / marks.per_rater
+    )
+    dispersion = np.maximum((means["scatter"] + 20) / (means["markings"] + 19), 1)
+    se = np.sqrt(means["variance"] * dispersion + (steepness * severity_se) ** 2).to_numpy()
+    shift = np.where(anchored, means["mean"], np.nan)
+    testable = anchored & (means["markings"] >= 5).to_numpy()
+    if testable.sum() >= 3:
+        # One rater's move leaves the opposite residual with all their partners.
+        shift -= np.median(shift[testable])
+    moved = discoveries(np.where(testable, 2 * ndtr(-np.abs(shift) / se), np.nan), 0.01)
+    points = shift * fit.scale.step
+    return pd.DataFrame({"displacement": points, "moved": moved & (np.abs(points) >= _least(fit))})
+
+
+def _least(fit: RaterFit) -> float:
+    return _LEAST * float(fit.marks.level.std()) * fit.scale.step

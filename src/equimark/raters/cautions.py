@@ -1,0 +1,95 @@
+"""The warnings that a fit can give, beyond those about its design."""
+
+import numpy as np
+
+from equimark.core.scale import Scale
+from equimark.core.wording import count, listing
+from equimark.raters.design import FEW_RATINGS, Design
+from equimark.raters.estimate import Estimate
+from equimark.raters.layout import Anchor
+from equimark.raters.marks import NO_ITEM, Marks
+from equimark.raters.nuts import Sample
+from equimark.raters.parameters import GROUP_MEAN
+from equimark.raters.settings import RaterSettings
+
+_FEW_ESSAYS = 20
+
+
+def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> list[str]:
+    marks, warnings = found.layout.marks, []
+    unanchored = len(found.layout.free_raters) == len(marks.raters)
+    if not found.converged:
+        warnings.append("The fit did not converge, so its numbers are approximate. A simpler model may converge.")
+    if unanchored and len(marks.essays) < _FEW_ESSAYS:
+        warnings.append(
+            f"With only {count(len(marks.essays), 'essay')}, the adjusted scores rest on the model's assumptions "
+            "as much as on the marks."
+        )
+    if unanchored and marks.per_essay.max() == 1:
+        warnings.append(
+            "Every essay has one rating, so the raters' consistency can't be measured. A usual value is assumed, "
+            "and the intervals rest on it."
+        )
+    if settings.method == "ml":
+        warnings += _unbounded(found, settings, scale)
+    if found.means is not None and found.means.centred is not None and found.means.centred.nnz:
+        means = found.layout.facets(found.vector)[0][:, GROUP_MEAN]
+        warnings.append(
+            f"The raters fall into {found.means.group.max() + 1} groups that share few essays, and those essays show "
+            f"that the groups marked work of different quality (up to {np.ptp(means):.1f} SD apart). Each group's "
+            "essays got their own mean, so comparisons between groups rest on the shared essays."
+        )
+    return warnings
+
+
+def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> list[str]:
+    """Where the likelihood has no finite maximum."""
+    marks, free, warnings = found.layout.marks, found.layout.free_raters, []
+    used, names = marks.rater_levels[free] > 0, np.array(marks.raters, dtype=object)[free]
+    advice = "so maximum likelihood has no finite estimate of {}. The default method, map, has one."
+    gaps = ~(used[:, 1:].any(axis=1) & used[:, :-1].any(axis=1) if settings.model == "mfrm" else used.all(axis=1))
+    if gaps.any():
+        who = f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])})"
+        warnings.append(f"{who} left some level unused, " + advice.format("their steps or severity"))
+    elif len(free) == len(marks.raters) and not used.any(axis=0).all():
+        unused = listing(map(scale.label, scale.levels[~used.any(axis=0)]))
+        warnings.append(f"No mark is {unused}, " + advice.format("the steps"))
+    runaway = found.layout.parameters(found.vector).raters.slope[free] > 15
+    if runaway.any():
+        warnings.append(f"The marks of {listing(names[runaway])} fit perfectly, " + advice.format("their consistency"))
+    return warnings
+
+
+def anchor_cautions(design: Design, marks: Marks, anchor: Anchor) -> list[str]:
+    """These replace the design's warnings: panels with an anchored rater are linked through the saved fit."""
+    known, panel, warnings = anchor.parameters.raters.find(marks.raters) >= 0, design.rater_panel.to_numpy(), []
+    adrift = ~np.isin(panel, panel[known])
+    if adrift.any():
+        warnings.append(
+            f"Unlinked from the anchor: {listing(design.rater_panel.index[adrift])} shared no essay with an anchored "
+            "rater. Their essays are assumed to be as good on average as those of the saved fit, which erases any "
+            "real gap. Check the names' spelling, or have an anchored rater mark some of those essays."
+        )
+    few = ~known & (marks.per_rater < FEW_RATINGS)
+    if few.any():
+        warnings.append(
+            f"{count(int(few.sum()), 'new rater')} gave fewer than {FEW_RATINGS} ratings "
+            f"({listing(design.rater_panel.index[few])}), which says little about how they mark."
+        )
+    items = anchor.parameters.items
+    if (items.find(marks.items) < 0).all() and (
+        len(marks.items) > 1 or len(items.names) > 1 or NO_ITEM not in items.names
+    ):
+        warnings.append(
+            "None of these items is in the saved fit, so they are assumed to be as hard on average as its own."
+        )
+    return warnings
+
+
+def sample_cautions(sample: Sample) -> list[str]:
+    if sample.max_rhat <= 1.02 and sample.min_ess >= 200 and not sample.divergences:
+        return []
+    return [
+        f"NUTS may not have explored the posterior well (largest R-hat {sample.max_rhat:.3f}, smallest effective sample "
+        f"size {sample.min_ess:.0f}, {count(sample.divergences, 'divergence')}). Try more draws, or the method map."
+    ]

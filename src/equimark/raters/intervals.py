@@ -1,0 +1,58 @@
+"""Each essay's rater-adjusted score, with its 90% interval."""
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats
+from equimark.raters.fit import RaterFit
+from equimark.raters.parameters import mean_probabilities
+
+Z90 = 1.6448536269514722
+_NUDGE = 0.01
+
+
+def score_table(fit: RaterFit) -> pd.DataFrame:
+    """One row per essay. The interval covers the doubt about the essay and the doubt about its raters."""
+    marks, scale, posterior = fit.marks, fit.scale, fit.estimate.posterior
+    theta, se = fit.abilities.to_numpy().T
+    adjusted, added = fit.expected_score(theta), Z90**2 * _variance_from_raters(fit)
+    reach = [fit.expected_score(theta + posterior.quantile(z) - posterior.mean) - adjusted for z in (-Z90, Z90)]
+    return pd.DataFrame(
+        {
+            "id": marks.essays,
+            "n_ratings": marks.per_essay,
+            "raw_mean": scale.value(np.bincount(marks.essay, marks.level) / marks.per_essay),
+            "adjusted": adjusted,
+            "low": np.maximum(adjusted - np.sqrt(reach[0] ** 2 + added), scale.minimum),
+            "high": np.minimum(adjusted + np.sqrt(reach[1] ** 2 + added), scale.maximum),
+            "theta": theta,
+            "se": se,
+            "panel": fit.design.essay_panel.to_numpy(),
+        }
+    )
+
+
+def _variance_from_raters(fit: RaterFit) -> Floats:
+    """How much each score varies with the errors of the estimates: the delta method, by random directions.
+
+    An error moves θ and the curve from θ to the score together, and an error in the origin or unit of θ cancels.
+    """
+    layout, vector, posterior = fit.estimate.layout, fit.estimate.vector, fit.estimate.posterior
+    theta, variance = posterior.mean, np.zeros(len(posterior.mean))
+    if not layout.size:
+        return variance
+    nodes, levels = np.linspace(theta.min() - 0.1, theta.max() + 0.1, 21), fit.scale.levels
+
+    def curve(point: Floats) -> Floats:
+        return np.zeros(len(nodes)) if fit.anchor else levels @ mean_probabilities(*layout.facets(point), nodes)
+
+    steepness = (fit.expected_score(theta + _NUDGE) - fit.expected_score(theta - _NUDGE)) / (2 * _NUDGE)
+    # Where there are many ratings this variance is a small part of the whole, and a rough figure does.
+    work = len(layout.marks) + len(layout.marks.raters) * len(layout.marks.items) * len(levels)
+    n_draws = int(np.clip(2_000_000 // work, 10, 100))
+    rng, centre = np.random.default_rng(fit.settings.seed), curve(vector)
+    for _ in range(n_draws):
+        point = vector + _NUDGE * fit.uncertainty.draw(rng)
+        moved = posterior.at(layout.cells(point)).mean - theta
+        variance += ((steepness * moved + np.interp(theta, nodes, curve(point) - centre)) / _NUDGE) ** 2 / n_draws
+    return variance

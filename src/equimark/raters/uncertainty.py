@@ -1,0 +1,95 @@
+"""The covariance of the estimates, held as a factor F with covariance F·Fᵀ."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from equimark.core.arrays import Floats, Ints
+from equimark.raters.estimate import Estimate
+from equimark.raters.information import observed_information
+from equimark.raters.layout import Layout
+from equimark.raters.marks import Sparse, tally
+
+EXACT_UP_TO = 1500
+"""With more raters' parameters than this, covariances are kept only within blocks of raters who share essays."""
+_BLOCK_SIZE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    layout: Layout
+    factor: Sparse
+
+    @classmethod
+    def from_curvature(cls, fit: Estimate, exact_up_to: int = EXACT_UP_TO) -> Self:
+        """The inverse of the observed information plus the priors' precision."""
+        layout, width = fit.layout, len(fit.layout.own_columns)
+        if not layout.size:
+            return cls(layout, sparse.csr_array((0, 0)))
+        block = np.zeros(len(layout.marks.raters), dtype=int) if layout.n_own <= exact_up_to else _blocks(layout)
+        precision = fit.shrinkage.curvature(layout, fit.vector)
+        degree = 5 if len(layout.marks) * layout.marks.n_levels <= 250_000 else 3
+        curvature = (observed_information(fit.posterior, layout, block, degree) + precision).tocsr()
+        floor, n_own = float(precision.diagonal().min()), layout.n_own
+        of_parameter = np.repeat(block[layout.free_raters], width)
+        order = np.argsort(of_parameter, kind="stable")
+        bounds = np.flatnonzero(np.diff(of_parameter[order], prepend=-1, append=-1))
+        factors = []
+        for members in np.split(order, bounds[1:-1]) if n_own else ():
+            factors.append(sparse.csr_array(_inverse_factor(curvature[members][:, members].toarray(), floor)))
+        own = sparse.block_diag(factors, format="csr")[np.argsort(order)] if n_own else sparse.csr_array((0, 0))
+        # The shared parameters get the Schur complement's inverse, and drag the raters along.
+        whitened = own.T @ curvature[:n_own, n_own:].toarray()
+        shared = _inverse_factor(curvature[n_own:, n_own:].toarray() - whitened.T @ whitened, floor)
+        own.resize((layout.size, n_own))
+        dragged = sparse.csr_array(np.vstack([-(own @ whitened)[:n_own] @ shared, shared]))
+        return cls(layout, sparse.hstack([own, dragged], format="csr"))
+
+    @classmethod
+    def from_draws(cls, layout: Layout, draws: Floats) -> Self:
+        return cls(layout, sparse.csr_array((draws - draws.mean(axis=0)).T / np.sqrt(len(draws) - 1)))
+
+    def sd(self, weights: Sparse) -> Floats:
+        """The SD of each row of `weights` times the vector."""
+        parts = [(weights[start : start + 2000] @ self.factor).power(2) for start in range(0, weights.shape[0], 2000)]
+        return np.sqrt(np.concatenate([part.sum(axis=1) for part in parts]))
+
+    def centred_sd(self, weights: Sparse, group: Ints) -> Floats:
+        """The same, for each row's difference from the mean of its group."""
+        rows = weights @ self.factor
+        means = tally(group, np.arange(len(group)), (group.max() + 1, len(group)), 1 / np.bincount(group)[group]) @ rows
+        cross = (rows @ means.T)[np.arange(len(group)), group] if group.max() < 100 else (rows * means[group]).sum(1)
+        return np.sqrt(np.maximum(rows.power(2).sum(axis=1) - 2 * cross + means.power(2).sum(axis=1)[group], 0))
+
+    def coordinate(self, column: int, rows: Ints) -> Sparse:
+        """The weights that give one coordinate of some raters, or of items, which are numbered after the raters."""
+        return self.layout.to_facets[rows * self.layout.base.shape[1] + column]
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """A random error of the whole vector."""
+        error: Floats = self.factor @ rng.standard_normal(self.factor.shape[1])
+        return error
+
+
+def _blocks(layout: Layout) -> Ints:
+    """Each rater's block. Raters who share essays get nearby ranks, so few strong covariances are cut."""
+    marks = layout.marks
+    readers = marks.readers
+    links = tally(readers.indices[readers.indptr[:-1]][marks.essay], marks.rater, (len(marks.raters),) * 2)
+    rank = np.argsort(reverse_cuthill_mckee((links + links.T).tocsr(), symmetric_mode=True))
+    return rank // max(2, _BLOCK_SIZE // len(layout.own_columns))
+
+
+def _inverse_factor(curvature: Floats, floor: float) -> Floats:
+    """F with F·Fᵀ = curvature⁻¹. A direction that doesn't curve upward gets the curvature `floor`."""
+    if not len(curvature):
+        return curvature
+    try:
+        factor: Floats = linalg.solve_triangular(linalg.cholesky(curvature), np.eye(len(curvature)))
+    except linalg.LinAlgError:
+        values, vectors = linalg.eigh(curvature)
+        factor = vectors / np.sqrt(np.maximum(values, floor))
+    return factor

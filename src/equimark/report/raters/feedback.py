@@ -1,0 +1,127 @@
+"""One page for each rater, which names no colleague."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Ints
+from equimark.core.wording import count
+from equimark.pipeline.adjust_panel import Panel
+from equimark.raters.analysis import Analysis
+from equimark.raters.intervals import Z90
+from equimark.report.charts import BLUE, GREY, INK
+from equimark.report.page import Block, Chart, Finding, Page, Section, Table
+from equimark.report.raters.findings import points
+
+_ADVICE = {
+    "harsh": ("You mark more harshly than the panel.", "Compare a few of your marks with the rubric's sample essays."),
+    "lenient": (
+        "You mark more leniently than the panel.",
+        "Compare a few of your marks with the rubric's sample essays.",
+    ),
+    "erratic": ("Your marks follow the essays' quality less closely than most.", "Check each mark against the rubric."),
+    "hugs the middle": ("You seldom use the ends of the scale.", "Read again what the top and bottom levels ask for."),
+    "halo": ("You tend to give all the criteria the same mark.", "Try judging one criterion at a time."),
+    "drifting": ("Your standard moved over time.", "Go back to the sample essays at the start of each sitting."),
+}
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)", re.IGNORECASE)
+
+
+def feedback_sheets(panel: Panel) -> Iterator[tuple[str, Page]]:
+    """A file name and a page for each rater of each prompt. No two names clash, even where case is ignored."""
+    taken: set[str] = set()
+    for prompt, analysis in panel.analyses.items():
+        for rater, page in _sheets(analysis, prompt):
+            stem = re.sub(r"[^\w-]+", "_", rater if prompt is None else f"{rater[:28]}-{prompt}")[:50].strip("_-")
+            name = stem = f"rater_{stem}" if not stem or _DEVICES.fullmatch(stem) else stem
+            number = 1
+            while name.casefold() in taken:
+                number += 1
+                name = f"{stem}_{number}"
+            taken.add(name.casefold())
+            yield f"{name}.html", page
+
+
+def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]]:
+    counts, panel = analysis.fit.marks.rater_levels, analysis.raters["panel"].to_numpy()
+    everyone, sizes = counts.sum(axis=0), np.bincount(panel)
+    bias = analysis.bias[analysis.bias["flagged"].astype(bool)]
+    diagnoses, biases, unexpected = (_by_rater(table) for table in (analysis.diagnoses, bias, analysis.unexpected))
+    for number, row in enumerate(analysis.raters.to_dict("records")):
+        name, alone = row["rater"], sizes[row["panel"]] == 1
+        found = [_standing(row, alone), *map(_diagnosis, diagnoses[name]), *map(_bias, biases[name][:2])]
+        if not diagnoses[name] and not biases[name] and not alone:
+            enough = row["n_ratings"] >= 20
+            found.append(
+                Finding("Nothing in your marking stands out.", tone="good")
+                if enough
+                else Finding("There are too few ratings to say more about your marking.")
+            )
+        blocks: list[Block] = [_bars(analysis, counts[number], everyone)]
+        if unexpected[name]:
+            table = pd.DataFrame(unexpected[name][:3]).drop(columns=["rater", "z", "row"], errors="ignore")
+            blocks.append(Table(table.rename(columns={"id": "essay", "score": "your mark"}), "Worth a second look."))
+        subtitle = count(row["n_ratings"], "rating") + ("" if prompt is None else f" on prompt {prompt}")
+        subtitle += f"; your average mark is {row['raw_mean']:.2f} on the scale {analysis.fit.scale}"
+        yield name, Page(f"Feedback for {name}", subtitle, tuple(found), (Section("Your marks", tuple(blocks)),))
+
+
+def _by_rater(table: pd.DataFrame) -> dict[str, list[dict[Any, Any]]]:
+    rows = defaultdict(list)
+    for row in table.to_dict("records"):
+        rows[row["rater"]].append(row)
+    return rows
+
+
+def _standing(row: dict[Any, Any], alone: bool) -> Finding:
+    if alone:
+        return Finding("Nobody else marked your essays, so your severity can't be compared with anyone's.")
+    offset, margin = row["offset"], Z90 * row["offset_se"]
+    detail = f"90% interval: {offset - margin:+.2f} to {offset + margin:+.2f} points."
+    if not np.isnan(row["agreement"]):
+        detail += f" A colleague gave exactly your mark {row['agreement']:.0%} of the time."
+    if abs(offset) <= margin:
+        return Finding("Your severity can't be told from the panel's average.", detail)
+    side = "below" if offset < 0 else "above"
+    return Finding(f"On the same essays, you would mark {points(offset)} {side} the panel's average.", detail)
+
+
+def _diagnosis(row: dict[Any, Any]) -> Finding:
+    headline, advice = _ADVICE[row["diagnosis"]]
+    evidence = row["evidence"].replace("their ", "your ")
+    if row["diagnosis"] in ("harsh", "lenient"):
+        return Finding(headline, advice, "warning")
+    return Finding(headline, f"{evidence[0].upper()}{evidence[1:]}. {advice}", "warning")
+
+
+def _bias(row: dict[Any, Any]) -> Finding:
+    # A kept column's values may be colleagues' names, such as each essay's teacher.
+    where = f"on the item {row['value']}" if row["facet"] == "item" else f"for one group by {row['facet']}"
+    side = "higher" if row["bias"] > 0 else "lower"
+    return Finding(
+        f"You mark {points(row['bias'])} {side} than usual {where}.", f"Give or take {Z90 * row['se']:.2f}.", "warning"
+    )
+
+
+def _bars(analysis: Analysis, own: Ints, everyone: Ints) -> Chart:
+    """Drawn directly, since matplotlib would take minutes over a thousand raters."""
+    scale, shares = analysis.fit.scale, np.array([own / own.sum(), everyone / everyone.sum()])
+    slot, heights = 760 / scale.n_levels, 110 * shares / shares.max()
+    parts = []
+    for k, level in enumerate(scale.levels):
+        for side, colour in enumerate((BLUE, GREY)):
+            x, height = slot * (k + 0.15 + 0.35 * side), heights[side, k]
+            box = f'x="{x:.1f}" y="{128 - height:.1f}" width="{0.33 * slot:.1f}" height="{height:.1f}"'
+            parts.append(f'<rect {box} fill="{colour}"/>')
+            if scale.n_levels <= 8:
+                parts.append(f'<text x="{x + 0.165 * slot:.1f}" y="{123 - height:.1f}">{shares[side, k]:.0%}</text>')
+        if k % -(-scale.n_levels // 16) == 0:
+            parts.append(f'<text x="{slot * (k + 0.5):.1f}" y="146">{escape(scale.label(level))}</text>')
+    style = f'font-size="12" text-anchor="middle" fill="{INK}"'
+    svg = f'<svg role="img" width="760" height="152" viewBox="0 0 760 152" {style}>{"".join(parts)}</svg>'
+    return Chart(svg, "How often you gave each mark (blue), and how often all raters did (grey).")

@@ -1,0 +1,164 @@
+"""The conclusions about one prompt's raters, in plain words."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.grades import Grades
+from equimark.core.wording import count, listing
+from equimark.pipeline.adjust_panel import grade_changes
+from equimark.raters.analysis import Analysis
+from equimark.raters.comparison import PLAIN, SHRUNK
+from equimark.raters.intervals import Z90
+from equimark.report.page import Finding
+
+_HABITS = {
+    "erratic": ("is erratic", "are erratic"),
+    "hugs the middle": ("hugs the middle of the scale", "hug the middle of the scale"),
+    "halo": ("gives the criteria nearly the same mark (halo)", "give the criteria nearly the same mark (halo)"),
+    "drifting": ("drifts over time", "drift over time"),
+}
+
+
+def points(value: float) -> str:
+    return f"{abs(value):.{1 if abs(value) >= 0.25 else 2}f} points"
+
+
+def warning_finding(warning: str) -> Finding:
+    """The first clause is the headline, and a bracket in it moves to the detail."""
+    headline, *rest = re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z`])", warning, maxsplit=1)
+    if bracket := re.fullmatch(r"(.*?) \((.{60,})\)\.", headline, re.DOTALL):
+        headline, rest = f"{bracket[1]}.", [*rest, f"{bracket[2][0].upper()}{bracket[2][1:]}."]
+    return Finding(headline, " ".join(rest), "warning")
+
+
+def findings(analysis: Analysis, grades: Grades | None) -> list[Finding]:
+    """What voids a comparison comes first; other warnings come last."""
+    grave = [w for w in analysis.warnings if w == analysis.fit.design.unlinked or "converge" in w or "anchor" in w]
+    found = [
+        *map(warning_finding, grave),
+        _anchoring(analysis),
+        _severity(analysis),
+        _grades(analysis, grades),
+        *_habits(analysis),
+        _bias(analysis),
+        _does_it_help(analysis),
+        _precision(analysis),
+        *(warning_finding(warning) for warning in analysis.warnings if warning not in grave),
+    ]
+    return [finding for finding in found if finding]
+
+
+def _anchoring(analysis: Analysis) -> Finding | None:
+    if analysis.fit.anchor is None:
+        return None
+    fixed = analysis.raters["anchored"]
+    return Finding(
+        f"The scores are on the scale of the saved fit: {count(int(fixed.sum()), 'rater')} held fixed, "
+        f"{count(int((~fixed).sum()), 'new rater')}.",
+        f"An adjusted score is what the original panel would be expected to give. The model is {analysis.fit.anchor.model}.",
+    )
+
+
+def _severity(analysis: Analysis) -> Finding | None:
+    raters, design = analysis.raters, analysis.fit.design
+    if design.n_raters == 1 or (analysis.fit.anchor and design.n_essays < 20):
+        return None
+    if design.every_rater_alone:
+        low, high = raters.iloc[raters["raw_mean"].argmin()], raters.iloc[raters["raw_mean"].argmax()]
+        return Finding(
+            f"The raters' average marks run from {low['raw_mean']:.1f} ({low['rater']}) to {high['raw_mean']:.1f} "
+            f"({high['rater']}).",
+            "These marks can't show whether the raters differ or their essays do.",
+        )
+    linked = raters[raters.groupby("panel")["rater"].transform("size") > 1]
+    named = linked[linked["diagnosis"].str.contains("harsh|lenient")]
+    panel = "the panel" if design.n_panels == 1 else "their panel"
+    if named.empty:
+        furthest = linked.iloc[linked["offset"].abs().argmax()]
+        return Finding(
+            "No rater is clearly harsh or lenient.",
+            f"The furthest from {panel} is {furthest['rater']}, at {points(furthest['offset'])} "
+            f"{'below' if furthest['offset'] < 0 else 'above'} (give or take {Z90 * furthest['offset_se']:.2f}).",
+            "good",
+        )
+    ends, lists = [], []
+    for word, side, rows in (("Harsh", "below", named["offset"] < 0), ("Lenient", "above", named["offset"] > 0)):
+        ranked = named[rows].sort_values("offset", key=np.abs, ascending=False)
+        if len(ranked):
+            ends.append(f"{ranked['rater'].iloc[0]} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
+            lists.append(f"{word}: {listing(ranked['rater'], 8)}.")
+    return Finding("; ".join(ends) + ".", " ".join([*lists, "The comparison is for essays of equal quality."]))
+
+
+def _grades(analysis: Analysis, grades: Grades | None) -> Finding:
+    up, down = (int(moved.sum()) for moved in grade_changes(analysis, grades))
+    shift = (analysis.scores["adjusted"] - analysis.scores["raw_mean"]).abs()
+    meaning = "" if grades else " A grade here is the nearest level of the rubric; --grades sets your own boundaries."
+    return Finding(
+        f"Adjusting changes the grade of {up + down:,} of {count(len(shift), 'essay')}"
+        + (f": {up:,} up, {down:,} down." if up + down else "."),
+        f"A score moves by {points(shift.mean())} on average. Adjusting allows for who marked an essay, and draws "
+        f"a score that rests on few marks toward the average.{meaning}",
+    )
+
+
+def _habits(analysis: Analysis) -> list[Finding]:
+    found = []
+    for name, verbs in _HABITS.items():
+        rows = analysis.diagnoses[analysis.diagnoses["diagnosis"] == name]
+        if len(rows):
+            first = rows.iloc[0]
+            headline = f"{listing(rows['rater'])} {verbs[len(rows) > 1]}."
+            found.append(Finding(headline, f"{first['rater']}: {first['evidence']}.", "warning"))
+    return found
+
+
+def _bias(analysis: Analysis) -> Finding | None:
+    flagged = analysis.bias[analysis.bias["flagged"].astype(bool)]
+    if flagged.empty:
+        return None
+    worst = flagged.iloc[flagged["bias"].abs().argmax()]
+    where = (
+        f"on the item {worst['value']}" if worst["facet"] == "item" else f"where {worst['facet']} is {worst['value']}"
+    )
+    return Finding(
+        f"{worst['rater']} marks {points(worst['bias'])} {'higher' if worst['bias'] > 0 else 'lower'} than usual {where}.",
+        f"In all, {count(flagged['rater'].nunique(), 'rater shows', 'raters show')} such a bias; see the table below. "
+        "Adjusting does not remove it.",
+        "warning",
+    )
+
+
+def _does_it_help(analysis: Analysis) -> Finding | None:
+    if analysis.comparison.empty or analysis.comparison["held_out_rmse"].isna().all():
+        return None
+    table = analysis.comparison.set_index("model")
+    rmse: pd.Series[float] = table["held_out_rmse"]
+    model = analysis.fit.settings.model
+    gain, margin = rmse[PLAIN] - rmse[model], 2 * table["gain_se"][model]
+    detail = (
+        f"Asked to predict marks that were held out, the model misses by {rmse[model]:.2f} points (RMSE) and the plain "
+        f"mean of the essay's other marks by {rmse[PLAIN]:.2f}. Merely drawing that mean toward the average gives "
+        f"{rmse[SHRUNK]:.2f}."
+    )
+    if gain < -margin:
+        return Finding("On these ratings the plain mean predicts better than the model.", detail, "warning")
+    if gain <= margin:
+        return Finding("On these ratings the model predicts no better than the plain mean.", detail)
+    if rmse[SHRUNK] - rmse[model] < 0.01 * rmse[SHRUNK]:
+        return Finding("Adjusting helps here only by drawing scores toward the average.", detail)
+    return Finding(
+        f"Adjusting helps: it predicts held-out marks with {gain / rmse[PLAIN]:.0%} less error.", detail, "good"
+    )
+
+
+def _precision(analysis: Analysis) -> Finding:
+    scores = analysis.scores
+    reliability = analysis.separation["reliability"].iloc[0]
+    return Finding(
+        f"A typical adjusted score is known to within {points((scores['high'] - scores['low']).median() / 2)} "
+        "either way (90% interval).",
+        f"The scores' reliability is {reliability:.2f}." if len(scores) >= 20 else "",
+    )

@@ -1,0 +1,65 @@
+"""The whole report of `adjust`."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from equimark.core.reading import Reading
+from equimark.core.wording import count
+from equimark.pipeline.adjust_panel import Panel
+from equimark.report.page import Block, Finding, Page, Section, Table
+from equimark.report.raters.findings import findings
+from equimark.report.raters.sections import chart_sections, table_sections
+
+_MOST_PROMPTS = 8
+
+
+def panel_page(panel: Panel) -> Page:
+    """With several prompts, a table of them all comes first, and the largest get their own charts and tables."""
+    summary, analyses = panel.summary, panel.analyses
+    sizes = (count(summary[f"n_{name}s"], name) for name in ("rating", "essay", "rater"))
+    subtitle = "{}: {} of {} by {}".format(panel.reading.source, *sizes)
+    if len(analyses) == 1:
+        (analysis,) = analyses.values()
+        sections = (*chart_sections(analysis), *table_sections(analysis), *_reading(panel.reading))
+        return Page("Raters and adjusted scores", subtitle, tuple(findings(analysis, panel.grades)), sections)
+    largest = sorted(analyses, key=lambda prompt: -analyses[prompt].fit.design.n_ratings)[:_MOST_PROMPTS]
+    changed = f"Adjusting changes the grade of {summary['grades_changed']:,} of {count(summary['n_essays'], 'essay')}."
+    found = [Finding(changed, f"Each of the {len(analyses):,} prompts was fitted on its own.")]
+    charts, tables = [_overview(panel)], []
+    for prompt in filter(largest.__contains__, analyses):
+        own = findings(analyses[prompt], panel.grades)
+        chosen = [finding for rank, finding in enumerate(own) if rank < 2 or finding.tone == "warning"]
+        found += [replace(finding, headline=f"Prompt {prompt}: {finding.headline}") for finding in chosen]
+        charts += _of_prompt(prompt, chart_sections(analyses[prompt]))
+        tables += _of_prompt(prompt, table_sections(analyses[prompt]))
+    unlinked = sum(analysis.fit.design.n_panels > 1 and not analysis.fit.anchor for analysis in analyses.values())
+    if unlinked:
+        headline = f"In {count(unlinked, 'prompt')} the raters form unlinked panels, which the model can't compare."
+        found.insert(0, Finding(headline, "Compare raters and scores within a panel only.", "warning"))
+    return Page("Raters and adjusted scores", subtitle, tuple(found), (*charts, *tables, *_reading(panel.reading)))
+
+
+def _of_prompt(prompt: str | None, sections: list[Section]) -> list[Section]:
+    return [replace(section, title=f"Prompt {prompt}: {section.title}") for section in sections]
+
+
+def _overview(panel: Panel) -> Section:
+    keys = ["n_essays", "n_raters", "panels", "reliability", "grades_changed", "converged"]
+    table = pd.DataFrame([{"prompt": prompt} | part for prompt, part in panel.summary["prompts"].items()])
+    table = table[["prompt", *keys]].rename(columns=lambda key: key.removeprefix("n_").replace("_", " "))
+    more = (
+        f"The {_MOST_PROMPTS} largest prompts follow; tables.xlsx has them all." if len(table) > _MOST_PROMPTS else ""
+    )
+    return Section("Prompts", (Table(table, more),))
+
+
+def _reading(reading: Reading) -> list[Section]:
+    blocks: list[Block] = list(reading.warnings)
+    if reading.columns:
+        roles = ", ".join(f"{role} = {column}" for role, column in reading.columns.items())
+        blocks.insert(0, f"{reading.source}{f' ({reading.form})' if reading.form else ''}: {roles}.")
+    if reading.left_out:
+        rows = pd.DataFrame([(left.row, left.reason) for left in reading.left_out], columns=["row", "reason"])
+        blocks.append(Table(rows.astype({"row": "Int64"}), "Left out.", max_rows=20))
+    return [Section("What was read", tuple(blocks))] if blocks else []
