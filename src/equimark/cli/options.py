@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Option
 
@@ -10,11 +10,12 @@ from equimark.cli import console
 from equimark.core.errors import UsageError, check_choice
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from equimark.core.essays import Essays
     from equimark.core.grades import Grades
     from equimark.core.ratings import Ratings
+    from equimark.files import ReadOptions
 
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write: .csv, .xlsx or .jsonl.")]
@@ -22,8 +23,14 @@ Force = Annotated[bool, Option("--force", help="Replace an earlier output.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 
 _PANEL = "Reading tables"
-_RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
-_ESSAY_ROLES = ("id", "text", "prompt", "score", "writer", "prompt_text")
+_ROLES = {
+    "ratings": ("id", "rater", "score", "item", "time", "prompt"),
+    "essays": ("id", "text", "prompt", "score", "writer", "prompt_text"),
+}
+_READ_HELP = (
+    "A hint or a limit, such as sheet=Marks, encoding=cp932, dates=dmy or missing=99. Errors name the one needed."
+)
+_T = TypeVar("_T")
 
 
 def _table_option(metavar: str, text: str) -> object:
@@ -40,6 +47,7 @@ class TableOptions:
     ] = None
     keep: Annotated[list[str] | None, _table_option("COLUMN", "Carry this column into the output.")] = None
     grades: Annotated[str | None, _table_option("NAME=MIN,...", "Grade boundaries, such as B=3.5,A=4.5.")] = None
+    read: Annotated[list[str] | None, _table_option("NAME=VALUE", _READ_HELP)] = None
 
     def boundaries(self) -> "Grades | None":
         from equimark.core.grades import Grades
@@ -47,19 +55,12 @@ class TableOptions:
         return None if self.grades is None else Grades.parse(self.grades)
 
     def read_ratings(self, path: Path) -> "Ratings":
-        from equimark import files
-
-        ratings = files.read_ratings(path, columns=self._columns(_RATING_ROLES), scale=self.scale, keep=self.keep or ())
+        ratings = self.quiet_ratings(path)
         console.note_reading(ratings.reading)
         return ratings
 
     def read_essays(self, path: Path, *, scored: bool = True, traits: "Sequence[str]" = ()) -> "Essays":
-        from equimark import files
-
-        columns = self._columns(_ESSAY_ROLES)
-        essays = files.read_essays(
-            path, columns=columns, scale=self.scale, keep=self.keep or (), traits=traits, scored=scored
-        )
+        essays = self._essays(path, self._wishes("essays"), scored=scored, traits=traits)
         console.note_reading(essays.reading)
         return essays
 
@@ -67,29 +68,100 @@ class TableOptions:
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
         """Essays to train on, and their ratings if any. `also_keep` names more columns of the essays to keep."""
-        from dataclasses import replace
+        texts, marks = self.quiet_both(essays, ratings, traits=traits, also_keep=also_keep)
+        console.note_reading(texts.reading)
+        if marks is not None:
+            console.note_reading(marks.reading)
+        return texts, marks
 
-        for_essays = replace(self, keep=[*(self.keep or ()), *also_keep])
+    def quiet_both(
+        self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()
+    ) -> "tuple[Essays, Ratings | None]":
+        """As `read_both`, but shows nothing. A column that either table could have need only be in one of them."""
+        for_essays, for_ratings = self._wishes("essays"), self._wishes("ratings")
+        for_essays.keep.extend(also_keep)
         if ratings is None:
-            return for_essays.read_essays(essays, traits=traits), None
-        return for_essays.read_essays(essays, scored=False), replace(self, keep=None).read_ratings(ratings)
+            return self._essays(essays, for_essays, scored=True, traits=traits), None
+        shared = {
+            name
+            for role, name in for_essays.columns.items()
+            if role != "score" and for_ratings.columns.get(role) == name
+        }
+        shared |= set(self.keep or ()) - set(also_keep)
+        texts, lacking = _where_present(lambda: self._essays(essays, for_essays, scored=False), for_essays, shared)
+        marks, _ = _where_present(lambda: self._ratings(ratings, for_ratings), for_ratings, shared - lacking)
+        return texts, marks
 
     def iter_essays(self, path: Path) -> "Iterator[Essays]":
         from equimark import files
 
-        for number, batch in enumerate(
-            files.iter_essays(path, columns=self._columns(_ESSAY_ROLES), keep=self.keep or ())
-        ):
+        wishes = self._wishes("essays")
+        batches = files.iter_essays(path, columns=wishes.columns, keep=wishes.keep, options=wishes.options)
+        for number, batch in enumerate(batches):
             if number == 0:
                 console.note_reading(batch.reading)
+            else:
+                console.warn(batch.reading.warnings)
             yield batch
 
-    def _columns(self, roles: tuple[str, ...]) -> dict[str, str]:
+    def quiet_ratings(self, path: Path) -> "Ratings":
+        """As `read_ratings`, but shows nothing."""
+        return self._ratings(path, self._wishes("ratings"))
+
+    def _ratings(self, path: Path, wishes: "_Wishes") -> "Ratings":
+        from equimark.files import read_ratings
+
+        return read_ratings(path, columns=wishes.columns, scale=self.scale, keep=wishes.keep, options=wishes.options)
+
+    def _essays(self, path: Path, wishes: "_Wishes", *, scored: bool, traits: "Sequence[str]" = ()) -> "Essays":
+        from equimark.files import read_essays
+
+        columns, keep, options = wishes.columns, wishes.keep, wishes.options
+        return read_essays(
+            path, columns=columns, scale=self.scale, keep=keep, traits=traits, scored=scored, options=options
+        )
+
+    def _wishes(self, table: str) -> "_Wishes":
+        from equimark.files import ReadOptions
+
         columns = {}
-        for pair in self.column or ():
-            role, _, name = pair.partition("=")
-            if not name:
+        for pair in _meant_for(table, self.column):
+            role, equals, name = pair.partition("=")
+            if not equals:
                 raise UsageError(f"can't read --column {pair!r}; write ROLE=NAME, such as rater=Marker")
-            check_choice("role", role, dict.fromkeys(_RATING_ROLES + _ESSAY_ROLES))
-            columns[role] = name
-        return {role: name for role, name in columns.items() if role in roles}
+            check_choice("role", role, dict.fromkeys(_ROLES["ratings"] + _ROLES["essays"]))
+            if role in _ROLES[table]:
+                columns[role] = name
+        return _Wishes(columns, list(self.keep or ()), ReadOptions.parse(_meant_for(table, self.read)))
+
+
+@dataclass
+class _Wishes:
+    """The options that apply to one table."""
+
+    columns: dict[str, str]
+    keep: list[str]
+    options: "ReadOptions"
+
+
+def _meant_for(table: str, pairs: list[str] | None) -> list[str]:
+    """`essays.id=X` is for the essays alone, `ratings.id=X` for the ratings; either outweighs a plain `id=X`."""
+    prefixes = tuple(f"{name}." for name in _ROLES)
+    plain = [pair for pair in pairs or () if not pair.startswith(prefixes)]
+    return plain + [pair.removeprefix(f"{table}.") for pair in pairs or () if pair.startswith(f"{table}.")]
+
+
+def _where_present(read: "Callable[[], _T]", wishes: _Wishes, optional: set[str]) -> tuple[_T, set[str]]:
+    """Read a table, dropping from `wishes` the optional columns that it lacks. Returns those too."""
+    from equimark.files import MissingColumnError
+
+    lacking: set[str] = set()
+    while True:
+        try:
+            return read(), lacking
+        except MissingColumnError as error:
+            if error.name not in optional - lacking:
+                raise
+            lacking.add(error.name)
+            wishes.columns = {role: name for role, name in wishes.columns.items() if name != error.name}
+            wishes.keep = [name for name in wishes.keep if name != error.name]

@@ -112,6 +112,8 @@ class _Parser:
         """The most cells that a row has had so far."""
         self._number = 0
         self._mended = 0
+        self._wraps = False
+        """Whether the program that wrote the file puts quotes around cells."""
         d = re.escape(delimiter)
         pad = "" if delimiter == " " else " *+"
         self._opening = re.compile(f'{pad}"')
@@ -152,6 +154,7 @@ class _Parser:
                 raise
             cells = None
         if cells is not None and not (taken and self._are_rows([line, *taken])):
+            self._wraps = self._wraps or line[0] == '"' or self._delimiter + '"' in line
             return cells
         self._returned.extendleft(reversed(taken))
         return self._as_it_stands(line)
@@ -198,7 +201,7 @@ class _Parser:
     def _as_it_stands(self, line: str) -> list[str]:
         pieces = line.split(self._delimiter, self._options.max_columns)
         if self._delimiter in ("\t", _NO_DELIMITER):
-            cells = [_unquoted(piece) for piece in pieces]
+            cells = [_unquoted(piece, trust=self._wraps) for piece in pieces]
             fits = len(cells) >= self._width or line.count('"') % 2 == 0
         else:
             cells = self._rejoined(pieces)
@@ -208,7 +211,7 @@ class _Parser:
         if not fits:
             cause = 'a quote (") opens a cell in this row and is not properly closed; close it, or double it ("")'
             raise DataError(cause, self._source, self._number)
-        if line.count('"') % 2 and (mended := self._mended) < 5:
+        if any(cell[:1] == '"' and cell.count('"') % 2 for cell in cells) and (mended := self._mended) < 5:
             self._mended = mended + 1
             self._notes.warn(f"row {self._number} has an unclosed quote, and was read to the end of its line")
         return cells
@@ -238,6 +241,10 @@ def _end_of_quoted(line: str, at: int) -> int:
     return found.end() if found else at
 
 
-def _unquoted(cell: str) -> str:
-    whole = len(cell) > 1 and cell[0] == '"' and _end_of_quoted(cell, 1) == len(cell) - 1
-    return cell[1:-1].replace('""', '"') if whole else cell
+def _unquoted(cell: str, *, trust: bool = False) -> str:
+    """With `trust`, quotes at both ends are a wrapping even if those between them were not doubled."""
+    if len(cell) < 2 or cell[0] != '"' or cell[-1] != '"':
+        return cell
+    if _end_of_quoted(cell, 1) == len(cell) - 1:
+        return cell[1:-1].replace('""', '"')
+    return cell[1:-1] if trust else cell

@@ -15,14 +15,10 @@ from equimark.files.worker import TooBigError, TooSlowError, Worker, WorkerError
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".html", ".htm", ".xhtml", "")
 SUFFIXES = (*TEXT_SUFFIXES, ".docx", ".odt", ".pdf")
 
-_BLOCKS = frozenset(
-    "p div br li ul ol dl dt dd h1 h2 h3 h4 h5 h6 tr td th table blockquote pre hr section article header footer".split()
-)
-_NOT_HTML_TEXT = frozenset(["head", "title", "script", "style", "template", "noscript", "rt", "rp"])
+_BLOCK = re.compile("p|div|br|li|[uod]l|d[td]|h[1-6r]|t[rdh]|table|blockquote|pre|section|article|header|footer")
+_NOT_HTML_TEXT = re.compile("head|title|script|style|template|noscript|rt|rp")
 # Deleted and moved-away text, ruby, comments, notes, and the second copy of a text box.
-_NOT_OFFICE_TEXT = frozenset(
-    "del moveFrom rt Fallback pPr rPr instrText annotation note tracked-changes ruby-text automatic-styles".split()
-)
+_NOT_OFFICE_TEXT = re.compile("del|moveFrom|rt|Fallback|pPr|annotation|note|tracked-changes|ruby-text|automatic-styles")
 _OFFICE_MARKS = {"br": "\n", "cr": "\n", "line-break": "\n", "tab": " ", "s": " ", "noBreakHyphen": "-"}
 _MARKDOWN = [
     (re.compile(pattern, re.MULTILINE), replacement)
@@ -139,7 +135,7 @@ def _declared_encoding(data: bytes) -> str | None:
 class _Collector:
     """A parser target that gathers text. No tree is built, so memory follows the length of the text alone."""
 
-    skipped: frozenset[str]
+    skipped: re.Pattern[str]
 
     def __init__(self, options: ReadOptions, name: str) -> None:
         self.pieces: list[str] = []
@@ -155,11 +151,11 @@ class _Collector:
             raise self._options.refusal("max_essay_chars", "the essay is too long", self._name)
 
     def enter(self, tag: str) -> None:
-        self._hidden += tag in self.skipped
+        self._hidden += bool(self.skipped.fullmatch(tag))
         self._room -= 2
 
     def leave(self, tag: str) -> None:
-        self._hidden -= tag in self.skipped and self._hidden > 0
+        self._hidden -= bool(self.skipped.fullmatch(tag)) and self._hidden > 0
         if self._room < 0:
             self.add("")
 
@@ -201,12 +197,12 @@ class _Html(_Collector):
     def start(self, tag: str, attributes: object) -> None:
         self.enter(tag)
         self._verbatim += tag == "pre"
-        if tag in _BLOCKS:
+        if _BLOCK.fullmatch(tag):
             self.add("\n")
 
     def end(self, tag: str) -> None:
         self._verbatim -= tag == "pre"
-        if tag in _BLOCKS:
+        if _BLOCK.fullmatch(tag):
             self.add("\n")
         self.leave(tag)
 
@@ -214,11 +210,11 @@ class _Html(_Collector):
         self.add(text if self._verbatim else text.replace("\n", " "))
 
 
-def _parse(blocks: Iterator[bytes], collector: Any, name: str) -> None:
+def _parse(blocks: Iterator[bytes], collector: Any, name: str, *, is_html: bool = False) -> None:
     from lxml import etree
 
     parser: Any
-    if isinstance(collector, _Html):
+    if is_html:
         parser = etree.HTMLParser(target=collector, encoding="utf-8", no_network=True)
     else:
         parser = etree.XMLParser(target=collector, resolve_entities=False, no_network=True)
@@ -235,7 +231,7 @@ def _html(text: str, name: str, options: ReadOptions) -> str:
     data = re.sub(r"data:[\w/+.-]{1,50};base64,[\w+/=\s]*+", "", text).encode()
     collector = _Html(options, name)
     if data.strip():
-        _parse((data[at : at + (1 << 16)] for at in range(0, len(data), 1 << 16)), collector, name)
+        _parse((data[at : at + (1 << 16)] for at in range(0, len(data), 1 << 16)), collector, name, is_html=True)
     found = "".join(collector.pieces)
     if not found.strip() and "<img" in text.lower():
         raise DataError("it holds only pictures; a scan must be typed up or put through OCR", name)

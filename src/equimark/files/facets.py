@@ -19,6 +19,7 @@ from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, Table, s
 _RANGE = re.compile(r"([0-9]{1,10}) ?- ?([0-9]{1,10})")
 _NUMBER = re.compile(r"[0-9]{1,10}")
 _SETTING = re.compile(r"([A-Za-z][A-Za-z ()-]{0,60})=(.*)")
+_MOST_RANGES = 500
 _Line = tuple[int, str]
 
 
@@ -32,6 +33,15 @@ class _Facet:
     labels: dict[int, str] = field(default_factory=dict)
     ranges: list[range] = field(default_factory=list)
     _names: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def n_listed(self) -> int:
+        alone = [n for n in self.labels if not any(n in span for span in self.ranges)]
+        return len(alone) + sum(map(len, self.ranges))
+
+    @property
+    def n_used(self) -> int:
+        return len(set(self._names.values()) - {None})
 
     def drop_repeated_labels(self) -> None:
         times = Counter(self.labels.values())
@@ -97,6 +107,9 @@ def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
     def chunks() -> Iterator[Table]:
         while chunk := list(islice(rows, CHUNK_ROWS)):
             yield Table.of(chunk)
+        for facet in facets:
+            if facet.n_listed > facet.n_used:
+                notes.warn(f"Labels= lists {facet.n_listed:,} for {facet.name}, of which the data has {facet.n_used:,}")
 
     return Sheet(source, "Facets specification", [Header(name) for name in (*names, "score")], chunks(), notes)
 
@@ -128,7 +141,7 @@ def _read_settings(lines: Iterator[_Line], source: str, notes: Notes) -> _Specif
     for number, text in lines:
         setting = _SETTING.fullmatch(text)
         name, value = (key(setting[1]), setting[2].strip()) if setting else ("", "")
-        if name.startswith("da") and "datafile".startswith(name[:8]) or name == "dataforanalysis":
+        if name.startswith("data") or name in ("da", "dat"):
             spec.settings["da"] = value
             return spec
         if text.lower().startswith("%include"):
@@ -148,6 +161,8 @@ def _read_settings(lines: Iterator[_Line], source: str, notes: Notes) -> _Specif
             if facet is None and _NUMBER.fullmatch(first):
                 facet = spec.facets.setdefault(int(first), _Facet(label or f"facet {first}"))
             elif facet and (span := _RANGE.fullmatch(first)):
+                if len(facet.ranges) >= _MOST_RANGES:
+                    raise DataError(f"a facet may have {_MOST_RANGES} ranges of elements at most", source, number)
                 facet.ranges.append(range(int(span[1]), int(span[2]) + 1))
             elif facet and _NUMBER.fullmatch(first):
                 facet.labels[int(first)] = label

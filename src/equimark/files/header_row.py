@@ -185,7 +185,7 @@ def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: 
             if ragged and any(map(str.strip, cells[width:])):
                 raise DataError(
                     f"the row has {len(cells)} cells, and the header has {width}. A cell that holds the delimiter "
-                    "(as 3,5 does) needs quotes; if the header or delimiter is wrong, see --read header, --read delimiter",
+                    "(as 3,5 does) needs quotes; or pass --read header=ROW or --read delimiter=X",
                     source,
                     number,
                 )

@@ -80,6 +80,8 @@ def _mark_columns(picker: Picker) -> list[int]:
             continue
         if (about.slot and about.rest_kind in _NOT_MARKS) or (header.top and lower.kind in _NOT_MARKS):
             continue
+        if about.rest.rpartition(" ")[2] in ("id", "predictionid") or _is_a_key(picker, column):
+            continue
         if header.name and picker.holds_marks(column):
             columns.append(column)
         elif (
@@ -91,6 +93,11 @@ def _mark_columns(picker: Picker) -> list[int]:
             picker.sheet.notes.warn(f"the column {picker.labels([column])} holds numbers, but is not read: {why}")
     lettered = [c for c in columns if picker.shares(c)[Kind.LETTER] > picker.shares(c)[Kind.NUMBER]]
     return lettered if len(lettered) > len(columns) / 2 else [c for c in columns if c not in lettered]
+
+
+def _is_a_key(picker: Picker, column: int) -> bool:
+    """A hundred marks are never all different."""
+    return len(picker.table.columns[column].values) > 100 and picker.is_unique(column)
 
 
 def _paired(picker: Picker) -> Layout | None:

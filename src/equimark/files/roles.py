@@ -128,7 +128,7 @@ class Picker:
 
     def is_unique(self, column: int) -> bool:
         cells = self.table.columns[column]
-        return len(cells.take(cells.filled()).values) == cells.filled().sum()
+        return len(cells.take(cells.filled()).values) == int(cells.filled().sum())
 
     def counts_rows(self, column: int) -> bool:
         first = [text for text in map(clean_name, self.table.columns[column].values[:50]) if text.isdecimal()]

@@ -134,7 +134,7 @@ class ScaleCheck:
         enough = by_item.size() >= 3
         if not enough.any() or usual[enough].max() < max(1.5 * tops[enough].min(), tops[enough].min() + 3):
             return False
-        names = [self.items.values[int(code)] for code in (usual[enough].idxmax(), tops[enough].idxmin())]
+        names = [self.items.values[code] for code in np.array([usual[enough].idxmax(), tops[enough].idxmin()])]
         self.notes.warn(
             f"the items {listing(names)} seem to have different scales, but are read as marks on one. Choose the "
             "columns with --column score=A+B, or, in a long table, fit each apart with --column prompt=NAME"

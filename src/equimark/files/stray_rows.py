@@ -1,6 +1,6 @@
 """Rows among the data that are not data: totals, averages, and the header again."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -45,15 +45,16 @@ def repeated_headers(sheet: Sheet, table: Table) -> Bools:
     again = np.full(len(table), len(named) > 1)
     for column in named:
         if again.any():
-            text = sheet.headers[column].text
-            again &= table.columns[column].where(
-                lambda cell, text=text: text[:1] in cell and len(cell) < 200 and clean_name(cell) == text
-            )  # type: ignore[misc]
+            again &= table.columns[column].where(partial(_reads_as, sheet.headers[column].text))
     return again
 
 
+def _reads_as(header: str, cell: str) -> bool:
+    return header[0] in cell and len(cell) < 200 and clean_name(cell) == header
+
+
 def without(sheet: Sheet, table: Table, labels: Cells, summaries: Bools) -> Table:
-    """The table without its summaries, its repeated headers and its blank rows. The first two are noted."""
+    """The table without its summaries and its repeated headers, which are noted."""
     headers = repeated_headers(sheet, table)
     sheet.notes.leave_out(table.rows[headers], "the header again")
     for at in np.flatnonzero(summaries & ~headers).tolist():

@@ -42,8 +42,8 @@ def identify(files: list[str]) -> tuple[str, list[Submission]]:
 
 def _on_platform(paths: list[PurePosixPath], matches: list[re.Match[str] | None], use: str) -> list[Submission]:
     numbers = defaultdict(set)
-    for found in filter(None, matches):
-        numbers[found[use]].add(found["number"])
+    for match in filter(None, matches):
+        numbers[match[use]].add(match["number"])
     files_of = Counter(found["number"] for found in filter(None, matches))
     submissions = []
     for path, found in zip(paths, matches, strict=True):

@@ -74,7 +74,7 @@ class Cells:
         return pd.Series(pd.Series(self.values, dtype=str).array.take(self.codes), dtype=str)
 
     def __getitem__(self, position: int | np.integer) -> str:
-        return self.values[self.codes[position]]
+        return self.values[int(self.codes[position])]
 
     def __len__(self) -> int:
         return len(self.codes)
