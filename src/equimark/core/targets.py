@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Bools, Floats, Ints
 
 _LEAST_INFORMATION = 0.05
 """Keeps an essay whose marks say almost nothing from becoming an enormous measurement."""
@@ -21,6 +21,15 @@ class Targets:
     """How uncertain each value is; 0 where nothing is known about that."""
     shrunk: bool = False
     """Whether these are posterior means and variances under the prior N(0, 1), as abilities are."""
+
+    def select(self, rows: Bools | Ints) -> "Targets":
+        return Targets(self.values[rows], self.variances[rows], self.shrunk)
+
+    def spread(self) -> Floats:
+        """The SD of what is measured. Posterior means vary less than that, by their own uncertainty."""
+        hidden = np.nanmean(self.variances, axis=0) if self.shrunk else 0
+        spread: Floats = np.sqrt(np.nanvar(self.values, axis=0) + hidden)
+        return spread
 
     def measurements(self) -> tuple[Floats, Floats]:
         """Each target as an unbiased measurement, and its error variance.

@@ -37,6 +37,8 @@ class Run:
     progress: Progress = silent
     checkpoints: Path | None = None
     """A folder in which a long fit may keep what it needs to resume."""
+    experiment: bool = False
+    """Whether the scorer will only score a test fold, so that it may cache its work on those essays too."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Classic learners on the writing measures: the baselines of the multi-scale BERT paper."""

@@ -1,0 +1,70 @@
+"""What the classic learners share. scikit-learn fits them; the fitted values are kept as arrays and applied here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equimark.core.arrays import Floats
+from equimark.core.progress import track
+from equimark.core.splits import deal
+from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
+from equimark.text.document import Document
+from equimark.text.measures import Measures
+
+Arrays = Mapping[str, NDArray[Any]]
+
+_INNER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class OnMeasures(ABC):
+    Settings: ClassVar[type]
+
+    measures: Measures
+    traits: tuple[Arrays, ...]
+
+    @staticmethod
+    @abstractmethod
+    def learn(x: Floats, y: Floats, weights: Floats, settings: Any, seed: int) -> Arrays:
+        """Fit standardised targets."""
+
+    @staticmethod
+    @abstractmethod
+    def apply(arrays: Arrays, x: Floats) -> Floats: ...
+
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: Any, run: Run) -> Fitted:
+        measures, x = Measures.fit([Document.of(text) for text in track(data.texts, "reading essays", run.progress)])
+        values, weights = data.targets.measurements()[0], data.targets.weights()
+        held_out = np.full(values.shape, np.nan)
+        traits = []
+        for trait in range(values.shape[1]):
+            rows = np.flatnonzero(~np.isnan(values[:, trait]))
+            y = values[rows, trait]
+            mean, sd = y.mean(), y.std() or 1.0
+            known = (x[rows], (y - mean) / sd, weights[rows, trait])
+            folds = deal(y, data.groups[rows], _INNER_FOLDS, np.random.default_rng(run.seed))
+            for fold in track(np.unique(folds).tolist(), "fitting", run.progress):
+                inner_x, inner_y, inner_weights = (part[folds != fold] for part in known)
+                arrays = cls.learn(inner_x, inner_y, inner_weights, settings, run.seed)
+                held_out[rows[folds == fold], trait] = mean + sd * cls.apply(arrays, x[rows[folds == fold]])
+            traits.append({**cls.learn(*known, settings, run.seed), "units": np.array([mean, sd])})
+        return Fitted(cls(measures, tuple(traits)), held_out)
+
+    def predict(self, texts: Sequence[str]) -> Floats:
+        x = self.measures.of([Document.of(text) for text in texts])
+        return np.column_stack([trait["units"][0] + trait["units"][1] * self.apply(trait, x) for trait in self.traits])
+
+    def state(self) -> State:
+        traits = {f"trait{number}": arrays for number, arrays in enumerate(self.traits)}
+        values = {"measures": self.measures.describe(), "traits": list(traits)}
+        return State(values, {"measures": self.measures.arrays(), **traits})
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        measures = Measures.restore(state.values["measures"], state.arrays["measures"])
+        return cls(measures, tuple(state.arrays[name] for name in state.values["traits"]))
