@@ -1,0 +1,1 @@
+"""Scorers that need the [neural] extra. torch is imported nowhere else."""

@@ -1,0 +1,1 @@
+"""The losses of the multi-scale BERT paper, one per file."""
