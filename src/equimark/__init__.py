@@ -1,1 +1,58 @@
-__version__ = "0.1.0"
+"""Equimark: essay scoring that measures the raters first.
+
+The names in `__all__` are the public library; everything else is private. Each is imported on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from equimark.core.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from equimark.api import adjust, load, read_essays, read_ratings, train
+    from equimark.core.errors import DataError, EquimarkError, EquimarkWarning, UsageError
+    from equimark.core.essays import Essays
+    from equimark.core.ratings import Ratings
+    from equimark.core.scale import Scale
+    from equimark.files import ReadOptions
+    from equimark.pipeline.adjust_panel import Panel
+    from equimark.pipeline.model import Model
+
+
+__all__ = [
+    "DataError",
+    "EquimarkError",
+    "EquimarkWarning",
+    "Essays",
+    "Model",
+    "Panel",
+    "Ratings",
+    "ReadOptions",
+    "Scale",
+    "UsageError",
+    "adjust",
+    "load",
+    "read_essays",
+    "read_ratings",
+    "train",
+]
+
+_HOMES = {
+    **dict.fromkeys(("DataError", "EquimarkError", "EquimarkWarning", "UsageError"), "core.errors"),
+    "Essays": "core.essays",
+    "Model": "pipeline.model",
+    "Panel": "pipeline.adjust_panel",
+    "Ratings": "core.ratings",
+    "ReadOptions": "files",
+    "Scale": "core.scale",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

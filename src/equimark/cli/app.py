@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from equimark import __version__
 from equimark.cli import console
 from equimark.cli.groups import with_groups
 from equimark.core.errors import EquimarkError, EquimarkWarning, UsageError
+from equimark.core.version import __version__
 
 _COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "plan")
 """Each is the function of that name in the module of that name."""

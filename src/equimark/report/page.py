@@ -8,7 +8,7 @@ from typing import Literal
 import jinja2
 import pandas as pd
 
-from equimark import __version__
+from equimark.core.version import __version__
 
 
 @dataclass(frozen=True)

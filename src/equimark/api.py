@@ -1,0 +1,113 @@
+"""The public functions. They turn keyword arguments into settings, and a result's warnings into `EquimarkWarning`s."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from equimark import files
+from equimark.core.errors import warn_all
+from equimark.core.essays import Essays
+from equimark.core.grades import Grades
+from equimark.core.progress import Progress, silent
+from equimark.core.ratings import Ratings
+from equimark.core.scale import Scale
+from equimark.pipeline import adjust as adjusting
+from equimark.pipeline import train as training
+from equimark.pipeline.adjust_panel import Panel
+from equimark.pipeline.model import Model
+from equimark.pipeline.model_folder import read_model
+from equimark.pipeline.settings import Config, TrainSettings
+from equimark.raters import RaterSettings
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+
+def read_ratings(
+    source: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    scale: Scale | str | None = None,
+    keep: Sequence[str] = (),
+    options: files.ReadOptions | None = None,
+) -> Ratings:
+    """Read who gave which mark to which essay, from a file or a DataFrame.
+
+    `columns` corrects the guessed roles, as in {"rater": "Marker"}; `scale` the guessed scale, as in "0:10:0.5".
+    `keep` names columns to carry into the results. The result's `.reading` tells how the table was read.
+    """
+    ratings = files.read_ratings(source, columns=columns, scale=scale, keep=keep, options=options)
+    warn_all(ratings.reading.warnings)
+    return ratings
+
+
+def read_essays(
+    source: Source,
+    *,
+    columns: Mapping[str, str] | None = None,
+    scale: Scale | str | None = None,
+    keep: Sequence[str] = (),
+    options: files.ReadOptions | None = None,
+) -> Essays:
+    """Read essays, and their scores if any, from a table, a folder, a zip or a DataFrame. See `read_ratings`."""
+    essays = files.read_essays(source, columns=columns, scale=scale, keep=keep, options=options)
+    warn_all(essays.reading.warnings)
+    return essays
+
+
+def adjust(
+    ratings: Ratings | Source,
+    *,
+    model: str = "gmfrm",
+    method: str = "map",
+    priors: str = "default",
+    grades: str | None = None,
+    anchor: Panel | str | os.PathLike[str] | None = None,
+    compare: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Panel:
+    """Measure the raters (`.raters`) and give each essay a rater-adjusted score (`.scores`).
+
+    The arguments are the options of `equimark adjust`. `anchor` may also be an earlier result.
+    """
+    settings = RaterSettings(model, method, priors, seed)
+    boundaries = None if grades is None else Grades.parse(grades)
+    panel = adjusting.adjust(
+        _ratings(ratings), settings, grades=boundaries, anchor=anchor, compare=compare, progress=progress
+    )
+    warn_all(panel.warnings)
+    return panel
+
+
+def train(
+    essays: Essays | Source,
+    ratings: Ratings | Source | None = None,
+    *,
+    target: str | None = None,
+    scorer: str | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    epochs: int | None = None,
+    config: Config | None = None,
+    seed: int | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Train a scorer on rater-adjusted scores or, without `ratings`, on the essays' own scores.
+
+    The arguments are the options of `equimark train`. `config` may also be a dictionary of settings.
+    """
+    name = None if encoder is None else os.fspath(encoder)
+    settings = TrainSettings.make(config, target=target, scorer=scorer, encoder=name, epochs=epochs, seed=seed)
+    essays = essays if isinstance(essays, Essays) else read_essays(essays)
+    result = training.train(essays, None if ratings is None else _ratings(ratings), settings, progress=progress)
+    warn_all(result.warnings)
+    return result.model
+
+
+def load(folder: str | os.PathLike[str]) -> Model:
+    """Open a folder written by `Model.save` or `equimark train`. Nothing in it is run as code."""
+    return read_model(folder)
+
+
+def _ratings(ratings: Ratings | Source) -> Ratings:
+    return ratings if isinstance(ratings, Ratings) else read_ratings(ratings)

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+from typer import Option
+
+from equimark.cli import console
+from equimark.cli.options import Force, OutputFolder, TableOptions
+from equimark.cli.training_options import EssaysArgument, OnlyPrompt, RatingsOption, TrainingOptions
+from equimark.core.errors import UsageError
+
+
+def crossval(
+    essays: EssaysArgument,
+    output: OutputFolder,
+    training: TrainingOptions,
+    tables: TableOptions,
+    ratings: RatingsOption = None,
+    folds: Annotated[int | None, Option(metavar="N", help="The number of random folds. Default: 5.")] = None,
+    fold_column: Annotated[str | None, Option(metavar="NAME", help="Take each essay's fold from this column.")] = None,
+    only_fold: Annotated[list[str] | None, Option(metavar="NAME", help="Test on this fold alone.")] = None,
+    only_prompt: OnlyPrompt = None,
+    force: Force = False,
+) -> None:
+    """Measure a scorer on essays that it hasn't seen: QWK, Pearson and RMSE for each prompt and fold."""
+    from equimark import files
+    from equimark.pipeline import resume
+    from equimark.pipeline.crossval import FoldSettings
+    from equimark.pipeline.crossval import crossval as run
+    from equimark.pipeline.matching import only_prompts
+    from equimark.report.crossval import crossval_page
+
+    if folds is not None and fold_column is not None:
+        raise UsageError("pass --folds or --fold-column, not both")
+    settings, grades = training.settings(), tables.boundaries()
+    folding = FoldSettings(5 if folds is None else folds, fold_column, only_fold or ())
+    files.check_output(output, force=force, folder=True)
+    everything = tables.read_both(essays, ratings, also_keep=[fold_column] if fold_column else ())
+    data = only_prompts(*everything, only_prompt or ())
+    with resume.resumable(output) as checkpoints:
+        with console.progress_bars() as progress:
+            result = run(*data, settings, folding, grades=grades, progress=progress, checkpoints=checkpoints)
+        if not resume.is_main_process():
+            return
+        page = crossval_page(result)
+        with files.output_folder(output, force=force) as folder:
+            files.write_table(result.predictions, folder / "predictions.csv")
+            files.write_table(result.folds.round(6), folder / "folds.csv")
+            files.write_json(result.summary, folder / "summary.json")
+            files.write_text(page.html(), folder / "report.html")
+    console.warn(result.warnings)
+    table = result.prompts if len(result.prompts) > 1 else result.folds
+    console.say_table(table.drop(columns=[] if table["prompt"].any() else ["prompt"]))
+    console.say_findings(page)
+    console.say(f"Wrote {output}. Start with {output / 'report.html'}")

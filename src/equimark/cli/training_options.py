@@ -1,0 +1,50 @@
+"""The options that `train`, `crossval` and `stability` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from equimark.scorers import SCORERS
+
+if TYPE_CHECKING:
+    from equimark.pipeline.settings import TrainSettings
+
+EssaysArgument = Annotated[
+    Path, Argument(metavar="ESSAYS", help="A table of essays, or a folder with one file per essay.", show_default=False)
+]
+RatingsOption = Annotated[
+    Path | None, Option("--ratings", metavar="RATINGS", help="Who gave which mark. Without it, the essays' own scores.")
+]
+OnlyPrompt = Annotated[list[str] | None, Option(metavar="NAME", help="Use only this prompt's essays.")]
+
+
+def _option(metavar: str, text: str) -> object:
+    return Option(metavar=metavar, help=text, rich_help_panel="Training")
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """An option group (see `cli.groups`). What is left at None comes from the config, or else is the default."""
+
+    target: Annotated[str | None, _option("adjusted|raw", "What to learn. Default: adjusted, given --ratings.")] = None
+    scorer: Annotated[str | None, _option("NAME", f"One of {', '.join(SCORERS)}. Default: kernel.")] = None
+    encoder: Annotated[str | None, _option("HUB_NAME_OR_FOLDER", "For bert and multiscale. Default: BERT-base.")] = None
+    epochs: Annotated[int | None, _option("N", "For the neural scorers: the most passes over the essays.")] = None
+    config: Annotated[str | None, _option("FILE", "Settings in TOML, or the name of a config that ships.")] = None
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Change one setting, such as cl=0.", rich_help_panel="Training"),
+    ] = None
+    shared_scorer: Annotated[
+        bool, Option("--shared-scorer", help="One scorer for all prompts.", rich_help_panel="Training")
+    ] = False
+    seed: Annotated[int | None, _option("N", "The same seed gives the same result. Default: 0.")] = None
+
+    def settings(self) -> "TrainSettings":
+        from equimark.pipeline.settings import TrainSettings
+
+        return TrainSettings.make(
+            **{**vars(self), "changes": self.changes or (), "shared_scorer": self.shared_scorer or None}
+        )

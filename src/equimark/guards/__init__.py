@@ -1,0 +1,1 @@
+"""Checks on an essay that raise named flags."""

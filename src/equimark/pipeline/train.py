@@ -1,0 +1,147 @@
+"""Train a model: labels, then a scorer per prompt or one for all, then each prompt's calibration."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats
+from equimark.core.errors import DataError
+from equimark.core.essays import OVERALL, Essays
+from equimark.core.progress import Progress, silent, within
+from equimark.core.ratings import Ratings
+from equimark.core.targets import Targets
+from equimark.core.wording import count
+from equimark.pipeline.accuracy import accuracy
+from equimark.pipeline.calibration import WEAK, Calibration
+from equimark.pipeline.labels import Labels, make_labels, usable
+from equimark.pipeline.matching import essay_groups
+from equimark.pipeline.model import Model, PromptModel
+from equimark.pipeline.settings import TrainSettings
+from equimark.scorers import scorer_class
+from equimark.scorers.protocol import Fitted, Run, TrainingSet
+
+LEAST_ESSAYS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class PromptTraining:
+    labels: Labels
+    fitted: Fitted
+    calibration: Calibration
+    held_out: pd.DataFrame
+    """For the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
+
+    @property
+    def accuracy(self) -> dict[str, float]:
+        return accuracy(self.held_out, self.held_out["human"].to_numpy(), self.labels.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    model: Model
+    settings: TrainSettings
+    prompts: Mapping[str | None, PromptTraining]
+    warnings: tuple[str, ...]
+
+
+def train(
+    essays: Essays,
+    ratings: Ratings | None,
+    settings: TrainSettings,
+    *,
+    progress: Progress = silent,
+    checkpoints: Path | None = None,
+) -> Training:
+    essays, left_out = usable(essays, ratings)
+    labels, warnings = make_labels(essays, ratings, settings, progress)
+    training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
+    return replace(training, warnings=(*left_out, *warnings, *training.warnings, *_weak_scorers(training)))
+
+
+def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
+    for prompt, own in labels.items():
+        _check_enough(prompt, own)
+    kind = scorer_class(settings.pipeline.scorer)
+    prompts = {}
+    if settings.pipeline.shared_scorer and len(labels) > 1:
+        data, units = _pooled(list(labels.values()))
+        fitted = kind.fit(data, settings.scorer, run)
+        parts = np.split(fitted.held_out[:, 0], np.cumsum([len(own.essays) for own in labels.values()])[:-1])
+        for (prompt, own), part, (mean, sd) in zip(labels.items(), parts, units, strict=True):
+            result = _calibrate(prompt, own, fitted, mean + sd * part, settings)
+            prompts[prompt] = replace(result, calibration=result.calibration.after(mean, sd))
+    else:
+        for number, (prompt, own) in enumerate(labels.items(), start=1):
+            context = f"prompt {prompt} ({number} of {len(labels)})" if len(labels) > 1 else ""
+            fitted = kind.fit(_training_set(own), settings.scorer, replace(run, progress=within(context, run.progress)))
+            prompts[prompt] = _calibrate(prompt, own, fitted, fitted.held_out[:, 0], settings)
+
+    about = {
+        "settings": asdict(settings),
+        "training": [
+            {"prompt": prompt, "essays": len(own.labels.essays), "target": own.labels.kind, "held_out": own.accuracy}
+            for prompt, own in prompts.items()
+        ],
+    }
+    models = {prompt: PromptModel(own.fitted.scorer, {OVERALL: own.calibration}) for prompt, own in prompts.items()}
+    warnings = dict.fromkeys(warning for own in prompts.values() for warning in own.fitted.warnings)
+    return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(warnings))
+
+
+def on_prompt(prompt: str | None) -> str:
+    return "" if prompt is None else f" on prompt {prompt}"
+
+
+def _check_enough(prompt: str | None, labels: Labels) -> None:
+    source, different = labels.essays.reading.source, len(np.unique(essay_groups(labels.essays)))
+    if different < LEAST_ESSAYS:
+        found = count(different, "different marked essay")
+        raise DataError(f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}", source)
+    if np.nanmin(labels.marks) == np.nanmax(labels.marks) or np.ptp(labels.targets.values) == 0:
+        raise DataError(f"all essays{on_prompt(prompt)} have the same score, so there is nothing to learn", source)
+
+
+def _training_set(labels: Labels) -> TrainingSet:
+    essays, scale = labels.essays, labels.scale
+    levels = scale.index(labels.scores)
+    return TrainingSet(
+        essays.texts, labels.targets, levels, scale.n_levels, essay_groups(essays), essays.ids, labels.ratings
+    )
+
+
+def _pooled(prompts: list[Labels]) -> tuple[TrainingSet, list[tuple[float, float]]]:
+    """All prompts' essays with their targets standardised, and the mean and SD that undo that for each prompt."""
+    units = [(float(own.targets.values.mean()), float(own.targets.spread()[0])) for own in prompts]
+    values = np.concatenate([(own.targets.values - m) / sd for own, (m, sd) in zip(prompts, units, strict=True)])
+    variances = np.concatenate([own.targets.variances / sd**2 for own, (_, sd) in zip(prompts, units, strict=True)])
+    targets = Targets(values, variances, all(own.targets.shrunk for own in prompts))
+    n_levels = min(own.scale.n_levels for own in prompts)
+    shares = np.concatenate([own.scale.index(own.scores) / (own.scale.n_levels - 1) for own in prompts])
+    essays = Essays(pd.concat([own.essays.table for own in prompts], ignore_index=True))
+    levels = np.round(shares * (n_levels - 1)).astype(int)
+    return TrainingSet(essays.texts, targets, levels, n_levels, essay_groups(essays), essays.ids), units
+
+
+def _calibrate(
+    prompt: str | None, labels: Labels, fitted: Fitted, held_out: Floats, settings: TrainSettings
+) -> PromptTraining:
+    known = ~np.isnan(held_out)
+    if known.sum() < 2:
+        cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
+        raise DataError(cause, labels.essays.reading.source)
+    calibration = Calibration.fit(labels, held_out, settings.pipeline.rescale)
+    table = pd.DataFrame(calibration.columns(held_out[known])).assign(human=labels.scores[known])
+    return PromptTraining(labels, fitted, calibration, table)
+
+
+def _weak_scorers(training: Training) -> list[str]:
+    correlations = {prompt: np.nan_to_num(own.accuracy["pearson"]) for prompt, own in training.prompts.items()}
+    return [
+        f"The scorer{on_prompt(prompt)} predicts the marks poorly (r = {r:z.2f} on essays that it didn't learn from). "
+        "Don't rely on it. More marked essays may help, and check that marks and essays are matched rightly."
+        for prompt, r in correlations.items()
+        if r < WEAK
+    ]

@@ -1,0 +1,65 @@
+"""The report of `equimark crossval`."""
+
+from equimark.core.wording import count
+from equimark.pipeline.crossval import CrossValidation
+from equimark.report.page import Finding, Page, Section
+from equimark.report.scorer_charts import loss_curves, machine_against_human
+from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
+
+
+def crossval_page(result: CrossValidation) -> Page:
+    prompts, folds = result.prompts, result.folds
+    scored = {prompt: rows for prompt, rows in result.predictions.groupby("prompt") if rows["score"].notna().any()}
+    panels = {p and f"Prompt {p}": (scored[p], scale) for p, scale in result.scales.items() if p in scored}
+    sections = [Section("Machine against human", (machine_against_human(panels, "Human score"),))]
+    if histories := [fit["history"] for fit in result.fits if fit["history"]]:
+        sections.append(Section("Training", (loss_curves(histories),)))
+
+    definitions = (
+        "QWK and “same level” compare rounded scores; Pearson and RMSE use the unrounded estimate. “Within interval” is "
+        "the share of single human scores inside the 90% interval."
+    )
+    if "qwk_adjusted" in folds:
+        definitions += " The “adjusted” columns compare with rater-adjusted scores, the others with the mean raw mark."
+    by_fold = accuracy_table(folds, definitions)
+    by_prompt = accuracy_table(prompts, "Each prompt's mean over its folds.")
+    sections.append(Section("Accuracy", (by_prompt, by_fold) if len(folds) > len(prompts) else (by_fold,)))
+    chosen = [{"prompt": fit["prompt"], "fold": fit["fold"], **fit["chosen"]} for fit in result.fits]
+    sections.append(settings_section(result.settings, chosen))
+
+    subtitle = (
+        f"The {result.settings.pipeline.scorer} scorer on {count(int(folds['n'].sum()), 'essay')} in "
+        f"{count(folds['fold'].nunique(), 'test fold')}. Each was scored by a model trained on the other folds."
+    )
+    findings = (*_findings(result), *warning_findings(result.warnings))
+    return Page("Cross-validation", subtitle, findings, tuple(sections))
+
+
+def _findings(result: CrossValidation) -> list[Finding]:
+    prompts, covered = result.prompts, result.prompts["coverage"].mean()
+    findings = [agreement_finding(prompts, "the human scores")]
+    if "qwk_adjusted" in prompts:
+        findings.append(
+            Finding(
+                f"Against the same marks after rater adjustment, QWK is {prompts['qwk_adjusted'].mean():z.3f}.",
+                "The raw marks still carry each rater's harshness, which this scorer was trained to leave out. The "
+                "raters were measured on the training folds alone.",
+            )
+        )
+    if len(prompts) > 1 and prompts["qwk"].notna().any():
+        ranked = prompts.dropna(subset="qwk").sort_values("qwk")
+        worst, best = ranked.iloc[0], ranked.iloc[-1]
+        findings.append(
+            Finding(
+                f"It does best on prompt {best['prompt']} (QWK {best['qwk']:z.3f}) and worst on prompt "
+                f"{worst['prompt']} ({worst['qwk']:z.3f})."
+            )
+        )
+    findings.append(
+        Finding(
+            f"The 90% intervals held {covered:.0%} of the human scores.",
+            "An interval is meant for the score that one human would give.",
+            "plain" if covered >= 0.85 else "warning",
+        )
+    )
+    return findings

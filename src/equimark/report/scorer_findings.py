@@ -1,0 +1,73 @@
+"""The conclusions and tables that every report on a scorer shares."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from equimark.core.wording import listing
+from equimark.pipeline.settings import TrainSettings
+from equimark.report.page import Finding, Section, Table
+from equimark.report.raters.findings import warning_finding
+
+CUSTOMARY_QWK = 0.7
+
+HEADINGS = {
+    "prompt": "Prompt",
+    "fold": "Fold",
+    "n": "Essays",
+    "qwk": "QWK",
+    "pearson": "Pearson",
+    "rmse": "RMSE",
+    "exact": "Same level",
+    "coverage": "Within interval",
+    "qwk_adjusted": "QWK, adjusted",
+    "pearson_adjusted": "Pearson, adjusted",
+    "rmse_adjusted": "RMSE, adjusted",
+}
+
+
+def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
+    """From each prompt's `qwk` and `exact`."""
+    mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= CUSTOMARY_QWK)]
+    verdict = "well" if mean >= CUSTOMARY_QWK else "only moderately" if mean >= 0.5 else "poorly"
+    figure = f"QWK {mean:z.3f}" if len(by_prompt) == 1 else f"mean QWK {mean:z.3f} over {len(by_prompt)} prompts"
+    detail = (
+        f"It gives the very same level {by_prompt['exact'].mean():.0%} of the time. QWK is 0 for guessing and 1 for "
+        f"perfect agreement; testing agencies customarily ask for {CUSTOMARY_QWK:.2f}."
+    )
+    if len(by_prompt) > 1 and len(weak):
+        detail += f" Below that: prompt {listing(weak)}."
+    headline = f"On essays that it didn't learn from, the scorer agrees {verdict} with {human}: {figure}."
+    return Finding(headline, detail, "good" if mean >= CUSTOMARY_QWK else "warning")
+
+
+def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
+    findings = [warning_finding(warning) for warning in warnings]
+    if len(findings) > most:
+        rest = " ".join(finding.headline for finding in findings[most:])
+        findings[most:] = [Finding(f"{len(findings) - most} more warnings.", rest, "warning")]
+    return findings
+
+
+LIMITS = Finding(
+    "The scorer doesn't understand essays, so a person should check any score that matters.",
+    "It has learned which features of a text go with high marks for this task, length among them. It can't check "
+    "facts or reasoning, padding can fool it, and it is unreliable on another task or another kind of writer.",
+)
+
+
+def accuracy_table(frame: pd.DataFrame, caption: str) -> Table:
+    shown = frame.drop(columns=[] if frame["prompt"].any() else ["prompt"])
+    return Table(shown.rename(columns=HEADINGS), caption, digits=3, max_rows=200)
+
+
+def settings_section(settings: TrainSettings, chosen: Iterable[Mapping[str, Any]] = ()) -> Section:
+    """`chosen` has a row for each fit."""
+    values = {**asdict(settings.pipeline), **asdict(settings.scorer)}
+    given = ", ".join(f"{name} = {value}" for name, value in values.items() if value not in (None, (), {}))
+    fits = pd.DataFrame(list(chosen)).dropna(axis="columns", how="all")
+    fits = fits.rename(columns=lambda name: HEADINGS.get(name, name[:1].upper() + name[1:]))
+    tables = [Table(fits, "What each fit chose for itself.", digits=3)] if set(fits) - {"Prompt", "Fold"} else []
+    return Section("Settings", (given + ".", *tables))

@@ -1,0 +1,102 @@
+"""The report of `equimark stability`."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from equimark.core.wording import count
+from equimark.pipeline.stability import VARIANTS, Stability
+from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.page import Chart, Finding, Page, Section, Table
+from equimark.report.scorer_findings import settings_section, warning_findings
+
+_STAGES = {"labels": "Labels", "predictions": "Machine scores"}
+
+
+def stability_page(result: Stability) -> Page:
+    table = result.table.set_index(["stage", "variant"])
+    findings = [finding for stage in _STAGES for finding in _findings(stage, table.loc[stage].to_dict("index"))]
+    sections = (
+        Section("Stability and accuracy", (_chart(result),)),
+        Section("Labels", _tables(result.table, "labels")),
+        Section("Machine scores", _tables(result.table, "predictions")),
+        Section(
+            "How to read this",
+            (
+                "Shrinking scores toward the mean lowers the RMSE between data sets by itself, and a constant would be "
+                "perfectly stable. So look at the SD and at the accuracy too.",
+                "The t-tests are paired, over all pairs of data sets. Those pairs share data sets, so they aren't "
+                "independent and the p-values are too small.",
+                "The first variant follows Okano and Uto: the raters are measured on all ratings, including the marks "
+                "that judge accuracy. In the second they are measured on each data set's single marks alone, which is "
+                "all that someone with one mark per essay has.",
+            ),
+        ),
+        settings_section(result.settings),
+    )
+    subtitle = (
+        f"{count(result.n_essays, 'essay')}; {result.data_sets} data sets that each keep one random rater per essay; "
+        f"the {result.settings.pipeline.scorer} scorer in {result.folds} folds."
+    )
+    return Page("Does it matter who marked?", subtitle, (*findings, *warning_findings(result.warnings)), sections)
+
+
+def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
+    adjusted, single, raw = rows["adjusted"], rows["adjusted_single"], rows["raw"]
+    subject = "labels" if stage == "labels" else "machine scores"
+    gain = adjusted["held_out_pearson"] - raw["held_out_pearson"]
+    verdict = "more accurate" if gain >= 0.01 else "less accurate" if gain <= -0.01 else "about as accurate"
+    return [
+        Finding(
+            f"With another rater, rater-adjusted {subject} move by {adjusted['rmse']:.2f} points and raw ones by "
+            f"{raw['rmse']:.2f}.",
+            f"That is the RMSE between data sets; QWK is {adjusted['qwk']:z.3f} against {raw['qwk']:z.3f}. The adjusted "
+            f"{subject} have an SD of {adjusted['sd']:.2f} and the raw ones {raw['sd']:.2f}.",
+            "good" if adjusted["rmse"] / max(adjusted["sd"], 1e-9) < raw["rmse"] / max(raw["sd"], 1e-9) else "plain",
+        ),
+        Finding(
+            f"Judged by the other raters' marks, the adjusted {subject} are {verdict}: r = "
+            f"{adjusted['held_out_pearson']:z.3f} against {raw['held_out_pearson']:z.3f}.",
+            f"With the raters measured from single marks alone, r = {single['held_out_pearson']:z.3f}.",
+            "good" if gain >= 0.01 else "warning" if gain <= -0.01 else "plain",
+        ),
+    ]
+
+
+def _chart(result: Stability) -> Chart:
+    def draw(figure: Figure) -> None:
+        panels = figure.subplots(2, 2, sharey=True)
+        for row, (stage, title) in zip(panels, _STAGES.items(), strict=True):
+            measures = (
+                (result.pairs, "rmse", "RMSE between data sets (lower is steadier)"),
+                (result.accuracy, "held_out_pearson", "r with the other raters' marks (higher is better)"),
+            )
+            for axes, (frame, column, label) in zip(row, measures, strict=True):
+                for place, (variant, colour) in enumerate(zip(VARIANTS, (BLUE, AMBER, GREY), strict=True)):
+                    values = frame[column][(frame["stage"] == stage) & (frame["variant"] == variant)]
+                    heights = place + np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
+                    axes.scatter(values, heights, s=14, color=colour, alpha=0.7, linewidths=0)
+                axes.set(title=title, xlabel=label, ylim=(2.6, -0.6))
+                axes.set_yticks(range(3), [name.replace(", ", ",\n") for name in VARIANTS.values()])
+                axes.grid(axis="x")
+
+    return chart(draw, "Left, each dot is a pair of data sets; right, one data set.", height=4.8)
+
+
+def _tables(table: pd.DataFrame, stage: str) -> tuple[Table, Table]:
+    rows = table[table["stage"] == stage]
+    names = {"Trained on" if stage == "predictions" else "Labels": rows["variant"].map(VARIANTS)}
+    steadiness: dict[str, Any] = dict(names)
+    for name in ("rmse", "qwk"):
+        p_values = ["" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}" for p in rows[f"{name}_p"]]
+        label = name.upper()
+        steadiness |= {label: rows[name], f"t, {label}": rows[f"{name}_t"], f"p, {label}": p_values}
+    columns = {"SD": "sd", "Pearson": "held_out_pearson", "RMSE": "held_out_rmse", "QWK": "held_out_qwk"}
+    accuracy = {**names, **{label: rows[name] for label, name in columns.items()}}
+    return (
+        Table(pd.DataFrame(steadiness), "Agreement between data sets, with t-tests against raw marks.", digits=3),
+        Table(pd.DataFrame(accuracy), "Accuracy against the mean of the marks that weren't drawn.", digits=3),
+    )

@@ -1,0 +1,91 @@
+"""The report of `equimark train`. It lies in the model folder, so it names no essay."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from equimark.core.grades import Grades
+from equimark.core.wording import count
+from equimark.pipeline.adjust import with_grades
+from equimark.pipeline.train import Training
+from equimark.raters import RaterFit
+from equimark.raters.analysis import analyse
+from equimark.report.page import Finding, Page, Section
+from equimark.report.raters import figures
+from equimark.report.raters.findings import findings as rater_findings
+from equimark.report.scorer_charts import loss_curves, machine_against_human
+from equimark.report.scorer_findings import (
+    LIMITS,
+    accuracy_table,
+    agreement_finding,
+    settings_section,
+    warning_findings,
+)
+
+_MOST_RATER_MODELS = 4
+
+
+def training_page(training: Training, grades: Grades | None = None) -> Page:
+    prompts, scorer = training.prompts, training.settings.pipeline.scorer
+    kinds = {own.labels.kind for own in prompts.values()}
+    human = "Rater-adjusted score" if kinds == {"adjusted"} else "Human score"
+    accuracy = pd.DataFrame([{"prompt": p or "", "n": len(own.held_out), **own.accuracy} for p, own in prompts.items()])
+    about_raters, rater_sections = _raters(training, grades)
+
+    panels = {"" if p is None else f"Prompt {p}": (own.held_out, own.labels.scale) for p, own in prompts.items()}
+    sections = [Section("Machine against human", (machine_against_human(panels, human),)), *rater_sections]
+    fits = {id(own.fitted): (prompt, own.fitted) for prompt, own in prompts.items()}.values()
+    if histories := [fitted.history for _, fitted in fits if fitted.history]:
+        sections.append(Section("Training", (loss_curves(histories),)))
+    how = (
+        "On the dev split, which also chose the epoch, so these figures are a little flattering."
+        if histories
+        else "Each essay is judged by a scorer that didn't learn from it."
+    )
+    sections.append(
+        Section("Accuracy", (accuracy_table(accuracy, f"{how} `equimark crossval` is the stricter test."),))
+    )
+    sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
+
+    findings = [
+        agreement_finding(accuracy, f"the {human.lower()}s"),
+        *warning_findings(training.warnings),
+        *about_raters,
+        _interval_finding(training),
+        LIMITS,
+    ]
+    first = next(iter(prompts.values())).labels
+    essays = count(sum(len(own.labels.essays) for own in prompts.values()), "essay")
+    scales = f"on a scale of {first.scale}" if len(prompts) == 1 else f"on {len(prompts)} prompts"
+    subtitle = f"The {scorer} scorer, trained on {essays} {scales}."
+    return Page("Trained scorer", subtitle, tuple(findings), tuple(sections))
+
+
+def _interval_finding(training: Training) -> Finding:
+    widths = [(own.held_out["high"] - own.held_out["low"]).mean() for own in training.prompts.values()]
+    narrowest, widest = (f"{width:.2g}" if width < 10 else f"{width:.0f}" for width in (min(widths), max(widths)))
+    span = narrowest if narrowest == widest else f"{narrowest} to {widest}"
+    return Finding(
+        f"Each score comes with an interval about {span} points wide.",
+        "Nine times in ten, one human's score would fall inside it. That covers the scorer's error and the "
+        "differences between humans.",
+    )
+
+
+def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], list[Section]]:
+    """The main conclusions and charts of each rater model. Its warnings are already among the training's."""
+    models: dict[RaterFit, str | None] = {}
+    findings, sections = [], []
+    for prompt, own in training.prompts.items():
+        if own.labels.fit:
+            models.setdefault(own.labels.fit, prompt)
+    for fit, prompt in list(models.items())[:_MOST_RATER_MODELS]:
+        prefix, ratings = f"Prompt {prompt}: " if len(models) > 1 else "", training.prompts[prompt].labels.ratings
+        if ratings is None or fit.design.n_raters < 2:
+            continue
+        analysis = with_grades(analyse(replace(ratings, kept=None), fit.settings), grades)
+        found = rater_findings(replace(analysis, warnings=()), grades)[:2]
+        findings += [replace(finding, headline=prefix + finding.headline) for finding in found]
+        charts = (figures.severity(analysis), figures.scale_use(analysis), figures.raw_against_adjusted(analysis))
+        sections.append(Section(f"{prefix}The raters", (*charts, "`equimark adjust` gives the full analysis.")))
+    return findings, sections
