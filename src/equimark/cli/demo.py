@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from equimark.cli import console
+from equimark.cli.options import Force, OutputFolder, Seed
+
+
+def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Force = False) -> None:
+    """Run the whole job on simulated essays and raters, offline. Its input files stay behind as templates."""
+    from equimark import files
+    from equimark.cli.adjust import write_adjustment
+    from equimark.cli.train import write_training
+    from equimark.pipeline.demo import demo as run
+    from equimark.report.demo import demo_page
+    from equimark.report.raters import panel_page
+    from equimark.report.training import training_page
+
+    with files.output_folder(output, force=force) as folder, console.progress_bars() as progress:
+        result = run(folder, seed, progress)
+        page = demo_page(result)
+        with files.output_folder(folder / "raters", force=False) as raters:
+            write_adjustment(result.panel, panel_page(result.panel), raters)
+        with files.output_folder(folder / "model", force=False) as model:
+            write_training(result.training, training_page(result.training), model)
+        files.write_table(result.scores, folder / "scores.csv")
+        files.write_text(page.html(), folder / "report.html")
+    console.say_findings(page)
+    console.say(f"Wrote {output}. Open {output / 'report.html'}, then {output / 'raters' / 'report.html'}")

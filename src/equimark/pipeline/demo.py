@@ -1,0 +1,68 @@
+"""The whole job on a simulation, judged against the truth that the simulation knows."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from equimark import files
+from equimark.core.progress import Progress
+from equimark.pipeline.adjust import adjust
+from equimark.pipeline.adjust_panel import Panel
+from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.train import Training, train
+from equimark.raters import RaterSettings
+from equimark.simulate.essays import simulate_essays
+from equimark.simulate.ratings import random_raters, simulate_ratings
+
+MARKED, UNMARKED, RATERS = 400, 200, 10
+_QUIRKS = {1: "lenient", 3: "erratic", 6: "harsh", 8: "hugs the middle"}
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    panel: Panel
+    training: Training
+    scores: pd.DataFrame
+    """The unmarked essays, as `equimark score` gives them."""
+    raters: pd.DataFrame
+    """The simulated `severity` and `quirk`, with the `estimate`, its `se` and the `diagnosis`."""
+    marked: pd.DataFrame
+    """For the marked essays: the `simulated` score, the `raw_mean`, and the `adjusted` score from `low` to `high`."""
+    unmarked: pd.DataFrame
+    """For the others: the `simulated` score, the machine's `estimate` and interval, and one simulated `human`'s unseen mark."""
+
+
+def demo(folder: Path, seed: int, progress: Progress) -> Demo:
+    """Write the simulated inputs into a folder, and go on from those files as a user would."""
+    theta = np.random.default_rng(seed).normal(size=MARKED + UNMARKED)
+    raters = random_raters(RATERS, severity_sd=0.15, consistency_sd=0.1, step_sd=0.1, seed=seed)
+    raters = [rater.with_quirk(_QUIRKS[n]) if n in _QUIRKS else rater for n, rater in enumerate(raters)]
+    truth = simulate_ratings(theta, raters, per_essay=2, seed=seed)
+    essays = pd.DataFrame({"id": truth.essays.index, "text": simulate_essays(theta, seed)})
+    marks = truth.ratings.table
+    given = marks["id"].isin(essays["id"][:MARKED])
+    files.write_table(marks[given], folder / "marks.csv")
+    files.write_table(essays[:MARKED], folder / "essays.csv")
+    files.write_table(essays[MARKED:], folder / "new_essays.csv")
+
+    ratings = files.read_ratings(folder / "marks.csv")
+    ratings = replace(ratings, reading=replace(ratings.reading, source="marks.csv (simulated)"))
+    panel = adjust(ratings, RaterSettings(seed=seed), compare=False, progress=progress)
+    training = train(
+        files.read_essays(folder / "essays.csv"), ratings, TrainSettings.make(seed=seed), progress=progress
+    )
+    scores = training.model.score(folder / "new_essays.csv", progress=progress)
+
+    simulated = truth.essays["adjusted"].rename("simulated")
+    found = panel.raters.set_index("rater").rename(columns={"severity": "estimate", "severity_se": "se"})
+    unseen = marks[~given].sample(frac=1, random_state=seed).groupby("id")["score"].first().rename("human")
+    return Demo(
+        panel,
+        training,
+        scores,
+        raters=truth.raters[["severity", "quirk"]].join(found[["estimate", "se", "diagnosis"]]),
+        marked=panel.scores.set_index("id")[["raw_mean", "adjusted", "low", "high"]].join(simulated),
+        unmarked=scores.set_index("id")[["estimate", "low", "high"]].join([simulated, unseen]),
+    )

@@ -1,0 +1,103 @@
+"""The report of `equimark demo`: how well the simulation's known values were recovered."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from equimark.metrics.agreement import pearson, rmse
+from equimark.pipeline.demo import MARKED, RATERS, UNMARKED, Demo
+from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.page import Chart, Finding, Page, Section, Table
+
+_FILES = {
+    "marks.csv": "Input: one row per mark. Use it as a template.",
+    "essays.csv": "Input: the marked essays.",
+    "new_essays.csv": "Input: the pile to score.",
+    "raters/": "From: equimark adjust marks.csv -o raters. Its report.html is the one to forward.",
+    "model/": "From: equimark train essays.csv --ratings marks.csv -o model",
+    "scores.csv": "From: equimark score model new_essays.csv -o scores.csv",
+}
+
+
+def demo_page(demo: Demo) -> Page:
+    raters = demo.raters.reset_index()[["rater", "quirk", "diagnosis", "severity", "estimate", "se"]]
+    headings = ["Rater", "Planted quirk", "Diagnosis", "Simulated severity", "Estimated severity", "Standard error"]
+    sections = (
+        Section("Were the raters recovered?", (_severity_chart(demo.raters),)),
+        Section("Were the scores recovered?", (_score_chart(demo),)),
+        Section("The raters", (Table(raters.set_axis(headings, axis="columns")),)),
+        Section("What is in this folder", (Table(pd.DataFrame(_FILES.items(), columns=["File", "What it is"])),)),
+    )
+    subtitle = (
+        f"{RATERS} simulated raters marked {MARKED} simulated essays, two to an essay; {UNMARKED} more were left."
+    )
+    return Page("Equimark on simulated data", subtitle, _findings(demo), sections)
+
+
+def _findings(demo: Demo) -> tuple[Finding, ...]:
+    raters, marked, unmarked = demo.raters, demo.marked, demo.unmarked
+    planted, diagnosed = raters[raters["quirk"] != ""], raters["diagnosis"].fillna("")
+    named = [rater for rater, quirk in planted["quirk"].items() if quirk in diagnosed.to_dict()[rater]]
+    raw, adjusted = (rmse(marked["simulated"], marked[column]) for column in ("raw_mean", "adjusted"))
+    machine, human = (rmse(unmarked["simulated"], unmarked[column]) for column in ("estimate", "human"))
+    held = marked["simulated"].between(marked["low"], marked["high"]).mean()
+    return (
+        Finding(
+            "All of this data is simulated, so the right answers are known.",
+            "The essays are put together from stock phrases and are easier to score than real ones. These figures show "
+            "that the method works as meant, not how accurate it will be on your essays.",
+            "warning",
+        ),
+        Finding(
+            f"Equimark named {len(named)} of the {len(planted)} planted quirks, and its severities correlate "
+            f"{pearson(raters['severity'], raters['estimate']):.2f} with the simulated ones.",
+            "Planted: " + "; ".join(f"{rater} {quirk}" for rater, quirk in planted["quirk"].items()) + ". Of the other "
+            f"{len(raters) - len(planted)} raters, {(diagnosed.drop(planted.index) != '').sum()} got a diagnosis.",
+        ),
+        Finding(
+            f"Raw means miss the simulated scores by {raw:.2f} points, and rater-adjusted scores by {adjusted:.2f}.",
+            f"That is the root mean square. The 90% intervals hold {held:.0%} of the simulated scores.",
+            "good" if adjusted < raw else "plain",
+        ),
+        Finding(
+            f"On the {len(unmarked)} unmarked essays the scorer misses by {machine:.2f} points, and one simulated rater "
+            f"by {human:.2f}.",
+            f"The scorer's 90% intervals hold {unmarked['human'].between(unmarked['low'], unmarked['high']).mean():.0%} "
+            "of that rater's marks, which it never saw.",
+            "good" if machine < human else "plain",
+        ),
+    )
+
+
+def _severity_chart(raters: pd.DataFrame) -> Chart:
+    ranked = raters.sort_values("severity")
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        names = [f"{rater} ({quirk})" if quirk else rater for rater, quirk in ranked["quirk"].items()]
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.errorbar(ranked["estimate"], names, xerr=1.645 * ranked["se"], fmt="o", color=BLUE, label="Estimated")
+        axes.plot(ranked["severity"], names, "|", color=AMBER, markersize=14, markeredgewidth=2, label="Simulated")
+        axes.set_xlabel("← lenient        Severity        harsh →")
+        axes.legend(loc="lower right")
+
+    return chart(
+        draw, "Each rater's estimated severity with its 90% interval, and the value that was planted.", height=3.3
+    )
+
+
+def _score_chart(demo: Demo) -> Chart:
+    panels = {
+        "Mean of two raw marks": (demo.marked, "raw_mean"),
+        "Rater-adjusted": (demo.marked, "adjusted"),
+        "Machine, on unmarked essays": (demo.unmarked, "estimate"),
+    }
+
+    def draw(figure: Figure) -> None:
+        for axes, (title, (table, column)) in zip(figure.subplots(1, 3, sharey=True), panels.items(), strict=True):
+            axes.plot((1, 5), (1, 5), color=GREY, linewidth=1)
+            axes.scatter(table["simulated"], table[column], s=9, alpha=0.5, linewidths=0)
+            axes.set(title=title, xlabel="Simulated score", xticks=range(1, 6), yticks=range(1, 6))
+
+    return chart(
+        draw, "An essay's simulated score is the mark that the whole panel would give it on average.", height=3.1
+    )
