@@ -100,6 +100,8 @@ def crossval(
 
     predictions = pd.concat(tables).sort_index()
     tested = essays.select(predictions.index)
+    if tested.kept is not None and folding.fold_column:
+        tested = replace(tested, kept=tested.kept.drop(columns=folding.fold_column))
     predictions = predictions.reset_index(drop=True).assign(prompt=tested.table.get("prompt", ""))
     if grades:
         predictions["grade"] = grades.of(predictions["estimate"])
@@ -115,10 +117,9 @@ def _folds(essays: Essays, human: Floats, folding: FoldSettings, seed: int, warn
     if folding.fold_column is None:
         return random_folds(essays, human, folding.folds, seed).astype(str).astype(object)
     source, column = essays.reading.source, folding.fold_column
-    names = {} if essays.kept is None else {str(name).strip().casefold(): name for name in essays.kept}
-    if essays.kept is None or column.strip().casefold() not in names:
+    if essays.kept is None or column not in essays.kept:
         raise UsageError(f"the essays were read without the fold column; read them with keep=[{column!r}]")
-    folds = essays.kept[names[column.strip().casefold()]].to_numpy(dtype=object)
+    folds = essays.kept[column].to_numpy(dtype=object)
     if (folds == "").any():
         first = essays.table.iloc[int((folds == "").argmax())]
         raise DataError(f"the essay {first['id']} has nothing in the fold column {column!r}", source, first.get("row"))

@@ -31,7 +31,7 @@ class Demo:
     marked: pd.DataFrame
     """For the marked essays: the `simulated` score, the `raw_mean`, and the `adjusted` score from `low` to `high`."""
     unmarked: pd.DataFrame
-    """For the others: the `simulated` score, the machine's `estimate` and interval, and one simulated `human`'s unseen mark."""
+    """For the others: the `simulated` score, the machine's `estimate`, `low` and `high`, and an unseen `human` mark."""
 
 
 def demo(folder: Path, seed: int, progress: Progress) -> Demo:

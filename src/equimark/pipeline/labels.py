@@ -87,7 +87,7 @@ def make_labels(
 ) -> tuple[dict[str | None, Labels], list[str]]:
     """The labels of `usable` essays by prompt, and warnings.
 
-    Where the essays are only some prompts' share of a larger set, `among` is that set: it tells whose ratings are whose.
+    Where the essays are only some prompts' share of a larger set, `among` is that set, for matching the ratings.
     """
     target = settings.pipeline.target
     if ratings is None:

@@ -119,6 +119,4 @@ def with_kept(table: pd.DataFrame, essays: Essays) -> pd.DataFrame:
     if essays.kept is None:
         return table
     kept = essays.kept.reset_index(drop=True)
-    return table.join(
-        kept.drop(columns=[name for name in kept if name in table and table[name].equals(kept[name])]), rsuffix="_kept"
-    )
+    return table.join(kept.rename(columns=lambda name: f"{name}_kept" if name in table else name))

@@ -64,7 +64,13 @@ def write_model(model: Model, folder: Path) -> None:
         ],
         "files": hashes,
     }
-    files.write_json(manifest, folder / MANIFEST)
+    files.write_json(manifest | {"checksum": _checksum(manifest)}, folder / MANIFEST)
+
+
+def _checksum(manifest: Mapping[str, Any]) -> str:
+    """Of the parts that scores depend on, however the file is laid out."""
+    parts = {name: manifest[name] for name in ("scorer", "prompts", "scorers", "files")}
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def read_model(folder: str | os.PathLike[str]) -> Model:
@@ -83,6 +89,8 @@ def read_model(folder: str | os.PathLike[str]) -> Model:
                 f"is newer than Equimark {__version__} can open; upgrade Equimark",
                 str(path),
             )
+        if manifest["checksum"] != _checksum(manifest):
+            raise ValueError("it has changed since it was saved")
         model = _assemble(
             manifest, {name: _read_arrays(path, name, digest) for name, digest in manifest["files"].items()}
         )

@@ -33,7 +33,7 @@ VARIANTS = {
     "adjusted_single": "rater-adjusted, raters from single marks",
     "raw": "raw marks",
 }
-"""In `adjusted` the raters are measured on all ratings, as in the paper; in `adjusted_single` on the drawn ones alone."""
+"""In `adjusted` the raters are measured on all ratings, as in the paper; in `adjusted_single` on the drawn ones."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ def crossval_page(result: CrossValidation) -> Page:
         sections.append(Section("Training", (loss_curves(histories),)))
 
     definitions = (
-        "QWK and “same level” compare rounded scores; Pearson and RMSE use the unrounded estimate. “Within interval” is "
-        "the share of single human scores inside the 90% interval."
+        "QWK and “same level” compare rounded scores; Pearson and RMSE use the unrounded estimate. "
+        "“Within interval” is the share of single human scores inside the 90% interval."
     )
     if "qwk_adjusted" in folds:
         definitions += " The “adjusted” columns compare with rater-adjusted scores, the others with the mean raw mark."

@@ -40,10 +40,11 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
     raw, adjusted = (rmse(marked["simulated"], marked[column]) for column in ("raw_mean", "adjusted"))
     machine, human = (rmse(unmarked["simulated"], unmarked[column]) for column in ("estimate", "human"))
     held = marked["simulated"].between(marked["low"], marked["high"]).mean()
+    covered = unmarked["human"].between(unmarked["low"], unmarked["high"]).mean()
     return (
         Finding(
             "All of this data is simulated, so the right answers are known.",
-            "The essays are put together from stock phrases and are easier to score than real ones. These figures show "
+            "The essays are put together from stock phrases, unlike real ones. These figures show "
             "that the method works as meant, not how accurate it will be on your essays.",
             "warning",
         ),
@@ -59,10 +60,9 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
             "good" if adjusted < raw else "plain",
         ),
         Finding(
-            f"On the {len(unmarked)} unmarked essays the scorer misses by {machine:.2f} points, and one simulated rater "
-            f"by {human:.2f}.",
-            f"The scorer's 90% intervals hold {unmarked['human'].between(unmarked['low'], unmarked['high']).mean():.0%} "
-            "of that rater's marks, which it never saw.",
+            f"On the {len(unmarked)} unmarked essays the scorer misses by {machine:.2f} points, and one simulated "
+            f"rater by {human:.2f}.",
+            f"The scorer's 90% intervals hold {covered:.0%} of that rater's marks, which it never saw.",
             "good" if machine < human else "plain",
         ),
     )

@@ -20,7 +20,7 @@ _LOSS_NAMES = {"mse": "MSE", "sim": "SIM", "mr": "MR", "cl": "CL", "ce": "cross-
 
 
 def machine_against_human(tables: Mapping[str, tuple[pd.DataFrame, Scale]], human: str) -> Chart:
-    """One panel for each titled table of `score`, `estimate` and `human`; a lone table also gets its counts by level."""
+    """One panel for each titled table of `score`, `estimate` and `human`; a lone one also gets counts by level."""
     shown = list(tables.items())[:_MOST_PANELS]
     columns = 2 if len(shown) == 1 else min(len(shown), 4)
     rows = math.ceil(len(shown) / columns)

@@ -53,8 +53,8 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
         Finding(
             f"With another rater, rater-adjusted {subject} move by {adjusted['rmse']:.2f} points and raw ones by "
             f"{raw['rmse']:.2f}.",
-            f"That is the RMSE between data sets; QWK is {adjusted['qwk']:z.3f} against {raw['qwk']:z.3f}. The adjusted "
-            f"{subject} have an SD of {adjusted['sd']:.2f} and the raw ones {raw['sd']:.2f}.",
+            f"That is the RMSE between data sets; QWK is {adjusted['qwk']:z.3f} against {raw['qwk']:z.3f}. "
+            f"The adjusted {subject} have an SD of {adjusted['sd']:.2f} and the raw ones {raw['sd']:.2f}.",
             "good" if adjusted["rmse"] / max(adjusted["sd"], 1e-9) < raw["rmse"] / max(raw["sd"], 1e-9) else "plain",
         ),
         Finding(

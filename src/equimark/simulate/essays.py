@@ -82,11 +82,11 @@ _WORDS = {
 def simulate_essays(abilities: ArrayLike, seed: int = 0) -> list[str]:
     """One essay for each ability θ."""
     rng = np.random.default_rng([seed, 3])
-    return [_essay(float(theta) + rng.normal(0, 0.3), rng) for theta in np.asarray(abilities)]
+    return [_essay(float(theta) + rng.normal(0, 0.2), rng) for theta in np.asarray(abilities)]
 
 
 def _essay(quality: float, rng: np.random.Generator) -> str:
-    effort, style, care = quality + rng.normal(0, 0.6, 3)
+    effort, style, care = quality + rng.normal(0, 0.4, 3)
 
     def pick(options: tuple[str, ...]) -> str:
         return options[rng.binomial(len(options) - 1, expit(0.8 * style))]

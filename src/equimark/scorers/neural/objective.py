@@ -18,7 +18,7 @@ from equimark.scorers.neural.settings import NeuralSettings
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """MSE and MR see standardised scores, so a weight means the same on every scale. SIM sees the targets' own units."""
+    """MSE and MR see standardised scores, so a weight means the same on every scale. SIM sees the targets' units."""
 
     network: Network
     settings: NeuralSettings

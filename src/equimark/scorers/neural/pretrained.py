@@ -95,7 +95,7 @@ class Pretrained:
         return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def windows(self, pieces: list[int], size: int, most: int | None = None) -> tuple[Ints, Ints]:
-        """Cut pieces into at least one row of `size` tokens, special ones included. Gives the rows and their lengths."""
+        """Cut pieces into at least one row of `size` tokens, special ones included. Gives rows and lengths."""
         before, after = self._special_tokens
         room = min(size, self.max_tokens) - len(before) - len(after)
         rows = [before + pieces[start : start + room] + after for start in range(0, max(len(pieces), 1), room)[:most]]

@@ -46,7 +46,7 @@ def padding_mask(lengths: Tensor, width: int) -> Tensor:
 
 
 class FrozenLayers:
-    """All but the top `trained_layers` layers, run without dropout. With 0, everything is trained and none is frozen."""
+    """All but the top `trained_layers` layers, run without dropout. With 0, nothing is frozen."""
 
     def __init__(self, pretrained: Pretrained, trained_layers: int) -> None:
         self.pretrained = pretrained

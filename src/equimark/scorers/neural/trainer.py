@@ -136,7 +136,7 @@ class Trainer:
         return self.network.parts(self.hardware.together(compute, rows), self.settings.classifier_scores)
 
     def _judge_on_dev(self) -> dict[str, float]:
-        """Predictions are rescaled to the targets' mean and SD afterwards, and then unrounded QWK equals Pearson's r."""
+        """Predictions are rescaled to the targets' mean and SD afterwards, which makes unrounded QWK Pearson's r."""
         scores, targets = self.dev_scores(), self.objective.targets[self.dev.tolist()].cpu().numpy()
         agreement = np.nan_to_num([pearson(y, p) for y, p in zip(targets.T, scores.T, strict=True)]).mean()
         return {"dev_mse": float(np.nanmean((scores - targets) ** 2)), "dev_qwk": float(agreement)}

@@ -27,7 +27,7 @@ def tokenise(text: str) -> list[str]:
 
 
 def commonest(texts: Sequence[str], size: int) -> list[str]:
-    """The three special tokens, then the commonest others. One that a single essay uses may be a name, and is left out."""
+    """The three special tokens, then the commonest others. One that a single essay uses is left out."""
     essays = [tokenise(text) for text in texts]
     uses = Counter(token for essay in essays for token in essay)
     spread = Counter(token for essay in essays for token in set(essay))

@@ -1,0 +1,31 @@
+"""Small simulated inputs for tests."""
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.essays import Essays
+from equimark.core.targets import Targets
+from equimark.scorers.protocol import TrainingSet
+from equimark.simulate.essays import simulate_essays
+
+
+def essay_table(n, seed=0, top=5, prefix="E"):
+    """`id`, `text`, `theta`, and a noisy `score` from 1 to `top`."""
+    rng = np.random.default_rng(seed)
+    theta = rng.normal(size=n)
+    score = np.clip(np.round((top + 1) / 2 + (theta + rng.normal(0, 0.3, n)) * top / 5), 1, top)
+    ids = [f"{prefix}{number:03}" for number in range(n)]
+    return pd.DataFrame({"id": ids, "text": simulate_essays(theta, seed), "theta": theta, "score": score})
+
+
+def as_essays(table):
+    roles = [name for name in ("id", "text", "prompt", "writer", "problem") if name in table]
+    scores = table[["score"]].reset_index(drop=True) if "score" in table else pd.DataFrame()
+    return Essays(table[roles].reset_index(drop=True), scores)
+
+
+def training_set(table, values=None, variances=None):
+    values = table[["score"]].to_numpy() if values is None else values
+    targets = Targets(values, np.zeros_like(values) if variances is None else variances)
+    levels = table["score"].to_numpy().astype(int) - 1
+    return TrainingSet(table["text"].tolist(), targets, levels, int(levels.max()) + 1, np.arange(len(table)))

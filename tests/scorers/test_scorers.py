@@ -1,0 +1,90 @@
+"""The protocol, for every scorer of the core."""
+
+import numpy as np
+import pytest
+from samples import essay_table, training_set
+from sklearn import ensemble, svm
+
+from equimark.metrics.agreement import pearson
+from equimark.scorers import SCORERS, scorer_class
+from equimark.scorers.classic import svr, trees
+from equimark.scorers.kernel import Kernel, KernelSettings
+from equimark.scorers.protocol import Run
+
+CORE = [name for name, home in SCORERS.items() if not home.startswith("neural")]
+TRAIN, NEW = essay_table(120), essay_table(80, seed=1)
+
+
+def fit(name, data):
+    kind = scorer_class(name)
+    few_trees = {"trees": 40} if name in ("forest", "boosted") else {}
+    return kind.fit(data, kind.Settings(**few_trees), Run())
+
+
+@pytest.mark.parametrize("name", CORE)
+def test_it_learns_two_traits_with_gaps_and_restores(name):
+    values = np.column_stack([TRAIN["score"], 50 - 10 * TRAIN["theta"]])
+    values[::3, 1] = np.nan
+    fitted, texts = fit(name, training_set(TRAIN, values)), NEW["text"].tolist()
+    predictions = fitted.scorer.predict(texts)
+    assert pearson(NEW["theta"], predictions[:, 0]) > 0.75
+    assert pearson(NEW["theta"], predictions[:, 1]) < -0.75
+    assert predictions[:, 1].mean() == pytest.approx(50 - 10 * NEW["theta"].mean(), abs=2)
+    assert (np.isnan(fitted.held_out) == np.isnan(values)).all()
+    assert (type(fitted.scorer).restore(fitted.scorer.state()).predict(texts) == predictions).all()
+    assert fitted.scorer.predict(texts[5:6])[0] == pytest.approx(predictions[5], abs=1e-10)
+
+
+@pytest.mark.parametrize("name", CORE)
+def test_held_out_predictions_know_nothing_of_their_own_target(name):
+    noise = np.random.default_rng(7).normal(size=(len(TRAIN), 1))
+    assert pearson(noise[:, 0], fit(name, training_set(TRAIN, noise)).held_out[:, 0]) < 0.2
+
+
+@pytest.mark.parametrize("name", CORE)
+def test_an_uncertain_target_counts_for_less(name):
+    variances = np.tile([[0.0], [16.0]], (len(TRAIN) // 2, 1))
+    values = TRAIN[["theta"]].to_numpy() + np.random.default_rng(7).normal(0, np.sqrt(variances))
+    weighted, plain = (fit(name, training_set(TRAIN, values, v)).scorer for v in (variances, None))
+    errors = [np.std(scorer.predict(NEW["text"].tolist())[:, 0] - NEW["theta"]) for scorer in (weighted, plain)]
+    assert errors[0] < errors[1]
+
+
+def test_saved_values_predict_as_scikit_learn_does():
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(2, 80, 6))
+    y = x[:, 0] + np.sin(x[:, 1])
+    forest = ensemble.RandomForestRegressor(9, random_state=0).fit(x, y)
+    boosted = ensemble.GradientBoostingRegressor(n_estimators=9, init="zero", random_state=0).fit(x, y)
+    assert trees.Forest.apply(trees._flatten(forest.estimators_, 1 / 9), new) == pytest.approx(forest.predict(new))
+    assert trees.Boosted.apply(trees._flatten(boosted.estimators_[:, 0], 0.1), new) == pytest.approx(
+        boosted.predict(new)
+    )
+    ours = svr.Svr.apply(svr.Svr.learn(x, y, np.ones(80), svr.SvrSettings(gamma=0.2), 0), new)
+    assert ours == pytest.approx(svm.SVR(epsilon=0.2, gamma=0.2).fit(x, y).predict(new))
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "joiner"), [(0x4E00, ""), (0x3042, ""), (0x0E01, ""), (0xAC00, " "), (0x0430, " ")]
+)
+def test_kernel_learns_content_in_any_script(alphabet, joiner):
+    """Simulated essays of equal length: only the choice of words tells good from bad."""
+    rng = np.random.default_rng(0)
+    words = ["".join(chr(alphabet + k) for k in rng.integers(0, 30, 3)) for _ in range(60)]
+    table = essay_table(150)
+    shares = 1 / (1 + np.exp(-table["theta"]))
+    table["text"] = [joiner.join(words[k] for k in rng.integers(0, 30, 40) + 30 * (rng.random(40) < s)) for s in shares]
+    scorer = fit("kernel", training_set(table[:100])).scorer
+    assert not scorer.measures.in_english
+    assert pearson(table["theta"][100:], scorer.predict(table["text"][100:].tolist())[:, 0]) > 0.8
+
+
+def test_kernel_copes_with_essays_that_share_nothing():
+    table = essay_table(12).assign(text=[chr(0x4E00 + k) * (k + 1) for k in range(12)])
+    assert np.isfinite(fit("kernel", training_set(table)).scorer.predict(["new", "字"])).all()
+
+
+def test_kernel_says_when_it_samples():
+    fitted = Kernel.fit(training_set(TRAIN), KernelSettings(max_essays=50), Run())
+    assert (~np.isnan(fitted.held_out)).sum() == 50
+    assert "50 of the 120" in fitted.warnings[0]

@@ -1,0 +1,70 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from equimark.text import english, tokens
+from equimark.text.document import Document
+from equimark.text.measures import writing_measures
+from equimark.text.ngrams import character_ngrams, word_ngrams
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "n_sentences"),
+    [
+        ("Dear @CAPS1, don’t pay 3.5 more.It's fine!", "dear @caps don't pay 3 5 more it's fine", 2),
+        ("私はコーヒーが好き。Ｗｅｂも！", "私 は コーヒー が 好 き web も", 2),
+        ("我爱学校。你呢？", "我 爱 学 校 你 呢", 2),
+        ("학교에 간다. 좋다", "학교에 간다 좋다", 2),
+        ("ฉันรัก", "ฉั น รั ก", 1),
+        ("मैं पढ़ता हूँ। वह भी।", "मैं पढ़ता हूँ वह भी", 2),
+        (" ... ?! ", "", 0),
+    ],
+)
+def test_words_and_sentences(text, words, n_sentences):
+    document = Document.of(text)
+    assert document.words == words.split()
+    assert len(tokens.sentences(document.text)) == n_sentences
+
+
+def test_spelling_of_the_same_text_makes_no_difference():
+    plain = 'Café "noir" isn\'t bad. 한글'
+    saved = "\ufeff" + unicodedata.normalize("NFD", "Café\u00a0“no\u00adir” isn’t  bad.\r\n한글\x00 ")
+    assert Document.of(saved).text == plain
+
+
+def test_measures_count_what_they_say():
+    measures = writing_measures(Document.of("The cat sat, purring. the cat sleeeps!"), in_english=True)
+    counts = {name: np.expm1(measures[name]) for name in ("words", "different words", "sentences", "commas")}
+    assert counts == pytest.approx({"words": 7, "different words": 5, "sentences": 2, "commas": 1})
+    assert measures["sentences without a capital"] == 0.5
+    assert english.zipf(["the", "sleeeps", "@caps", "12"]).tolist() == [pytest.approx(7.7, abs=0.1), 0]
+
+
+@given(st.text(st.characters(), max_size=60))
+def test_any_text_has_finite_measures(text):
+    document = Document.of(text)
+    assert np.isfinite(list(writing_measures(document, in_english=True).values())).all()
+    assert len(word_ngrams(document.word_hashes)) == max(2 * len(document.words) - 1, 0)
+
+
+@given(st.text("abc 猫", max_size=80))
+def test_there_is_one_hash_for_each_different_run(text):
+    padded = f" {text} "
+    runs = {padded[start : start + n] for n in (3, 4, 5) for start in range(len(padded) - n + 1)}
+    assert len(character_ngrams(text)) == len(runs)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I think that they should open the library on Sundays.", True),
+        ("Ich finde, dass die Bibliothek auch am Sonntag offen sein sollte.", False),
+        ("Ik vind dat de bibliotheek op zondag open moet zijn, want dat is handig voor iedereen die werkt.", False),
+        ("図書館は日曜日も開くべきだ。", False),
+    ],
+)
+def test_the_word_list_is_for_english_only(text, expected):
+    assert english.is_english([Document.of(text)]) == expected
