@@ -137,11 +137,12 @@ def _legacy(words: list[bytes], marked: bool) -> Encoding:
         return Encoding("utf-8", AS_WINDOWS, doubt)
     best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
     readings = [b" ".join(words).decode(name, "replace") for name in (best, second)]
-    unsure = scores[best] - scores[second] < 3 and readings[0] != readings[1]
+    plain = len(readings[0].encode("ascii", "ignore"))
+    surprise = -(scores[best] + 3 * plain) / max(len(readings[0]) - plain, 1)
+    # The rarer the letters of the best reading, the further ahead of the next it has to be.
+    unsure = scores[best] - scores[second] < (3 if surprise < 9 else 12) and readings[0] != readings[1]
     doubt = ""
-    if unsure or scores[best] < -13 * sum(ord(char) > 127 for char in readings[0]) - 4 * len(
-        readings[0].encode("ascii", "ignore")
-    ):
+    if unsure or surprise > 13:
         doubt = (
             f"the encoding is a guess: {best}, which gives {shown(readings[0])}. "
             f"If that is garbled, pass --read encoding=NAME, such as {second}"

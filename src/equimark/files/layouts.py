@@ -117,6 +117,9 @@ def _paired(picker: Picker) -> Layout | None:
         return None
     marks = list(picker.roles.get("score") or (c for c in _mark_columns(picker) if c not in raters))
     groups = [[column for column in marks if slots.get(column) == slots[rater]] for rater in raters]
+    times = Counter(meaning(headers[column].text).rest for group in groups for column in group)
+    if max(times.values(), default=0) > 1:  # a column that only one rater has is a total, or something else
+        groups = [[c for c in group if times[meaning(headers[c].text).rest] > 1] for group in groups]
     if "score" in picker.roles or not all(groups):
         marks = [c for c in marks if picker.meanings[c].kind != "summary"]
         ends = [*raters[1:], len(headers)]
@@ -304,7 +307,7 @@ def _rater_columns(picker: Picker) -> list[int]:
             )
         return numbered
     if sum(about[column].kind == "criterion" for column in columns) >= max(len(columns) / 2, 1):
-        return []
+        return columns if _raters_by_criteria(picker, columns) else []
     # A lone `Score` beside the raters is the agreed mark; but Mark may be one of them.
     finals = [c for c in columns if about[c].kind in _SCORES and key(picker.sheet.label(c)) != "mark"]
     if len(finals) < len(columns) - 1:

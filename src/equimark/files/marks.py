@@ -24,6 +24,7 @@ _MARK = re.compile(
     r"(?: ?(?:%|points?|pts?\.?|marks?|p\.?|pkt\.?|punkte?|puntos?|pontos?|点|점|分)| ?[-:=(] ?[^\W\d_]{2}\D*)?"
 )
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,' ][0-9]{3}")
+_RAISED = re.compile("[²³¹⁰-⁹]")
 _FRACTIONS = {"½": ".5", "¼": ".25", "¾": ".75"}
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−ー"), "-")
 _LETTER = re.compile(r"[a-g][+-]?|a\*|[su]|(?:pre-?)?[abc][12]\+?")
@@ -76,6 +77,8 @@ class MarkReader:
 
     def parse(self, cell: str) -> Mark:
         if len(cell) > _LONGEST and len(cell.strip()) > _LONGEST:
+            return Mark(Kind.OTHER)
+        if _RAISED.search(cell):  # a footnote, which would otherwise turn 4² into 42
             return Mark(Kind.OTHER)
         text = _tidy(cell)
         if text in self._labels:

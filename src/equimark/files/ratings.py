@@ -24,6 +24,7 @@ from equimark.files.table import Sheet, Table, shown
 from equimark.files.times import NotTimesError, read_times
 
 _KEYS = ("id", "rater", "item", "prompt")
+_LONGEST_NAME = 1_000
 
 
 def read_ratings(
@@ -158,6 +159,9 @@ class _Assembly:
     def _check_names(self) -> None:
         for role, noun in (("rater", "raters"), ("item", "items"), ("prompt", "prompts"), ("id", "IDs")):
             values = self._long.names[role].values if role in self._long.names else []
+            if role != "prompt" and max(map(len, values), default=0) > _LONGEST_NAME:
+                at = int(self._long.names[role].where(lambda name: len(name) > _LONGEST_NAME).argmax())
+                raise self._error_at(at, f"the {role} has over {_LONGEST_NAME:,} characters; is it the right column?")
             if groups := lookalikes(values):
                 examples = "; ".join(listing(map(shown, group)) for group in groups[:5])
                 self._notes.warn(

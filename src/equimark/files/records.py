@@ -1,7 +1,8 @@
 """Tables whose columns come named: DataFrames, Parquet and JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -39,24 +40,25 @@ def _cells(column: "pd.Series[Any]") -> Cells:
 
 def open_frame(frame: pd.DataFrame) -> Sheet:
     """Rows count from 1. An index that has a name, or holds text, is a column like any other."""
+    labels: list[tuple[str, Any]] = []
     if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index.dtype):
-        levels = [n for n, name in enumerate(frame.index.names) if name is None or name not in frame.columns]
-        unnamed = {f"level_{n}": "" for n in levels} | {"index": ""}
-        names = set(frame.columns)
-        frame = frame.reset_index(level=levels, allow_duplicates=True) if levels else frame
-        frame = frame.rename(columns={old: new for old, new in unnamed.items() if old not in names})
+        index = frame.index.set_names([None] * frame.index.nlevels)
+        names = [(n, name) for n, name in enumerate(frame.index.names) if name is None or name not in frame.columns]
+        labels = [(header_text(_text(name)), pd.Series(index.get_level_values(n))) for n, name in names]
     if frame.columns.nlevels == 2:
         headers = two_tiers(tuple(header_text(_text(part)) for part in pair) for pair in frame.columns)
     else:
         headers = [Header(header_text(_text(name))) for name in frame.columns]
     if not headers:
         raise DataError("it is empty", "DataFrame")
+    headers = [*(Header(name) for name, _ in labels), *headers]
+    columns = [*(column for _, column in labels), *(column for _, column in frame.items())]
 
     def chunks() -> Iterator[Table]:
         start, size = 0, CHUNK_ROWS
         while start < len(frame):
-            part = frame.iloc[start : start + size]
-            yield Table([_cells(column) for _, column in part.items()], np.arange(len(part)) + start + 1)
+            cells = [_cells(column.iloc[start : start + size]) for column in columns]
+            yield Table(cells, np.arange(len(cells[0])) + start + 1)
             start, size = start + size, 64 * CHUNK_ROWS
 
     return Sheet("DataFrame", "DataFrame", headers, chunks(), Notes())
@@ -64,46 +66,56 @@ def open_frame(frame: pd.DataFrame) -> Sheet:
 
 def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
     with needs_extra("parquet", "reading Parquet"):
-        import pyarrow
         import pyarrow.parquet
 
-    def guarded(action: Callable[[], Any]) -> Any:
-        try:
-            return action()
-        except EquimarkError:
-            raise
-        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise DataError(f"it is damaged, or not Parquet ({str(error).strip()[:200]})", stream.source) from None
-
-    file = guarded(lambda: pyarrow.parquet.ParquetFile(stream.seekable(), buffer_size=MB, pre_buffer=False))
-    names = guarded(lambda: file.schema_arrow.names)
-    unpacked = guarded(lambda: sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
+    with _parquet_errors(stream.source):
+        about = pyarrow.parquet.read_metadata(stream.seekable())
+        names = about.schema.to_arrow_schema().names
+        unpacked = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
     options.check_unpacked(stream.path.stat().st_size if stream.path else unpacked, unpacked, stream.source)
     if len(names) > options.max_columns:
         raise options.refusal("max_columns", f"it has {len(names):,} columns", stream.source)
+    if about.num_rows * len(names) > options.max_cells:
+        raise options.refusal("max_cells", f"it has {about.num_rows * len(names):,} cells", stream.source)
     if not names:
         raise DataError("it is empty", stream.source)
 
-    def column(array: Any) -> Cells:
-        if pyarrow.types.is_float32(array.type):
-            array = array.cast(pyarrow.string())
-        if pyarrow.types.is_nested(array.type) or pyarrow.types.is_null(array.type):
-            return Cells.of([_text(value) for value in array.to_pylist()])
-        if pyarrow.types.is_dictionary(array.type):
-            array = array.dictionary_decode()
-        coded = array.dictionary_encode(null_encoding="encode")
-        distinct = Cells.of([_text(value) for value in coded.dictionary.to_pylist()])
-        return Cells(distinct.codes[coded.indices.to_numpy()], distinct.values)
-
     def chunks() -> Iterator[Table]:
-        start, batches = 1, guarded(lambda: file.iter_batches(CHUNK_ROWS, use_threads=False))
-        with file:
-            while (batch := guarded(lambda: next(batches, None))) is not None:
-                yield Table(guarded(lambda: [column(a) for a in batch.columns]), np.arange(len(batch)) + start)
+        start = 1
+        # Read as a dictionary, one long text that every row repeats is held once.
+        settings = {"read_dictionary": names, "buffer_size": MB, "pre_buffer": False}
+        with _parquet_errors(stream.source), pyarrow.parquet.ParquetFile(stream.seekable(), **settings) as file:
+            for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
+                batch.validate(full=True)
+                yield Table([_arrow_cells(array) for array in batch.columns], np.arange(len(batch)) + start)
                 start += len(batch)
 
     headers = [Header("" if name.startswith("__index_level_") else header_text(name)) for name in names]
     return Sheet(stream.source, "Parquet", headers, chunks(), Notes())
+
+
+@contextmanager
+def _parquet_errors(source: str) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except EquimarkError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise DataError(f"it is damaged, or not Parquet ({str(error).strip()[:200]})", source) from None
+
+
+def _arrow_cells(array: Any) -> Cells:
+    import pyarrow
+
+    if pyarrow.types.is_float32(array.type):
+        array = array.cast(pyarrow.string())
+    if not pyarrow.types.is_dictionary(array.type):
+        return Cells.of([_text(value) for value in array.to_pylist()])
+    used = array.indices.dictionary_encode(null_encoding="encode")
+    distinct = Cells.of([_text(value) for value in array.dictionary.take(used.dictionary).to_pylist()])
+    return Cells(distinct.codes[used.indices.to_numpy()], distinct.values)
 
 
 def open_json(stream: Stream, options: ReadOptions) -> Sheet:

@@ -153,7 +153,7 @@ class Picker:
         def counter(column: int) -> bool:
             return self.meanings[column].kind == "number" and self.counts_rows(column)
 
-        return sorted(found, key=lambda columns: (fill[columns] < 0.9 * most - 2, counter(columns[0])))
+        return sorted(found, key=lambda columns: (fill[columns] <= max(0.9 * most - 3, most / 2), counter(columns[0])))
 
     @property
     def id_separator(self) -> str:

@@ -60,7 +60,9 @@ class Worker:
             raise TooSlowError if late.is_set() else TooBigError
         answer = json.loads(line)
         if "result" not in answer:
-            raise WorkerError(answer["error"]) if "error" in answer else TooBigError
+            # Calamine has a limit of its own.
+            too_big = "too_big" in answer or "limit exceeded" in answer["error"]
+            raise TooBigError if too_big else WorkerError(answer["error"])
         return answer["result"]
 
     def close(self) -> None:
