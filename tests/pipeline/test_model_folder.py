@@ -34,7 +34,7 @@ def test_a_new_process_gives_the_same_scores_without_torch(saved, tmp_path):
     model, folder = saved
     TABLE.to_csv(tmp_path / "essays.csv", index=False)
     code = (
-        "import sys, equimark as em; print(em.load(sys.argv[1]).score(em.read_essays(sys.argv[2])).to_csv(index=False));"
+        "import sys, equimark as em; print(em.load(sys.argv[1]).score(sys.argv[2]).to_csv(index=False));"
         "assert not {'torch', 'jax', 'sklearn', 'matplotlib'} & set(sys.modules)"
     )
     output = subprocess.run(

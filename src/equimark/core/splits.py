@@ -11,5 +11,5 @@ def deal(scores: Floats, groups: Ints, parts: int, rng: np.random.Generator) -> 
     means = pd.Series(scores).groupby(groups).mean()
     shuffled = means.iloc[rng.permutation(len(means))].sort_values(kind="stable")
     runs = rng.permuted(np.tile(np.arange(parts), (len(means) // parts + 1, 1)), axis=1)
-    dealt: Ints = pd.Series(runs.ravel()[: len(means)], index=shuffled.index).loc[groups].to_numpy()
+    dealt: Ints = pd.Series(runs.ravel()[: len(means)], index=shuffled.index).reindex(groups).to_numpy()
     return dealt

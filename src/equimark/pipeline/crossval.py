@@ -1,7 +1,7 @@
 """Cross-validation. Nothing of a test fold, neither its text nor its ratings, reaches the model that scores it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 

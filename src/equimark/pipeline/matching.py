@@ -19,7 +19,8 @@ def rating_keys(essays: Essays, ratings: Ratings) -> "pd.Index[str]":
     """The ID under which each essay is rated: its own, or its writer's where the ratings know only writers."""
     table, rated = essays.table, ratings.table["id"]
     by_writer = "writer" in table and not table["id"].isin(rated).any()
-    return pd.Index(table["writer" if by_writer else "id"])
+    keys: pd.Index[str] = pd.Index(table["writer" if by_writer else "id"])
+    return keys
 
 
 def ratings_by_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Ratings]:

@@ -151,7 +151,7 @@ def _compare(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     pairs, accuracy = [], []
     for (stage, variant), sets in scores.items():
-        name = {"stage": stage, "variant": variant}
+        name: dict[str, Any] = {"stage": stage, "variant": variant}
         for (first, a), (second, b) in itertools.combinations(enumerate(sets, start=1), 2):
             agreement = {"rmse": rmse(a, b), "qwk": qwk(scale.nearest(a), scale.nearest(b))}
             pairs.append({**name, "first": first, "second": second, **agreement})

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from equimark.report.page import Chart
 
@@ -26,7 +27,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "axes.axisbelow": True,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=[BLUE, AMBER, GREEN, "#7b4fa3", "#b03a55", GREY]),
+    "axes.prop_cycle": cycler(color=[BLUE, AMBER, GREEN, "#7b4fa3", "#b03a55", GREY]),
     "grid.color": "#e6eaee",
     "legend.frameon": False,
 }

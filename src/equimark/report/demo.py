@@ -73,7 +73,7 @@ def _severity_chart(raters: pd.DataFrame) -> Chart:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        names = [f"{rater} ({quirk})" if quirk else rater for rater, quirk in ranked["quirk"].items()]
+        names = [f"{rater} ({quirk})" if quirk else str(rater) for rater, quirk in ranked["quirk"].items()]
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.errorbar(ranked["estimate"], names, xerr=1.645 * ranked["se"], fmt="o", color=BLUE, label="Estimated")
         axes.plot(ranked["severity"], names, "|", color=AMBER, markersize=14, markeredgewidth=2, label="Simulated")

@@ -82,7 +82,7 @@ def loss_curves(histories: Sequence[Sequence[Mapping[str, Any]]]) -> Chart:
                 if name in table:
                     shown = label if number == 0 else None
                     losses.plot(epoch, table[name], ".-", color=f"C{colour}", alpha=opacity, label=shown)
-            best = table["dev_qwk"].idxmax()
+            best = int(table["dev_qwk"].argmax())
             dev.plot(epoch, table["dev_qwk"], ".-", color=BLUE, alpha=opacity)
             dev.plot(epoch[best], table["dev_qwk"][best], "o", color=AMBER)
         losses.set(xlabel="Epoch", ylabel="Weighted loss on the training essays", ylim=0)

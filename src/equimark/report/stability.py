@@ -17,8 +17,8 @@ _STAGES = {"labels": "Labels", "predictions": "Machine scores"}
 
 
 def stability_page(result: Stability) -> Page:
-    table = result.table.set_index(["stage", "variant"])
-    findings = [finding for stage in _STAGES for finding in _findings(stage, table.loc[stage].to_dict("index"))]
+    summary = result.summary
+    findings = [finding for stage in _STAGES for finding in _findings(stage, summary[stage])]
     sections = (
         Section("Stability and accuracy", (_chart(result),)),
         Section("Labels", _tables(result.table, "labels")),

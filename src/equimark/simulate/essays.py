@@ -89,7 +89,7 @@ def _essay(quality: float, rng: np.random.Generator) -> str:
     effort, style, care = quality + rng.normal(0, 0.4, 3)
 
     def pick(options: tuple[str, ...]) -> str:
-        return options[rng.binomial(len(options) - 1, expit(0.8 * style))]
+        return options[int(rng.binomial(len(options) - 1, expit(0.8 * style)))]
 
     sentences = [pick(_OPENINGS)]
     for number, reason in enumerate(rng.permutation(len(_REASONS))[: 1 + rng.binomial(4, expit(effort))]):

@@ -33,4 +33,5 @@ def character_ngrams(text: str) -> Hashes:
     for length in range(2, 6):
         runs.append(_extend(runs[-1][:-1], symbols[length - 1 :]))
     hashes = np.sort(np.concatenate(runs[2:]))
-    return hashes[np.diff(hashes, prepend=~hashes[:1]) != 0]
+    different: Hashes = hashes[np.diff(hashes, prepend=~hashes[:1]) != 0]
+    return different
