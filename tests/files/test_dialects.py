@@ -79,6 +79,7 @@ def test_a_stray_byte_in_utf8(tmp_path):
         "Marks, spring term, all classes\nid;rater;score;\n1;Lee, A;3,5;\n2;Kim, B;4;\n",
         'id, rater, score\n1, "Lee, A", "3,5"\n2, "Kim, B", 4\n\x1a',
         '"id"\t"rater"\t"score"\r\r\n1\tLee, A\t3.5\r\r\n2\tKim, B\t4\r\r\n',
+        "id;rater;score\n1;Lee, A\0\0;3.5\n2;Kim, B;4\n",
         "id|rater|score|note to self\n1|Lee, A|3.5\n2|Kim, B|4|ok\n",
     ],
 )
@@ -144,6 +145,7 @@ def test_one_column_of_essays(tmp_path):
         ("id,rater,score\n", "no rows"),
         ("id,rater,score\n1,Ann,-\n", "no marks"),
         ("\0\1\2\3" * 9, "binary"),
+        ("id,rater,score\n1,Ann,3\n" + "\0" * 512 + "9,Bob,2\n", "binary"),
         ("<html><table>", "web page"),
         ('{"id": 1}\n{"id": ', "row 2: it isn't valid JSON"),
         ("PK\3\4 and no more", "damaged"),

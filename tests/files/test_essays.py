@@ -73,6 +73,7 @@ def test_an_essay_is_one_string_in_every_container(tmp_path):
         "open.odt": odt(PARAGRAPHS),
         "tight.pdf": forms.pdf(PARAGRAPHS),
         "spaced.pdf": forms.pdf(PARAGRAPHS, gap=4, align="J", numbered=True),
+        "lines.pdf": forms.pdf([line for paragraph in PARAGRAPHS for line in textwrap.wrap(paragraph, 77)]),
         "indented.pdf": forms.pdf(PARAGRAPHS, indent=10),
     }
     expected = {name.partition(".")[0]: TEXT for name in files}
@@ -143,20 +144,30 @@ def test_a_pipe_or_a_looping_link_in_a_folder_does_not_hang(tmp_path):
 @pytest.mark.parametrize(
     ("names", "ids"),
     [
-        (["Ann Lee_101_assignsubmission_file_/my essay.txt", "Bo Kim_102_assignsubmission_onlinetext_/onlinetext.html",
-          "Cy O_Neil_103_assignsubmission_file_final.txt"], ["Ann Lee", "Bo Kim", "Cy O_Neil"]),
-        (["Ann Lee_101_assignsubmission_file/a.txt", "Ann Lee_102_assignsubmission_file/a.txt"],
-         ["Ann Lee_101", "Ann Lee_102"]),
+        (
+            [
+                "Ann Lee_101_assignsubmission_file_/my essay.txt",
+                "Bo Kim_102_assignsubmission_onlinetext_/onlinetext.html",
+                "Cy O_Neil_103_assignsubmission_file_final.txt",
+            ],
+            ["Ann Lee", "Bo Kim", "Cy O_Neil"],
+        ),
+        (
+            ["Ann Lee_101_assignsubmission_file/a.txt", "Ann Lee_102_assignsubmission_file/a.txt"],
+            ["Ann Lee_101", "Ann Lee_102"],
+        ),
         (["Ann_101_assignsubmission_file_/a.txt", "Ann_101_assignsubmission_file_/b.txt"], ["Ann/a.txt", "Ann/b.txt"]),
-        (["kimbo_LATE_5502_99012_Essay_2.txt", "leeann_5501_99011_essay.txt", "ngcy_5503_text.html"],
-         ["5502", "5501", "5503"]),
+        (
+            ["kimbo_LATE_5502_99012_Essay_2.txt", "leeann_5501_99011_essay.txt", "ngcy_5503_text.html"],
+            ["5502", "5501", "5503"],
+        ),
         (["essay_101_2024_a.txt", "essay_102_2024_a.txt"], ["essay_101_2024_a", "essay_102_2024_a"]),
         (["ann_2024_001_a.txt", "bo_2024_002_a.txt"], ["ann_2024_001_a", "bo_2024_002_a"]),
         (["all/Ann/essay.txt", "all/Bo/essay.txt"], ["Ann", "Bo"]),
         (["a/1.txt", "a/2.txt", "b/1.txt"], ["a/1", "a/2", "b/1"]),
         (["007.txt", "J. Smith.txt"], ["007", "J. Smith"]),
     ],
-)  # fmt: skip
+)
 def test_ids_from_file_names(tmp_path, names, ids):
     files = dict.fromkeys(names, "Text.")
     assert (
@@ -204,18 +215,31 @@ def test_archive_paths_cannot_escape(tmp_path):
 @pytest.mark.parametrize(
     ("header", "row", "roles"),
     [
-        (["Timestamp", "Email Address", "Score", "Should schools ban phones? Give your reasons."],
-         ["3/25/2024 14:30:00", "a@example.org", "4 / 5", LONG_ANSWER], {"id": 1, "score": 2, "text": 3}),
-        (["タイムスタンプ", "学籍番号", "あなたの意見を書きなさい。"], ["2024/03/25", "007", "私は賛成です。" * 9], {"id": 1, "text": 2}),
-        (["Timestamp", "Please type your student number here", "Your essay", "Feedback"],
-         ["2024-03-25", "007", LONG_ANSWER, LONG_ANSWER * 2], {"id": 1, "text": 2}),
-        (["text_id_kaggle", "full_text", "grade", "task", "prompt", "Overall", "Cohesion", "set"],
-         ["AB12", LONG_ANSWER, 8, "Independent", "Phones", 3.5, 3, "train"], {"id": 0, "text": 1, "prompt": 4, "score": 5}),
+        (
+            ["Timestamp", "Email Address", "Score", "Should schools ban phones? Give your reasons."],
+            ["3/25/2024 14:30:00", "a@example.org", "4 / 5", LONG_ANSWER],
+            {"id": 1, "score": 2, "text": 3},
+        ),
+        (
+            ["タイムスタンプ", "学籍番号", "あなたの意見を書きなさい。"],
+            ["2024/03/25", "007", "私は賛成です。" * 9],
+            {"id": 1, "text": 2},
+        ),
+        (
+            ["Timestamp", "Please type your student number here", "Your essay", "Feedback"],
+            ["2024-03-25", "007", LONG_ANSWER, LONG_ANSWER * 2],
+            {"id": 1, "text": 2},
+        ),
+        (
+            ["text_id_kaggle", "full_text", "grade", "task", "prompt", "Overall", "Cohesion", "set"],
+            ["AB12", LONG_ANSWER, 8, "Independent", "Phones", 3.5, 3, "train"],
+            {"id": 0, "text": 1, "prompt": 4, "score": 5},
+        ),
         (["Essay", "Content"], ["e1", LONG_ANSWER], {"id": 0, "text": 1}),
         (["id", "student", "Aufsatz", "Note"], [1, "Ann", "Kurz.", 2], {"id": 0, "writer": 1, "text": 2, "score": 3}),
         (["학번", "답안", "점수"], [1, "짧다.", 2], {"id": 0, "text": 1, "score": 2}),
     ],
-)  # fmt: skip
+)
 def test_roles(tmp_path, header, row, roles):
     essays = read_essays(save(tmp_path / "a.csv", [header, row]))
     assert essays.reading.columns == {role: header[column] for role, column in roles.items()}
@@ -246,6 +270,7 @@ def test_scores_and_traits(tmp_path):
         ([["id", "text"], [7, "A."], ["7.0", "B."]], "row 3: duplicate essay ID: '7' also stands in row 2"),
         ([["id", "text"], [7, "A."], ["", "B."]], "row 3: the essay has no ID"),
         ([["id", "text", "rater", "score"], [7, "A.", "R", 1], [7, "B.", "S", 2]], "row 3: duplicate essay ID"),
+        ([["id", "text", "Rater 1", "Rater 2"], [7, "A.", 1, 2], [7, "A.", 1, 2]], "row 3: duplicate essay ID"),
         ([["id", "Why?", "How?"], [7, LONG_ANSWER, LONG_ANSWER]], "--column text=NAME"),
         ([["id", "score"], [7, 3]], "--column text=NAME"),
         ([[1, LONG_ANSWER * 2], [2, LONG_ANSWER * 2]], "header=none"),
@@ -268,6 +293,14 @@ def test_text_and_marks_in_one_file(tmp_path):
         assert essays.scores.empty
         assert read_ratings(path).table["score"].tolist() == [1, 2, 3, 4]
     assert "--ratings" in warned(read_essays(tmp_path / "a.csv"))
+
+
+def test_rules_are_no_essays_and_prompts_that_look_alike_are_reported(tmp_path):
+    essays = read_essays(
+        save(tmp_path / "a.csv", [["id", "prompt", "text"], [1, "Cats.", "A."], [2, "cats", "B."], ["```"]])
+    )
+    assert essays.ids == ["1", "2"]
+    assert "'Cats.' and 'cats'" in warned(essays)
 
 
 def test_a_frame_keeps_every_row():

@@ -18,23 +18,24 @@ ROWS = [
 TEXTS = {
     "long.csv": forms.delimited(ROWS),
     "long.tsv": forms.delimited(ROWS, "\t"),
-    "wide.csv": "Title\nStudent;Ann /5;Bob /5;Cy;Average\ns1;3,5;4;1;3\ns2;2;absent;4/5;3\ns3;1;2;3;2\nTotal;5;4;3;2\n",
+    "wide.csv": "Title\nStudent;Ann /5;Bob /5;Cy;Mean\ns1;3,5;4;1;3\ns2;2;absent;4/5;3\ns3;1;2;3;2\nTotal;5;4;3;2\n",
     "paired.csv": "id,prompt,rater1,score1,rater2,score2,time\n1,a,A,B+,B,C,1/25/24 2:30 PM\n2,b,B,A,A,F,5 May 2024\n",
     "merged.csv": "id,Rater 1,,Rater 2,\n,Content,Style,Content,Style\n1,1,2,3,4\n2,2,3,1,2\n3,4,4,3,3\n",
-    "flat.csv": "essay_id,essay,rater1_trait1,rater1_trait2,rater2_trait1,rater2_trait2\n1,A b.,1,2,3,4\n2,C.,2,3,1,2\n",
+    "flat.csv": "id,essay,rater1_trait1,rater1_trait2,rater2_trait1,rater2_trait2\n1,A b.,1,2,3,4\n2,C.,2,3,1,2",
     "spec.txt": "Facets=3\nEntered=1,2,3\nDvalues=3,1-2\nLabels=\n1,Persons\n1-9\n*\n2,Raters\n1,A\n2=B\n*\n3,Items\n*\n"
     "Data=\n1,1,3,4\n1,2,2,.\n2 1 1 2\n",
-    "a.jsonl": '{"id": 1, "text": "A.", "rater": "R", "score": 3}\n{"id": "2", "text": "B.", "rater": "R", "score": 1}\n',
+    "a.jsonl": '{"id": 1, "text": "A.", "rater": "R", "score": 3}\n'
+    '{"id": "2", "text": "B.", "rater": "R", "score": 1}\n',
     "a.md": "---\na: b\n---\n# Title\n\n**Bold** _and_ [a link](x) `code` &amp; \\* more\n",
     "a.html": "<meta charset=utf-8><body><p>One <b>two</b></p><pre>a\nb</pre><script>x</script><img src=x>",
 }
 BINARIES = ["a.xlsx", "a.xls", "a.ods", "a.parquet", "a.csv.gz", "a.docx", "a.pdf", "a.zip"]
-PIECES = [
-    *"\"',;\t\n\r\0 -=*/.+:#%()[]{}<>&\\_0", "\n\n", '""', ",,,", "1e999", "-1e9", "9" * 30, "0/0", "1-999999999", "nan", "²", "٣",
-    "½", "\ufeff", "\\ud800", "null", "[]", "Total", "Max", "rater", "Rater 2", "score", "id", "text", "criterion", "prompt",
-    "Name", "First name", "Teacher", "Content", "language", "overall", "/20", "(1-6)", "sep=", "A1", "31/02/2024", "0000-00-00",
-    "99:99", "Data=", "Labels=", "田中",
-]  # fmt: skip
+WORDS = (
+    '\n\n|""|,,,|1e999|-1e9|999999999999999999999|0/0|1-999999999|nan|\\ud800|null|[]|Total|Max|rater|Rater 2|score|id|'
+    "text|criterion|prompt|Name|First name|Teacher|Content|language|overall|/20|(1-6)|sep=|A1|31/02/2024|0000-00-00|"
+    "99:99|Data=|Labels=|田中"
+)
+PIECES = [*"\"',;\t\n\r\0 -=*/.+:#%()[]{}<>&\\_0²٣½\ufeff", *WORDS.split("|")]
 
 
 def sample(name, folder):
@@ -94,15 +95,27 @@ def test_damaged_files(tmp_path, name):
         readings(path)
 
 
-HEADERS = (
-    "id|Student|No.|Name|First name|Last name|file|essay|text|rater|Teacher|Rater 1|Rater 2|R3|rater1_style|rater2_style|"
-    "rater1_content|score|Mark|Mark /5|Score (1-6)|score1|score2|Score (Ann)|overall|grade|Total|Max|Min|Content|Style|"
-    "Content_1|Content_2|language|item|task|prompt|time|class|comment|Ann|Bob|1|2|#|||%|()|Rater 1 ()|+|sheet"
-).split("|")
+HEADER_WORDS = (
+    "id|Student|No.|Name|First name|Last name|file|essay|text|rater|Teacher|Rater 1|Rater 2|R3|rater1_style|"
+    "rater2_style|rater1_content|score|Mark|"
+    "Mark /5|Score (1-6)|score1|score2|Score (Ann)|overall|grade|Total|Max|Min|"
+    "Content|Style|Content_1|Content_2|language|"
+    "item|task|prompt|time|class|comment|Ann|Bob|1|2|#|||%|()|Rater 1 ()|+|sheet"
+)
+HEADERS = HEADER_WORDS.split("|")
 COLUMNS = [
-    ["1", "2", "3", "4"], ["1", "2", "", "-"], [""], ["-"], ["Ann", "Bob", ""], ["A", "B+", "A1", "S", "G-", ""], ["Total", "Max", "x"],
-    ["3.5", "4/5", "0/0", "99", "-9", "1e9", "0.001"], ["2024-03-25", "1/2/24", "10:30", ""], ["Some words, " * 9, ""], list("abcdefgh"),
-]  # fmt: skip
+    ["1", "2", "3", "4"],
+    ["1", "2", "", "-"],
+    [""],
+    ["-"],
+    ["Ann", "Bob", ""],
+    ["A", "B+", "A1", "S", "G-", ""],
+    ["Total", "Max", "x"],
+    ["3.5", "4/5", "0/0", "99", "-9", "1e9", "0.001"],
+    ["2024-03-25", "1/2/24", "10:30", ""],
+    ["Some words, " * 9, ""],
+    list("abcdefgh"),
+]
 
 
 def random_table(path, pick):

@@ -102,6 +102,7 @@ def test_layouts_of_one_mark(tmp_path, text):
         "id,rater,Content,Style\ns1,Ann,3,4\ns1,Bob,2,5\ns2,Ann,1,2\ns2,Bob,2,3\n",
         "id,rater,Content /5,Style /5,Total /10\ns1,Ann,3,4,7\ns1,Bob,2,5,7\ns2,Ann,1,2,3\ns2,Bob,2,3,5\n",
         "id,rater,Content,Style,Score\ns1,Ann,3,4,7\ns1,Bob,2,5,7\ns2,Ann,1,2,3\ns2,Bob,2,3,5\n",
+        "id,rater,Content,Style,Note\ns1,Ann,3,4,good\ns1,Bob,2,5,\ns2,Ann,1,2,see me\ns2,Bob,2,3,\n",
         "id,criterion,Ann,Bob\ns1,Content,3,2\ns1,Style,4,5\ns1,Total,7,7\ns2,Content,1,2\ns2,Style,2,3\n",
         "id,Ann,,Bob,\n,Content,Style,Content,Style\n" + CROSSED,
         "Essay marks\n,Ann,,Bob,\nid,Content,Style,Content,Style\n" + CROSSED,
@@ -122,6 +123,21 @@ def test_people_called_mark_and_max_are_raters_and_writers(tmp_path):
     ratings = ratings_from(tmp_path, "Student,Anna,Mark,Max\nMin,1,2,1\nEva,3,4,2\nMax,5,3,4\n")
     assert set(ratings.table["rater"]) == {"Anna", "Mark", "Max"}
     assert set(ratings.table["id"]) == {"Min", "Eva", "Max"}
+
+
+def test_initials_are_raters(tmp_path):
+    ratings = ratings_from(tmp_path, "Student,JK,NO\ns1,1,2\ns2,3,2\n")
+    assert listed(ratings) == [("s1", "JK", 1), ("s1", "NO", 2), ("s2", "JK", 3), ("s2", "NO", 2)]
+
+
+def test_a_summary_in_the_middle_is_reported(tmp_path):
+    assert "'Media' are taken for totals" in warned(ratings_from(tmp_path, "Student,Ann,Bob\nMedia,1,2\n" + WIDE))
+
+
+def test_one_person_gave_all_the_marks(tmp_path):
+    with pytest.raises(DataError, match="--column rater=none"):
+        ratings_from(tmp_path, "id,mark\ns1,3\n")
+    assert listed(ratings_from(tmp_path, "id,mark\ns1,3\n", columns={"rater": "none"})) == [("s1", "marker", 3)]
 
 
 def test_data_that_sounds_like_a_header(tmp_path):

@@ -18,7 +18,7 @@ from equimark.files import ReadOptions, read_essays, read_ratings
 from equimark.files.worker import TooSlowError, Worker
 
 CAPPED = """
-import json, resource, sys
+import json, resource, sys, time
 import pyarrow.parquet
 from equimark.core.errors import EquimarkError
 from equimark.files import read_essays, read_ratings
@@ -27,7 +27,7 @@ memory = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize(
 resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 answers = {}
 for path in sys.argv[1:]:
-    resource.setrlimit(resource.RLIMIT_CPU, (int(resource.getrusage(0).ru_utime + resource.getrusage(0).ru_stime) + 15, -1))
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 15, -1))
     try:
         result = (read_ratings if "marks" in path.rpartition("/")[2] else read_essays)(path)
         answers[path] = f"read {len(result)}: " + " ".join(result.table.get("problem", ()))
@@ -116,8 +116,14 @@ CASES = {
     "bomb.zip": (lambda _: claiming(packed({"a.txt": "x", "b.txt": "y"}), 4_000_000_000), "max_unpack_ratio"),
     "liar.zip": (lambda _: claiming(packed({"a.txt": "x" * 5 * MEGABYTE, "b.txt": "y"}), 10), "read 2: it is damaged"),
     "bomb.xlsx": (lambda _: claiming(packed({"xl/workbook.xml": "x"}), 4_000_000_000), "max_unpack_ratio"),
-    "nested.zip": (lambda _: packed({"a.docx": claiming(packed({"word/document.xml": "x"}), 10**9), "b.txt": "y"}), "read 2: it unpacks"),
-    "laughs.docx": (lambda _: packed({"word/document.xml": b'<!DOCTYPE t [<!ENTITY e0 "ha">%s]><t>&e9;</t>' % LAUGHS}), "read 1: it is damaged"),
+    "nested.zip": (
+        lambda _: packed({"a.docx": claiming(packed({"word/document.xml": "x"}), 10**9), "b.txt": "y"}),
+        "read 2: it unpacks",
+    ),
+    "laughs.docx": (
+        lambda _: packed({"word/document.xml": b'<!DOCTYPE t [<!ENTITY e0 "ha">%s]><t>&e9;</t>' % LAUGHS}),
+        "read 1: it is damaged",
+    ),
     "entries.zip": (many_entries, "max_entries"),
     "far.xlsx": (far_cell, "max_sheet_cells"),
     "repeated.ods": (repeated_cells, "repeated.ods: "),
@@ -126,10 +132,19 @@ CASES = {
     "deep.jsonl": (lambda _: b'{"text":' + b"[" * MEGABYTE, "nested too deeply"),
     "quotes.tsv": (lambda _: b"id\ttext\n" + b"".join(b'%d"\t"y\n' % n for n in range(5000)), "read 5000"),
     "stars.md": (lambda _: b"*a [b _c `d " * 20_000, "read 1: "),
-    "marks-levels.csv": (lambda _: b"id,rater,score\n" + b"".join(b"%d,A,%d\n" % (n, n**3) for n in range(99)), "max_levels"),
-    "marks-name.csv": (lambda _: b"id,Ann," + b"B" * MEGABYTE + b"".join(b"\n%d,1,2" % n for n in range(9000)), "characters"),
-    "marks-range.txt": (lambda _: b"Facets=2\nLabels=\n1,Persons\n1-2000000000\n*\n2,Raters\n*\nData=\n1,1-2000000000,3", "read 1"),
-}  # fmt: skip
+    "marks-levels.csv": (
+        lambda _: b"id,rater,score\n" + b"".join(b"%d,A,%d\n" % (n, n**3) for n in range(99)),
+        "max_levels",
+    ),
+    "marks-name.csv": (
+        lambda _: b"id,Ann," + b"B" * MEGABYTE + b"".join(b"\n%d,1,2" % n for n in range(9000)),
+        "characters",
+    ),
+    "marks-range.txt": (
+        lambda _: b"Facets=2\nLabels=\n1,Persons\n1-2000000000\n*\n2,Raters\n*\nData=\n1,1-2000000000,3",
+        "read 1",
+    ),
+}
 
 
 @pytest.fixture(scope="module")

@@ -23,8 +23,24 @@ from equimark.files import (
     write_workbook,
 )
 
-IDS = ["007", "=SUM(A1)", "+1", "-5", "@home", "<b>x</b>", "<r>x</r>", "{=A1}", "NA", "1e3", "田中", 'a,"b";c', "_x0041_",
-       "http://example.org", "TRUE", "'quoted"]  # fmt: skip
+IDS = [
+    "007",
+    "=SUM(A1)",
+    "+1",
+    "-5",
+    "@home",
+    "<b>x</b>",
+    "<r>x</r>",
+    "{=A1}",
+    "NA",
+    "1e3",
+    "田中",
+    'a,"b";c',
+    "_x0041_",
+    "http://example.org",
+    "TRUE",
+    "'quoted",
+]
 FRAME = pd.DataFrame({"id": ["007", "=A1"], "n": [3.0, -2.5], "x": np.float32([0.1, np.nan]), "review": [True, False]})
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")
 

@@ -25,7 +25,7 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same s
 _PANEL = "Reading tables"
 _ROLES = {
     "ratings": ("id", "rater", "score", "item", "time", "prompt"),
-    "essays": ("id", "text", "prompt", "score", "writer", "prompt_text"),
+    "essays": ("id", "text", "prompt", "score", "writer", "prompt_text", "rater"),
 }
 _READ_HELP = (
     "A hint or a limit, such as sheet=Marks, encoding=cp932, dates=dmy or missing=99. Errors name the one needed."
@@ -85,7 +85,7 @@ class TableOptions:
         shared = {
             name
             for role, name in for_essays.columns.items()
-            if role != "score" and for_ratings.columns.get(role) == name
+            if role in ("id", "prompt") and for_ratings.columns.get(role) == name
         }
         shared |= set(self.keep or ()) - set(also_keep)
         texts, lacking = _where_present(lambda: self._essays(essays, for_essays, scored=False), for_essays, shared)

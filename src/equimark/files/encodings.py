@@ -74,8 +74,12 @@ def detect(file: IO[bytes], given: str | None, source: str) -> Encoding:
     if given and not marked:
         name = codecs.lookup(given).name
         return Encoding(name, AS_WINDOWS if name == "cp1252" else "strict")
-    if b"\0" in block.rstrip(b"\0") or (block and not block.strip(b"\0")):
-        return _wide(block, source)
+    if b"\0" in block:
+        if wide := _wide(block):
+            return Encoding(wide)
+        if _is_binary(block):
+            cause = "it holds binary data, not text; is it damaged, or of a kind that Equimark doesn't read?"
+            raise DataError(cause, source)
     words: dict[bytes, None] = {}
     decoder, valid = codecs.getincrementaldecoder("utf-8")(), True
     while block:
@@ -105,16 +109,20 @@ def undecodable(encoding: Encoding, source: str) -> DataError:
     return DataError(f"it isn't {encoding.name} text throughout; name its encoding with --read encoding=NAME", source)
 
 
-def _wide(block: bytes, source: str) -> Encoding:
+def _wide(block: bytes) -> str | None:
     """UTF-16 without a mark: digits, delimiters and line ends put their zero bytes on one side."""
     even, odd = block[0::2].count(0), block[1::2].count(0)
     name = "utf-16-le" if odd > even else "utf-16-be"
     text = block[: len(block) // 2 * 2].decode(name, "replace")
-    if max(even, odd) < max(4 * min(even, odd), len(block) / 200) or len(re.findall("[\0-\x08\ufffd]", text)) > 1:
-        raise DataError(
-            "it holds binary data, not text; is it damaged, or of a kind that Equimark doesn't read?", source
-        )
-    return Encoding(name)
+    one_sided = max(even, odd) >= max(4 * min(even, odd), len(block) / 200, 3)
+    return name if one_sided and len(re.findall("[\0-\x08\ufffd]", text)) <= 1 else None
+
+
+def _is_binary(block: bytes) -> bool:
+    """A database may pad a cell with a few zero bytes. A long run of them is a hole in a damaged file."""
+    inner = block.rstrip(b"\0")
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19]", inner[:100_000]))
+    return not inner or b"\0" * 200 in inner or controls > min(len(inner), 100_000) / 200 + 1
 
 
 def _gather(block: bytes, words: dict[bytes, None], *, whole: bool) -> None:

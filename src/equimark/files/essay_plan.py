@@ -13,7 +13,7 @@ def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     """Gives out the roles, and returns the column of each trait."""
     traits = {name: picker.find(name, "--trait") for name in picker.request.traits} if scored else {}
     picker.taken.update(traits.values())
-    if picker.sheet.of_files:
+    if picker.sheet.kind == "files":
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):
             picker.roles.setdefault(role, (column,))
         return traits
@@ -99,7 +99,3 @@ def _score_column(picker: Picker) -> tuple[int, ...]:
         if columns:
             return (columns[0],)
     return ()
-
-
-def has_raters(picker: Picker) -> bool:
-    return any(about.kind in ("rater", "rater_name") or about.names_rater for about in picker.meanings)

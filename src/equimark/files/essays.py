@@ -13,8 +13,8 @@ from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.files import sheets, stray_rows
-from equimark.files.essay_plan import ESSAY_ROLES, has_raters, plan_essays
-from equimark.files.names import rounded_by_excel
+from equimark.files.essay_plan import ESSAY_ROLES, plan_essays
+from equimark.files.names import lookalikes, rounded_by_excel
 from equimark.files.options import ReadOptions
 from equimark.files.prose import normalise
 from equimark.files.roles import LayoutError, Picker, Request, joined
@@ -111,7 +111,8 @@ class _Reader:
             raise DataError(cause, sheets.workbook_of(chosen[0]))
         self._seen: dict[str, int] = {}
         """For each ID its row; or, in a table with a row per rating, the hash of its text."""
-        self._per_rating = has_raters(self._plans[0].picker)
+        about = self._plans[0].picker.meanings
+        self._per_rating = "rater" in request.columns or any(m.kind in ("rater", "rater_name") for m in about)
         self._merged = 0
 
     def _plan(self, sheet: Sheet) -> tuple[_Plan, bool]:
@@ -128,7 +129,7 @@ class _Reader:
             picker = plan.picker
             roles = {role: picker.expression(picker.roles[role]) for role in ESSAY_ROLES if picker.roles.get(role)}
             traits = {trait: picker.sheet.label(column) for trait, column in plan.traits.items()}
-            if picker.sheet.of_files:
+            if picker.sheet.kind == "files":
                 roles = {role: name for role, name in roles.items() if role != name} or {"id": "(the file names)"}
             readings.append(picker.reading(picker.sheet.form, {"id": "(the row numbers)", **roles, **traits}))
         return sheets.as_one([plan.picker.sheet for plan in self._plans], readings)
@@ -145,7 +146,7 @@ class _Reader:
 
     def _data_rows(self, picker: Picker, table: Table) -> Table:
         sheet, roles = picker.sheet, picker.roles
-        if sheet.of_files or len(sheet.headers) == 1:
+        if sheet.kind == "files" or len(sheet.headers) == 1:
             return table
         texts = table.columns[roles["text"][0]]
         wordless = ~texts.where(lambda text: any(map(str.isalpha, text)))
@@ -153,9 +154,10 @@ class _Reader:
         summaries = stray_rows.summary_rows(labels) & (wordless if roles["id"] else True)
         table = stray_rows.without(sheet, table, labels, summaries)
         filled = np.any([cells.filled() for cells in table.columns], axis=0)
-        keep = filled | (sheet.form == "DataFrame" and not roles["id"])
+        keep = filled | (sheet.kind == "frame" and not roles["id"])
         if roles["id"]:
-            keep = joined(table, roles["id"]).filled() | table.columns[roles["text"][0]].filled()
+            named = joined(table, roles["id"]).where(lambda name: name.strip("`~=_*- "))
+            keep = named | table.columns[roles["text"][0]].filled()
             sheet.notes.leave_out(table.rows[filled & ~keep], "no ID and no text")
         return table if keep.all() else table.take(keep)
 
@@ -178,11 +180,12 @@ class _Reader:
                 frame[role] = joined(table, picker.roles[role]).series()
         if picker.roles.get("prompt_text"):
             frame["prompt_text"] = table.columns[picker.roles["prompt_text"][0]].map(normalise).series()
-        if sheet.of_files:
+        if sheet.kind == "files":
             problems, files = table.columns[2], table.columns[3]
             frame["problem"] = problems.series()
-            for at in np.flatnonzero(problems.filled()):
-                sheet.notes.warn(f"{files[at]} can't be read, so its row has no text: {problems[at]}")
+            for problem in filter(None, problems.values):
+                names = files.take(problems.codes == problems.values.index(problem)).values
+                sheet.notes.warn(f"{listing(names)} can't be read, and will have no score: {problem}")
         else:
             frame["row"] = table.rows
         marks = {trait: table.columns[column] for trait, column in plan.traits.items()}
@@ -217,7 +220,7 @@ class _Reader:
 
     def _duplicate(self, picker: Picker, table: Table, at: int, essay: str, earlier: int) -> DataError:
         sheet = picker.sheet
-        if sheet.of_files:
+        if sheet.kind == "files":
             cause = f"the duplicate ID {shown(essay)} comes from {table.columns[3][at]} and another file"
             return DataError(f"{cause}; remove one, or pass --column id=file", sheet.source)
         where = "with another text" if self._per_rating else f"in row {earlier}"
@@ -237,10 +240,12 @@ class _Reader:
             traits = {}
             roles = {role: name for role, name in essays.reading.columns.items() if role in ESSAY_ROLES}
             essays = replace(essays, reading=replace(essays.reading, columns=roles))
-        if self._scored and self._per_rating and not traits:
+        if self._scored and not traits and (self._per_rating or any(m.names_rater for m in picker.meanings)):
             notes.warn("it has raters' marks, and no one score per essay; to train on them, pass it as --ratings too")
         ends = np.cumsum([len(part.table) for part in parts])
         prompts = Cells.of(essays.table["prompt"].tolist()) if "prompt" in essays.table else None
+        for warning in lookalikes(prompts.values if prompts else (), "prompts"):
+            notes.warn(warning)
         scores, scales = {}, {}
         for trait, column in traits.items():
 

@@ -125,7 +125,7 @@ def open_members(members: list[Member], source: str, form: str, options: ReadOpt
         notes.warn(f"{count(len(several), 'writer')} handed in several files, and each has a row: {listing(several)}")
     chunks = _chunks(list(zip(essays, submissions, strict=True)), options, notes)
     headers = [Header(name) for name in _COLUMNS]
-    return Sheet(source, f"{form}, IDs from {scheme}", headers, chunks, notes, of_files=True)
+    return Sheet(source, f"{form}, IDs from {scheme}", headers, chunks, notes, kind="files")
 
 
 def _chunks(files: list[tuple[Member, Submission]], options: ReadOptions, notes: Notes) -> Iterator[Table]:

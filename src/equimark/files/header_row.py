@@ -64,7 +64,7 @@ def to_sheet(
     if first:
         form += f", header in row {filled[first][0]}"
     chunks = _chunks(body, len(headers), source, notes, ragged)
-    return Sheet(source, form, headers, chunks, notes, name, header_row)
+    return Sheet(source, form, headers, chunks, notes, name, header_row, "delimited" if ragged else "table")
 
 
 def _filled(rows: Iterator[Row], source: str) -> Iterator[Row]:

@@ -13,6 +13,7 @@ from equimark.files.roles import Columns, Picker
 from equimark.files.table import shown
 
 RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
+ONE_RATER = "marker"
 _SCORES = ("score", "overall", "grade", "summary")
 _MAY_HOLD_MARKS = ("", "criterion", "language", "maybe_summary", "teacher", "writer", *_SCORES)
 _NOT_MARKS = ("background", "remark", "time", "id", "essay_id", "writer_id", "name", "summary")
@@ -163,9 +164,10 @@ def _with_rater_column(picker: Picker) -> Layout | None:
         teachers = [c for c in picker.free("teacher") if not by_slot and (scored or c not in marks)]
         raters = [c for c in (*picker.free("rater", "rater_name"), *teachers) if picker.is_filled(c)]
         picker.give("rater", *raters[:1])
-    rater = picker.roles["rater"]
-    if not rater:
-        return None
+    return _by_criterion(picker, picker.roles["rater"]) if picker.roles["rater"] else None
+
+
+def _by_criterion(picker: Picker, rater: Columns | str) -> Layout:
     columns = list(picker.roles.get("score") or _score_or_criteria(picker))
     if len(columns) == 1:
         return Layout("long", [MarkColumn(columns[0], rater)])
@@ -273,10 +275,14 @@ def _distinct_names(picker: Picker, columns: list[int]) -> list[str]:
 
 def _wide(picker: Picker) -> Layout:
     columns = list(picker.roles.get("score") or _rater_columns(picker))
+    if len(columns) < 2 and "rater" in picker.request.columns:
+        return _by_criterion(picker, ONE_RATER)
     if len(columns) < 2:
-        advice = "Pass --column rater=NAME, or, where each rater has a column of marks, --column score=A+B+C"
-        if picker.sheet.name:
-            advice += ", or, where each has a sheet, --column rater=sheet --read sheet=all"
+        advice = (
+            "Pass --column rater=NAME; or, if each rater has a column, --column score=A+B+C; "
+            + ("or, if each has a sheet, --column rater=sheet; " if picker.sheet.name else "")
+            + "or, if one person gave them all, --column rater=none"
+        )
         raise picker.lacks("who gave the marks", advice)
     sure = "score" in picker.roles or any(picker.meanings[column].names_rater for column in columns)
     if crossed := _raters_by_criteria(picker, columns):

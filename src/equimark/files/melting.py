@@ -139,7 +139,7 @@ def _usable(picker: Picker, long: Long, table: Table, *, wide: bool) -> Long:
 def _check_raw_names(picker: Picker, columns: Columns, table: Table, role: str) -> None:
     for column in columns:
         cells = table.columns[column]
-        if "split at" in picker.sheet.form:
+        if picker.sheet.kind == "delimited":
             swallowed = cells.where(lambda text: "\n" in text.strip() and any(mark in text for mark in ",;\t"))
             if swallowed.any():
                 cause = f'the {_NOUNS[role]} runs over several lines; is a quote (") not closed?'

@@ -5,6 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from equimark.core.wording import listing
+from equimark.files.table import shown
+
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\xad"))
 _TIDY = {**_HALF_WIDTH, **_INVISIBLE}
@@ -20,20 +23,22 @@ def clean_name(text: str) -> str:
             return text
     else:
         text = unicodedata.normalize("NFC", text.translate(_TIDY))
-    text = " ".join(text.split())
+    text = " ".join(text.replace("\0", "").split())
     found = _WHOLE_NUMBER.fullmatch(text) or _TEXT_FORMULA.fullmatch(text)
     return found[1] if found else text
 
 
-def lookalikes(names: Iterable[str]) -> list[list[str]]:
-    """The groups of names that differ only by case or spacing."""
+def lookalikes(names: Iterable[str], noun: str) -> list[str]:
+    """A warning, if some of the names differ only by case, spacing or a full stop."""
     first: dict[str, str] = {}
     groups: dict[str, list[str]] = defaultdict(list)
     for name in names:
-        folded = name.casefold().replace(" ", "")
+        folded = name.casefold().replace(". ", "").replace(" ", "").rstrip(".")
         if first.setdefault(folded, name) != name:
             groups[folded].append(name)
-    return [[first[folded], *others] for folded, others in groups.items()]
+    examples = "; ".join(listing(map(shown, [first[folded], *groups[folded]])) for folded in list(groups)[:5])
+    advice = "If they are the same, spell them alike"
+    return [f"some {noun} differ only by case or spacing, and are kept apart: {examples}. {advice}"] if groups else []
 
 
 def rounded_by_excel(names: Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files import sheets, stray_rows
 from equimark.files.headers import meaning
-from equimark.files.layouts import RATING_ROLES, Layout, find_layout
+from equimark.files.layouts import ONE_RATER, RATING_ROLES, Layout, find_layout
 from equimark.files.melting import Long, melt
 from equimark.files.names import lookalikes, rounded_by_excel
 from equimark.files.options import ReadOptions
@@ -143,7 +143,7 @@ class _Assembly:
 
     def _add_times(self, frame: pd.DataFrame) -> None:
         def error_at(position: int, cause: str) -> DataError:
-            place = self._error_at(position, cause)
+            place = self._error_at(position, cause)  # which names the column of the mark, not of the time
             return DataError(cause, place.source, place.row)
 
         try:
@@ -162,12 +162,8 @@ class _Assembly:
             if role != "prompt" and max(map(len, values), default=0) > _LONGEST_NAME:
                 at = int(self._long.names[role].where(lambda name: len(name) > _LONGEST_NAME).argmax())
                 raise self._error_at(at, f"the {role} has over {_LONGEST_NAME:,} characters; is it the right column?")
-            if groups := lookalikes(values):
-                examples = "; ".join(listing(map(shown, group)) for group in groups[:5])
-                self._notes.warn(
-                    f"some {noun} differ only by case or spacing, and are kept apart: {examples}. "
-                    "If they are the same, spell them alike"
-                )
+            for warning in lookalikes(values, noun):
+                self._notes.warn(warning)
         if rounded := rounded_by_excel(self._long.names["id"].values):
             self._notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}, which may now merge several essays")
 
@@ -220,7 +216,7 @@ def _described(part: _Part) -> dict[str, str]:
     picker, marks = part.picker, part.layout.marks
     described = {role: picker.expression(picker.roles[role]) for role in RATING_ROLES if picker.roles.get(role)}
     raters = dict.fromkeys(picker.expression(mark.rater) for mark in marks if not isinstance(mark.rater, str))
-    described["rater"] = listing(raters, 8) or "(the headers)"
+    described["rater"] = listing(raters, 8) or ("(one rater)" if marks[0].rater == ONE_RATER else "(the headers)")
     described["score"] = listing((picker.sheet.label(mark.column) for mark in marks), 8)
     if any(mark.item for mark in marks):
         described["item"] = "+".join(filter(None, [described.get("item"), "(the headers)"]))

@@ -61,7 +61,7 @@ def open_frame(frame: pd.DataFrame) -> Sheet:
             yield Table(cells, np.arange(len(cells[0])) + start + 1)
             start, size = start + size, 64 * CHUNK_ROWS
 
-    return Sheet("DataFrame", "DataFrame", headers, chunks(), Notes())
+    return Sheet("DataFrame", "DataFrame", headers, chunks(), Notes(), kind="frame")
 
 
 def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
@@ -82,8 +82,7 @@ def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
 
     def chunks() -> Iterator[Table]:
         start = 1
-        # Read as a dictionary, one long text that every row repeats is held once.
-        settings = {"read_dictionary": names, "buffer_size": MB, "pre_buffer": False}
+        settings = {"read_dictionary": _small_columns(about), "buffer_size": MB, "pre_buffer": False}
         with _parquet_errors(stream.source), pyarrow.parquet.ParquetFile(stream.seekable(), **settings) as file:
             for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
                 batch.validate(full=True)
@@ -92,6 +91,13 @@ def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
 
     headers = [Header("" if name.startswith("__index_level_") else header_text(name)) for name in names]
     return Sheet(stream.source, "Parquet", headers, chunks(), Notes())
+
+
+def _small_columns(about: Any) -> list[str]:
+    """Read as a dictionary, a long text that every row repeats is held once; but so is all of the column."""
+    groups = [about.row_group(n) for n in range(about.num_row_groups)]
+    sizes = (max((g.column(c).total_uncompressed_size for g in groups), default=0) for c in range(about.num_columns))
+    return [about.schema.column(column).path for column, size in enumerate(sizes) if size < 16 * MB]
 
 
 @contextmanager

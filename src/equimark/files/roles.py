@@ -93,6 +93,13 @@ class Picker:
         self.taken = {column for columns in self.roles.values() for column in columns}
         self._marks = request.marks
         self._shares: dict[int, dict[Kind, float]] = {}
+        for column, header in enumerate(sheet.headers):
+            if key(header.name) == "note" and not self.holds_marks(column):  # a mark only in French and German
+                self.meanings[column] = Meaning("remark")
+            elif (
+                header.name in ("N", "NO", "NR") and self.holds_marks(column) and len(table.columns[column].values) < 8
+            ):
+                self.meanings[column] = self.meanings[column] if self.is_unique(column) else Meaning()  # initials
 
     def free(self, *kinds: str) -> list[int]:
         """The columns without a role; if kinds are named, those of the first kind, then the second..."""
@@ -223,7 +230,7 @@ class Picker:
         """The record of the reading. It empties the sheet's notes, so that a later one holds only what is new."""
         sheet, notes = self.sheet, self.sheet.notes
         used = self.taken | set(self.kept.values())
-        idle = [c for c in range(len(sheet.headers)) if c not in used and self.is_filled(c) and not sheet.of_files]
+        idle = [c for c in range(len(sheet.headers)) if c not in used and self.is_filled(c) and sheet.kind != "files"]
         left_out = tuple(sorted(notes.left_out, key=lambda entry: entry.row or 0))
         warnings = tuple(
             text if text.startswith(sheet.source) else f"{sheet.source}: {text}" for text in notes.warnings

@@ -86,8 +86,8 @@ class _Opener:
         except DataError:
             return self._document(stream)
         kinds = [meaning(header.name).kind for header in sheet.headers]
-        is_table = len(kinds) > 1 and (self._wanted - {""} or sum(map(bool, kinds)) >= len(kinds) / 2 or "id" in kinds)
-        return [sheet] if is_table or ("split at tabs" in sheet.form and any(kinds)) else self._document(stream)
+        is_table = len(kinds) > 1 and (self._wanted or sum(map(bool, kinds)) >= len(kinds) / 2 or "id" in kinds)
+        return [sheet] if is_table or (len(kinds) > 1 and "text" in kinds) else self._document(stream)
 
     def _document(self, stream: Stream) -> list[Sheet]:
         self._need_essays("a document", stream.source)

@@ -6,6 +6,7 @@ import numpy as np
 
 from equimark.core.arrays import Bools
 from equimark.core.reading import LeftOut
+from equimark.core.wording import listing
 from equimark.files import vocabulary
 from equimark.files.headers import key, meaning
 from equimark.files.names import clean_name
@@ -60,4 +61,8 @@ def without(sheet: Sheet, table: Table, labels: Cells, summaries: Bools) -> Tabl
     for at in np.flatnonzero(summaries & ~headers).tolist():
         sheet.notes.left_out.append(LeftOut(int(table.rows[at]), f"a summary row: {shown(labels[at].strip())}"))
     drop = headers | summaries
+    ordinary = np.flatnonzero(~drop & labels.filled())
+    if len(ordinary) and summaries[: ordinary[-1]].any():  # at the foot they are what everyone expects
+        names = listing(map(shown, labels.take(summaries).values))
+        sheet.notes.warn(f"the rows labelled {names} are taken for totals or averages, and left out")
     return table.take(~drop) if drop.any() else table

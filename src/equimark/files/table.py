@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -151,8 +151,8 @@ class Sheet:
     name: str = ""
     """Its name in a workbook."""
     header_row: int = 0
-    of_files: bool = False
-    """Whether each row is a file of a folder or zip."""
+    kind: Literal["table", "delimited", "frame", "files"] = "table"
+    """With `files`, each row is a file of a folder or zip."""
 
     def label(self, column: int) -> str:
         """How messages and `--column` name a column."""

@@ -76,13 +76,15 @@ GRADE = _words("""
 SUMMARY = _words("""
     total, totals, subtotal, average, averages, avg, mean, final, agreed, consensus, std dev, stdev, standard deviation,
     points possible, summe, gesamt, gesamtpunktzahl, gesamtnote, gesamtergebnis, insgesamt, mittelwert, durchschnitt,
-    schnitt, endnote, moyenne, somme, totaux, finale, promedio, media, suma, totales, soma, totais, 合計, 合計点, 平均,
+    schnitt, endnote, moyenne, somme, totaux, finale, promedio, media, totales, totais, 合計, 合計点, 平均,
     平均点, 平均値, 総計, 小計, 総合点, 합계, 평균, 총점, 총계, 合计, 总分, 总计, 平均分, 平均值, 總分
 """)
 SUMMARY_KIND = _words("""
     class, grand, overall, group, row, column, weighted, classe, clase, turma, general, generale, geral
 """)
-MAYBE_SUMMARY = _words("sum, max, min, maximum, minimum, median, mode, sd, std, count, n, range, 計, 계, 最高, 最低")
+MAYBE_SUMMARY = _words(
+    "sum, suma, soma, max, min, maximum, minimum, median, mode, sd, std, count, n, range, 計, 계, 最高, 最低"
+)
 """Also names of people, so they count only in the company of other evidence."""
 
 ITEM = _words("""
