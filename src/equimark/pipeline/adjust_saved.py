@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from equimark import __version__, files
+from equimark import files
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
 from equimark.core.scale import Scale
+from equimark.core.version import __version__
 from equimark.raters.layout import USUAL_SPREADS, Anchor
 from equimark.raters.parameters import Facet, Parameters, contrasts
 from equimark.raters.settings import MODELS

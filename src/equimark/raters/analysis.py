@@ -89,7 +89,7 @@ def analyse(
     if anchor:
         raters = raters.join(anchor_moves(fit, residuals, raters["severity_se"].to_numpy()))
         warnings += _moved_warning(raters[raters["moved"]])
-    comparisons = residuals.comparisons.sum() or np.nan
+    comparisons = residuals.comparisons.sum(dtype=float) or np.nan
     progress(_LABEL, 3, 3)
     return Analysis(
         fit=fit,
@@ -104,7 +104,10 @@ def analyse(
         unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
         periods=screening.periods,
         comparison=compare_models(ratings, fit.scale, settings.seed, progress) if compare else pd.DataFrame(),
-        agreement=(residuals.agreed.sum() / comparisons, residuals.agreed_expected.sum() / comparisons),
+        agreement=(
+            residuals.agreed.sum(dtype=float) / comparisons,
+            residuals.agreed_expected.sum(dtype=float) / comparisons,
+        ),
         warnings=warnings,
     )
 

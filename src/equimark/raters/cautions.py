@@ -6,7 +6,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.raters.design import FEW_RATINGS, Design
 from equimark.raters.estimate import Estimate
-from equimark.raters.layout import Anchor
+from equimark.raters.layout import Anchor, unbounded
 from equimark.raters.marks import NO_ITEM, Marks
 from equimark.raters.nuts import Sample
 from equimark.raters.parameters import GROUP_MEAN
@@ -47,10 +47,12 @@ def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> list[s
     marks, free, warnings = found.layout.marks, found.layout.free_raters, []
     used, names = marks.rater_levels[free] > 0, np.array(marks.raters, dtype=object)[free]
     advice = "so maximum likelihood has no finite estimate of {}. The default method, map, has one."
-    gaps = ~(used[:, 1:].any(axis=1) & used[:, :-1].any(axis=1) if settings.model == "mfrm" else used.all(axis=1))
+    gaps = unbounded(marks, settings.model)[free]
     if gaps.any():
-        who = f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])})"
-        warnings.append(f"{who} left some level unused, " + advice.format("their steps or severity"))
+        warnings.append(
+            f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])}) left some level unused, so maximum likelihood "
+            "has no finite estimate for them. They are held near the pooled values by a weak prior."
+        )
     elif len(free) == len(marks.raters) and not used.any(axis=0).all():
         unused = listing(map(scale.label, scale.levels[~used.any(axis=0)]))
         warnings.append(f"No mark is {unused}, " + advice.format("the steps"))
@@ -90,6 +92,6 @@ def sample_cautions(sample: Sample) -> list[str]:
     if sample.max_rhat <= 1.02 and sample.min_ess >= 200 and not sample.divergences:
         return []
     return [
-        f"NUTS may not have explored the posterior well (largest R-hat {sample.max_rhat:.3f}, smallest effective sample "
+        f"NUTS may not have explored the posterior (largest R-hat {sample.max_rhat:.3f}, smallest effective sample "
         f"size {sample.min_ess:.0f}, {count(sample.divergences, 'divergence')}). Try more draws, or the method map."
     ]

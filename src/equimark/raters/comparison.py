@@ -49,8 +49,7 @@ def compare_models(ratings: Ratings, scale: Scale, seed: int, progress: Progress
 
 def _criteria(ratings: Ratings, model: str) -> dict[str, object]:
     fit = fit_raters(ratings, RaterSettings(model, "ml"))
-    layout = fit.estimate.layout
-    n = layout.size - len(np.intersect1d(layout.own_columns, layout.common_columns))
+    n = fit.estimate.layout.size
     return {
         "model": model,
         "parameters": n,
@@ -88,7 +87,7 @@ def _means(marks: Marks, held: Bools) -> tuple[Floats, Floats]:
     given, of_essay = np.bincount(marking, level) / np.bincount(marking), keys // len(marks.raters)
     readers = np.bincount(of_essay)
     products = float((np.bincount(of_essay, given) ** 2).sum() - given @ given)
-    signal = max(products / max(readers @ (readers - 1), 1), 1e-9)
+    signal = max(products / max(float(readers @ (readers - 1)), 1), 1e-9)
     reliability = signal / (signal + max(given.var() - signal, 0) / readers)
     base, at = item_mean[marks.item[held]], marks.essay[held]
     return base + mean[at], base + (reliability * mean)[at]

@@ -11,7 +11,7 @@ from equimark.core.errors import DataError
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
-from equimark.raters.marks import Marks, tally
+from equimark.raters.marks import Marks
 
 FEW_RATINGS = 10
 
@@ -104,8 +104,7 @@ def design_of(marks: Marks, scale: Scale | None) -> Design:
 
 def _panels(marks: Marks) -> tuple[Ints, Ints]:
     one_reader = marks.readers.indices[marks.readers.indptr[:-1]]
-    links = tally(one_reader[marks.essay], marks.rater, (len(marks.raters),) * 2)
-    component = connected_components(links, directed=False)[1]
+    component = connected_components(marks.links, directed=False)[1]
     essay_panel, order = pd.factorize(component[one_reader])
     return np.argsort(order)[component] + 1, essay_panel + 1
 
@@ -144,7 +143,7 @@ def _odd_levels(marks: Marks, scale: Scale) -> list[str]:
     constant = np.flatnonzero((used.sum(axis=1) == 1) & (marks.per_rater >= FEW_RATINGS))
     if len(constant):
         found.append(
-            f"{listing(marks.raters[r] for r in constant)} always gave the same mark, which tells no essay from another."
+            f"{listing(marks.raters[r] for r in constant)} always gave the same mark, which separates no essays."
         )
     unused = scale.levels[~used.any(axis=0)]
     if len(unused):

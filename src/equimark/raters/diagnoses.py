@@ -1,11 +1,11 @@
 """Plain-word diagnoses of raters.
 
-A habit is named only if it is large enough to matter and is significantly more than half that size. One false
-discovery rate covers all the tests of all the raters, so a large panel raises no more false alarms than a small one.
+A habit is named only if it is large enough to matter and is significantly more than half that size (for drift, more
+than none). Each habit's tests share one false discovery rate, so a large panel raises no more alarms than a small one.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from equimark.raters.residuals import Residuals
 FALSE_DISCOVERY_RATE = 0.05
 OFFSET, DRIFT = 1 / 3, 0.2
 """The least that matters, in SDs of all the marks."""
-SCATTER, SPREAD, HALO = 1.6, 0.78, 0.7
+SCATTER, SPREAD, HALO = 1.4, 0.8, 0.75
 """The least that matters, as ratios to the panel's."""
 
 
@@ -75,7 +75,7 @@ def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None")
         )
         size, p = moves["drift"].to_numpy() / (DRIFT * unit), moves["p"].to_numpy()
         tests.append(_Test("drifting", size, p, lambda r: _drift_words(periods[means["rater"] == r])))
-    found = discoveries(np.array([test.p for test in tests])) & (np.array([test.size for test in tests]) >= 1)
+    found = np.array([discoveries(test.p) & (test.size >= 1) for test in tests])
     rows = [
         (marks.raters[r], tests[t].name, tests[t].evidence(r), tests[t].size[r], tests[t].p[r])
         for t, r in np.argwhere(found)
@@ -89,11 +89,11 @@ def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None")
 
 def _panel_tests(habits: dict[str, Habit], linked: Bools, unit: float, step: float) -> list[_Test]:
     """The tests that need other raters' marks of the same essays."""
-    offset, spread, scatter = (
-        Habit(np.where(linked, habits[name].value, np.nan), habits[name].se) for name in ("offset", "spread", "scatter")
-    )
+    masked = {name: replace(habit, value=np.where(linked, habit.value, np.nan)) for name, habit in habits.items()}
+    # Shrinkage assumes that nobody is far from the panel, which is the very thing in question.
+    offset, spread, scatter = masked["offset"], masked["spread"].unshrunk(), masked["scatter"].unshrunk()
     # Wide steps also leave little signal in the marks, but an erratic rater's marks scatter more in points too.
-    scatter = Habit(np.where(habits["noise"].value > 0.1, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
+    scatter = Habit(np.where(habits["noise"].value > 0.05, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
 
     def points(r: int) -> str:
         size, margin = abs(offset.value[r]) * step, Z90 * offset.se[r] * step
@@ -111,8 +111,10 @@ def _panel_tests(habits: dict[str, Habit], linked: Bools, unit: float, step: flo
 
 
 def _test(name: str, habit: Habit, least: float, evidence: Callable[[int], str]) -> _Test:
-    size = habit.value / least
-    return _Test(name, size, ndtr((0.5 - size) * abs(least) / np.maximum(habit.se, 1e-9)), evidence)
+    alone = habit.unshrunk()
+    se = alone.se if habit.null_se is None else habit.null_se
+    p = ndtr((0.5 - alone.value / least) * abs(least) / np.maximum(se, 1e-9))
+    return _Test(name, habit.value / least, p, evidence)
 
 
 def _ratio(habit: Habit, r: int) -> str:

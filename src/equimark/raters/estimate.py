@@ -11,16 +11,16 @@ from equimark.core.progress import Progress, silent
 from equimark.raters.grid import build_grid, grid_suits
 from equimark.raters.groups import group_means
 from equimark.raters.information import complete_information
-from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out
-from equimark.raters.lbfgs import minimise
+from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out, pooled_values
+from equimark.raters.lbfgs import History, minimise
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks
-from equimark.raters.parameters import SLOPE, contrasts
+from equimark.raters.parameters import SLOPE
 from equimark.raters.settings import RaterSettings
 from equimark.raters.shrinkage import Shrinkage, estimate_spreads
 
-_ROUGH, _FINE = 0.02, 1e-5
-"""Tolerances, in log posterior."""
+_ROUGH, _FINE, _EXACT = 0.3, 2e-4, 1e-5
+"""Tolerances, in log posterior. `_FINE` leaves an error of about a hundredth of a standard error."""
 _LABEL = "Fitting the raters"
 
 
@@ -32,6 +32,8 @@ class Estimate:
     shrinkage: Shrinkage
     converged: bool = False
     means: GroupMeans | None = None
+    history: History | None = None
+    """What the optimiser has learnt about the curvature, while the fit is under way."""
 
     @property
     def own_sd(self) -> Floats:
@@ -62,7 +64,7 @@ def estimate(
     learn = settings.shrinks and anchor is None
     shrinkage = Shrinkage.coupled(layout.own_sd, layout, vector, posterior) if learn else Shrinkage(layout.own_sd)
     fit = Estimate(layout, vector, posterior, shrinkage, means=means)
-    fit = _climb(fit, _ROUGH if learn or anchor else _FINE, progress, first=3)
+    fit = _climb(fit, _ROUGH if learn or anchor else _EXACT, progress, first=3)
     if means is None and (settings.shrinks or anchor):
         anchored = np.setdiff1d(np.arange(len(marks.raters)), layout.free_raters)
         if candidate := group_means(marks, panel, anchored):
@@ -74,21 +76,13 @@ def estimate(
     if learn or anchor:
         fit = _climb(fit, _FINE, progress)
     progress(_LABEL, 1, 1)
-    return fit
+    return replace(fit, history=None)
 
 
 def _start(layout: Layout) -> Floats:
-    """Common values that give the marks their mean, and their variance within and between essays."""
+    """Every rater begins at the pooled values."""
     marks, vector = layout.marks, np.zeros(layout.size)
-    level = marks.level - (np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
-    total = max(float(level.var()), 0.1)
-    spare = len(marks) - len(marks.essays)
-    squares = float(level @ level - (np.bincount(marks.essay, level) ** 2 / marks.per_essay).sum())
-    within = np.clip((squares + 2 * total) / (spare + 5), 0.1 * total, 0.8 * total)
-    between = np.sqrt(total - within)
-    thresholds = np.clip((np.arange(1, marks.n_levels) - 0.5 - marks.level.mean()) / between, -10, 10)
-    values = np.r_[np.log(between / within), thresholds.mean(), thresholds @ contrasts(marks.n_levels - 1)]
-    values -= layout.base[0, :-1]
+    values = pooled_values(marks) - layout.base[0, :-1]
     common = layout.common_columns
     vector[layout.n_own : layout.n_own + len(common)] = values[common]
     if len(layout.free_raters) == len(marks.raters):
@@ -117,20 +111,23 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
         penalty, pull = fit.shrinkage.penalty(layout, point)
         return penalty - posterior.log_likelihood, pull - from_cells @ posterior.gradient.ravel()
 
-    converged = False
+    converged, history = False, History(fit.history or (), maxlen=30)
     for iterations in (first, *[50] * 20):
         # Raters come first and couple only through the shared parameters, so the factors stay sparse in this order.
         curvature = (complete_information(posterior, layout) + precision).tocsc()
         solve = splu(curvature, permc_spec="NATURAL", diag_pivot_thresh=0).solve
-        vector, converged = minimise(objective, vector, solve, longest, tolerance=tolerance, iterations=iterations)
+        vector, converged = minimise(
+            objective, vector, solve, longest, history, tolerance=tolerance, iterations=iterations
+        )
         posterior = move(vector)
         spans = posterior.spans()
         if not grid_suits(posterior.grid, spans):
+            posterior = Posterior(layout.marks, posterior.prior, build_grid(layout.marks, spans), posterior.cells)
             converged = False
         if converged:
             break
-        posterior = Posterior(layout.marks, posterior.prior, build_grid(layout.marks, spans), posterior.cells)
-    return replace(fit, vector=vector, posterior=posterior, converged=converged)
+        history.clear()
+    return replace(fit, vector=vector, posterior=posterior, converged=converged, history=history)
 
 
 def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progress) -> Estimate:
@@ -139,7 +136,7 @@ def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progre
     Otherwise one mean is kept: where essays were dealt at random, that is the best evidence on severity.
     """
     vector = np.pad(fit.vector, (0, wider.size - fit.layout.size))
-    trial = _climb(replace(fit, layout=wider, vector=vector, means=means), _ROUGH, progress)
+    trial = _climb(replace(fit, layout=wider, vector=vector, means=means, history=None), _FINE, progress)
     n_held = 0 if means.centred is None else np.count_nonzero(np.diff(means.centred.indptr))
     freedom = wider.size - fit.layout.size - n_held
     return trial if 2 * (fit.objective - trial.objective) > chdtri(freedom, 0.01) else fit

@@ -19,7 +19,7 @@ from equimark.raters.layout import Anchor
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks
 from equimark.raters.nuts import Sample, sample
-from equimark.raters.parameters import Parameters
+from equimark.raters.parameters import SLOPE, Parameters
 from equimark.raters.settings import RaterSettings
 from equimark.raters.uncertainty import Uncertainty
 
@@ -53,7 +53,14 @@ class RaterFit:
 
     @cached_property
     def parameters(self) -> Parameters:
-        return self.estimate.layout.parameters(self.estimate.vector)
+        layout = self.estimate.layout
+        parameters = layout.parameters(self.estimate.vector)
+        if self.sample:
+            # The vector holds log α, whose mean is not the log of α's mean.
+            slopes = [np.exp(np.vstack(layout.facets(draw))[:, SLOPE]) for draw in self.sample.draws]
+            raters, items = np.split(np.log(np.mean(slopes, axis=0)), [len(self.marks.raters)])
+            parameters.raters.coordinates[:, SLOPE], parameters.items.coordinates[:, SLOPE] = raters, items
+        return parameters
 
     @property
     def reference(self) -> Parameters:
@@ -104,7 +111,13 @@ def fit_raters(
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
     scale = _anchored_scale(ratings, anchor) if anchor else ratings.scale
-    settings = replace(settings, model=anchor.model) if anchor else settings
+    overruled = []
+    if anchor:
+        if settings.model not in (anchor.model, _DEFAULTS.model):
+            overruled = [
+                f"The anchor was fitted as {anchor.model}, so that model was used instead of {settings.model}."
+            ]
+        settings = replace(settings, model=anchor.model)
     if scale.n_levels > MOST_LEVELS:
         raise DataError(
             f"the scale {scale} has {scale.n_levels:,} levels, and the rater model takes at most {MOST_LEVELS}. "
@@ -126,7 +139,7 @@ def fit_raters(
             found, vector=mean, posterior=Posterior.settle(marks, found.posterior.prior, found.layout.cells(mean))
         )
         warnings += sample_cautions(draws)
-    return RaterFit(scale, settings, design, found, tuple(warnings), anchor, draws)
+    return RaterFit(scale, settings, design, found, (*warnings, *overruled), anchor, draws)
 
 
 def _anchored_scale(ratings: Ratings, anchor: Anchor) -> Scale:

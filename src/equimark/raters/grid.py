@@ -6,6 +6,7 @@ don't force a fine grid on the rest.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from equimark.core.arrays import Floats, Ints
 from equimark.raters.marks import Marks, Sparse
 from equimark.raters.parameters import SLOPE, level_moments, probabilities
 
-_SPACING, _WIDEST_SPACING = 1.2, 1.45
+_SPACING, _WIDEST_SPACING = 1.35, 1.6
 """In SDs of the narrowest posterior: when the grid is built, and before it is built again."""
-_REACH, _SHORTEST_REACH = 5.5, 4.5
+_REACH, _SHORTEST_REACH = 5.0, 4.3
 _MOST_NODES = 801
 _CHUNK_RATINGS = 16_384
 
@@ -26,6 +27,10 @@ class Chunk:
     essays: Ints
     counts: Sparse
     """These essays × the tier's cells."""
+
+    @cached_property
+    def by_cell(self) -> Sparse:
+        return self.counts.T
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,12 +43,14 @@ def _weak_groups(marks: Marks, panel: Ints) -> Ints:
         return group
     # An essay that very many raters marked adds little to any one link, and would fill the whole table.
     weight = np.where(per_essay <= 200, 1 / per_essay, 0)
-    shared: Sparse = (readers.T @ sparse.diags_array(weight) @ readers).tocsr()
+    weighted = sparse.csr_array((np.repeat(weight, per_essay), readers.indices, readers.indptr), readers.shape)
+    shared: Sparse = readers.T @ weighted
     volume = np.bincount(readers.indices).astype(float)
-    shared = shared + sparse.diags_array(volume - shared.sum(axis=1))
+    unshared = volume - shared.sum(axis=1)
     while waiting and group.max() - panel.max() < _MOST_GROUPS:
         members = waiting.pop()
-        parts = _split(shared[members][:, members].toarray(), volume[members])
+        within = shared if len(members) == len(panel) else shared[members][:, members]
+        parts = _split(within.toarray() + np.diag(unshared[members]), volume[members])
         for part in parts[1:]:
             group[members[part]] = group.max() + 1
         waiting += [members[part] for part in parts if len(part) > 1]

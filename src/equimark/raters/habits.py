@@ -23,6 +23,13 @@ class Habit:
 
     value: Floats
     se: Floats
+    share: Floats | float = 1.0
+    """How much of what the rater's own marks show is left after shrinkage."""
+    null_se: Floats | None = None
+    """The standard error for a rater without the habit, where that differs."""
+
+    def unshrunk(self) -> "Habit":
+        return Habit(self.value / self.share, self.se / np.sqrt(self.share))
 
 
 def marking_habits(fit: RaterFit) -> dict[str, Habit]:
@@ -38,7 +45,8 @@ def marking_habits(fit: RaterFit) -> dict[str, Habit]:
     values = _population_marks(raters, centre, nodes)
     nudges = 1e-4 * np.eye(raters.shape[1])[layout.own_columns]
     slopes = np.stack([_population_marks(raters + nudge, centre, nodes) - values for nudge in nudges], axis=2) / 1e-4
-    owner, alone = np.repeat(np.arange(len(raters)), len(nudges)), np.bincount(panel)[panel] == 1
+    owner, size = np.repeat(np.arange(len(raters)), len(nudges)), np.bincount(panel)[panel]
+    alone = size == 1
     habits = {}
     for name, value, slope in zip(("offset", "spread", "noise", "scatter"), values, slopes, strict=True):
         weights = tally(owner, np.arange(layout.n_own), (len(raters), layout.size), slope.ravel())
@@ -46,7 +54,9 @@ def marking_habits(fit: RaterFit) -> dict[str, Habit]:
         if alone.any():
             se = np.where(alone, fit.uncertainty.centred_sd(weights, panel * 0), se)
         means = (np.bincount(panel, value) / np.bincount(panel))[panel]
-        habits[name] = Habit(value - np.where(alone, value.mean(), means), se)
+        prior_variance = slope**2 @ fit.estimate.own_sd**2 * (1 - 1 / np.where(alone, len(panel) + 1, size))
+        share = np.clip(1 - se**2 / np.maximum(prior_variance, 1e-12), 0.02, 1)
+        habits[name] = Habit(value - np.where(alone, value.mean(), means), se, share)
     return habits
 
 
@@ -67,8 +77,7 @@ def halo(residuals: Residuals) -> Habit:
     """
     marks, marking = residuals.marks, residuals.marking
     n_raters, size = len(marks.raters), np.bincount(residuals.marking)
-    level = marks.level - (np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
-    level -= (np.bincount(marks.rater, level) / marks.per_rater)[marks.rater]
+    level = marks.level - (np.bincount(marks.rater, marks.level) / marks.per_rater)[marks.rater]
     owner = np.empty(len(size), dtype=int)
     owner[marking] = marks.rater
     several = np.bincount(marking[np.unique(marking * len(marks.items) + marks.item, return_index=True)[1]]) > 1
@@ -79,12 +88,13 @@ def halo(residuals: Residuals) -> Habit:
     within_sum, total_sum = (np.bincount(owner, values, n_raters) + 1e-9 for values in (within, total))
     measurable = (n >= _FEWEST_MARKINGS) & ((marks.rater_levels > 0).sum(axis=1) > 1)
     if measurable.sum() < 2:
-        return Habit(*np.full((2, n_raters), np.nan))
+        return Habit(np.full(n_raters, np.nan), np.ones(n_raters))
     ratio = np.where(measurable, np.log(np.maximum(within_sum / total_sum, 1e-4)) / 2, np.nan)
     influence = within / within_sum[owner] - total / total_sum[owner]
     variance = np.bincount(owner, influence**2, n_raters) / 4 * n / np.maximum(n - 3, 1)
-    median_variance = np.pi / 2 * np.median(variance[measurable]) / measurable.sum()
-    return Habit(ratio - np.nanmedian(ratio), np.sqrt(variance + median_variance))
+    usual = np.median((variance * n)[measurable]) / np.maximum(n, 1)
+    of_median = np.pi / 2 * np.median(variance[measurable]) / measurable.sum()
+    return Habit(ratio - np.nanmedian(ratio), np.sqrt(variance + of_median), null_se=np.sqrt(usual + of_median))
 
 
 def drift(residuals: Residuals, time: "pd.Series[float]") -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -97,14 +107,15 @@ def drift(residuals: Residuals, time: "pd.Series[float]") -> tuple[pd.DataFrame,
     moment, moments = pd.factorize(time, sort=True)
     if len(moments) < 2:
         return result, pd.DataFrame(columns=["rater", "label", "n", "mean", "variance"])
-    shared = period = moment
+    shared: Ints = moment
+    period: Ints = moment
     if len(moments) > _MOST_PERIODS:
         shared, period = _cut(moment, moment * 0, _MOST_PERIODS), _cut(moment, marks.rater, 4)
     periods = _less_common_trend(residuals, shared, period)
     rater, n_raters = periods["rater"].to_numpy(), len(marks.raters)
 
     def total(values: "pd.Series[float] | None") -> Floats:
-        return np.bincount(rater, values, n_raters)
+        return np.bincount(rater, values, n_raters).astype(float)
 
     # A rater's own scatter replaces the model's, as far as they have the essays to show it.
     dispersion = (total(periods["scatter"]) + 20) / (total(periods["markings"] - 1) + 20)

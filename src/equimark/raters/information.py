@@ -119,7 +119,7 @@ def _score_coefficients(posterior: Posterior, chunk: Chunk, cells: Ints, expecte
     counts, marks = chunk.counts, posterior.marks
     row = np.repeat(np.arange(len(chunk.essays)), np.diff(counts.indptr))
     scores = np.zeros((counts.nnz, basis.shape[1], marks.n_levels + 1))
-    size = max(1, 200_000 // expected[0].size)
+    size = max(1, 50_000 // expected[0].size)
     for start in range(0, counts.nnz, size):
         part = slice(start, start + size)
         scores[part, :, :-1] = basis[row[part]] @ expected[counts.indices[part]]

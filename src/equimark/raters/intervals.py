@@ -15,7 +15,10 @@ def score_table(fit: RaterFit) -> pd.DataFrame:
     """One row per essay. The interval covers the doubt about the essay and the doubt about its raters."""
     marks, scale, posterior = fit.marks, fit.scale, fit.estimate.posterior
     theta, se = fit.abilities.to_numpy().T
-    adjusted, added = fit.expected_score(theta), Z90**2 * _variance_from_raters(fit)
+    of_theta, of_score = _variance_from_raters(fit)
+    adjusted, added = fit.expected_score(theta), Z90**2 * of_score
+    # NUTS has this doubt in its SDs already, and maximum likelihood leaves it out, as TAM does.
+    se = np.sqrt(se**2 + of_theta) if fit.settings.method == "map" else se
     reach = [fit.expected_score(theta + posterior.quantile(z) - posterior.mean) - adjusted for z in (-Z90, Z90)]
     return pd.DataFrame(
         {
@@ -33,12 +36,12 @@ def score_table(fit: RaterFit) -> pd.DataFrame:
 
 
 def _variance_from_raters(fit: RaterFit) -> Floats:
-    """How much each score varies with the errors of the estimates: the delta method, by random directions.
+    """How much each θ, and each score, varies with the raters' errors: the delta method, by random directions.
 
     An error moves θ and the curve from θ to the score together, and an error in the origin or unit of θ cancels.
     """
     layout, vector, posterior = fit.estimate.layout, fit.estimate.vector, fit.estimate.posterior
-    theta, variance = posterior.mean, np.zeros(len(posterior.mean))
+    theta, variance = posterior.mean, np.zeros((2, len(posterior.mean)))
     if not layout.size:
         return variance
     nodes, levels = np.linspace(theta.min() - 0.1, theta.max() + 0.1, 21), fit.scale.levels
@@ -54,5 +57,6 @@ def _variance_from_raters(fit: RaterFit) -> Floats:
     for _ in range(n_draws):
         point = vector + _NUDGE * fit.uncertainty.draw(rng)
         moved = posterior.at(layout.cells(point)).mean - theta
-        variance += ((steepness * moved + np.interp(theta, nodes, curve(point) - centre)) / _NUDGE) ** 2 / n_draws
+        score_moved = steepness * moved + np.interp(theta, nodes, curve(point) - centre)
+        variance += (np.array([moved, score_moved]) / _NUDGE) ** 2 / n_draws
     return variance

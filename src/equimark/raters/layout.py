@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.scale import Scale
 from equimark.raters.marks import Marks, Sparse, tally
 from equimark.raters.parameters import LOCATION, SLOPE, Facet, Parameters, contrasts
@@ -19,6 +19,11 @@ from equimark.raters.settings import RaterSettings
 USUAL_SPREADS = (0.25, 0.5, 0.3, 0.25)
 """How much raters usually differ, as SDs: in log α, in β, in how far apart their steps lie, and in the steps' rest."""
 
+_FLAT = 30.0
+"""Maximum likelihood's prior SD: too wide to move an estimate that the data determine, yet it keeps all finite.
+
+A rater who has no finite estimate gets an SD of 1 around the pooled values instead.
+"""
 _OWN_STEP_SHAPES = 10
 """On a wide scale, shrinkage leaves a rater this many smooth ways to depart from the common steps."""
 
@@ -70,6 +75,8 @@ class Layout:
     shared_precision: Sparse
     own_sd: Floats
     """The prior SD of each of `own_columns`, unless it is estimated."""
+    own_scale: Floats
+    """For each free rater, a factor on those SDs."""
 
     @property
     def size(self) -> int:
@@ -94,8 +101,10 @@ class Layout:
         return weights
 
     def precision(self, own_sd: Floats) -> Sparse:
-        own = sparse.diags_array(np.tile(own_sd**-2.0, len(self.free_raters)))
-        return sparse.block_diag([own, self.shared_precision], format="csr")
+        own, shared = np.arange(self.n_own), self.shared_precision.tocoo()
+        rows, columns = (np.concatenate([own, self.n_own + index]) for index in shared.coords)
+        values = np.concatenate([np.outer(self.own_scale, own_sd).ravel() ** -2.0, shared.data])
+        return tally(rows, columns, (self.size, self.size), values)
 
     def facets(self, vector: Floats) -> tuple[Floats, Floats]:
         """The coordinates of the raters and of the items."""
@@ -130,6 +139,10 @@ def lay_out(
     if pin_slope and settings.priors != "uto":
         common = common[common != SLOPE]
         own = own if settings.shrinks else own[own != SLOPE]
+    elif settings.method == "ml":
+        base[:n_raters, SLOPE] = pooled_values(marks)[SLOPE]
+    if settings.method == "ml":
+        base[:n_raters, LOCATION:-1] = pooled_values(marks)[LOCATION:]
     if anchor:
         known = anchor.parameters
         base[:n_raters, :-1] = known.raters.take(marks.raters)[:, :-1]
@@ -138,6 +151,8 @@ def lay_out(
         new_items = known.items.find(marks.items) < 0
         item_basis = item_basis if new_items.all() else np.eye(len(marks.items))[:, new_items]
         own_sd = np.array(anchor.spreads)[spread_of(np.arange(marks.n_levels))] if settings.shrinks else own_sd
+
+    own_scale = np.where((settings.method == "ml") & unbounded(marks, settings.model)[free], 1 / _FLAT, 1.0)
 
     def block(rows: Ints, columns: Ints, n_columns: int, values: Floats | None = None) -> Sparse:
         return tally(rows.ravel(), columns.ravel(), (base.size, n_columns), values)
@@ -159,16 +174,37 @@ def lay_out(
         blocks.append(block(members * width + width - 1, means.group[members], n_groups))
         held = 0 if means.centred is None else 1e4 * means.centred.T @ means.centred
         precision = sparse.block_diag([precision, sparse.eye_array(n_groups) / means.sd**2 + held], format="csr")
-    return Layout(marks, base, sparse.hstack(blocks, format="csr"), free, own, common, precision, own_sd[own])
+    return Layout(
+        marks, base, sparse.hstack(blocks, format="csr"), free, own, common, precision, own_sd[own], own_scale
+    )
+
+
+def pooled_values(marks: Marks) -> Floats:
+    """Rough coordinates of one rater for all, that give the marks their mean and variance within and between essays."""
+    level = marks.level - (np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
+    total = max(float(level.var()), 0.1)
+    spare = len(marks) - len(marks.essays)
+    squares = float((level**2).sum() - (np.bincount(marks.essay, level) ** 2 / marks.per_essay).sum())
+    within = np.clip((squares + 2 * total) / (spare + 5), 0.1 * total, 0.8 * total)
+    between = np.sqrt(total - within)
+    thresholds = np.clip((np.arange(1, marks.n_levels) - 0.5 - marks.level.mean()) / between, -10, 10)
+    return np.array([np.log(between / within), thresholds.mean(), *(thresholds @ contrasts(marks.n_levels - 1))])
+
+
+def unbounded(marks: Marks, model: str) -> Bools:
+    """The raters whose likelihood has no finite maximum, because of the levels that they never used."""
+    used = marks.rater_levels > 0
+    bounded = used[:, 1:].any(axis=1) & used[:, :-1].any(axis=1) if model == "mfrm" else used.all(axis=1)
+    return ~np.asarray(bounded)
 
 
 def _columns(n_levels: int, settings: RaterSettings) -> tuple[Ints, Ints]:
     """The coordinates in which raters differ, and those that have a common value."""
     every = np.arange(n_levels)
     own = {"gmfrm": every, "steps": every[1:], "mfrm": every[1:2]}[settings.model]
-    if settings.priors == "uto":
+    if not settings.shrinks:
         return own, np.setdiff1d(every, own)
-    return (own[own < 2 + _OWN_STEP_SHAPES] if settings.shrinks else own), every
+    return own[own < 2 + _OWN_STEP_SHAPES], every
 
 
 def _prior_sds(n_levels: int, settings: RaterSettings) -> tuple[Floats, Floats, Floats]:
@@ -178,8 +214,7 @@ def _prior_sds(n_levels: int, settings: RaterSettings) -> tuple[Floats, Floats, 
         return np.array([slope, location, *[steps] * (n_levels - 2)], dtype=float)
 
     if settings.method == "ml":
-        # Too wide to move an estimate that the data determine; they keep the others finite.
-        return sds(3, 30, 30), sds(10, 30, 30), sds(3, 30, 30)
+        return sds(_FLAT / 3, _FLAT, _FLAT), sds(_FLAT / 3, _FLAT, _FLAT), sds(3, _FLAT, _FLAT)
     if settings.priors == "uto":
         return sds(0.5, 1, 1), sds(0.5, 1, 1), sds(0.5, 1, 1)
     return np.array(USUAL_SPREADS)[spread_of(np.arange(n_levels))], sds(0.75, 3, 2 + n_levels / 2), sds(0.5, 2, 0)

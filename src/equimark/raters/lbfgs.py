@@ -8,6 +8,8 @@ import numpy as np
 from equimark.core.arrays import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
+History = deque[tuple[Floats, Floats, float]]
+"""Recent steps, each with the change in the gradient and the product of the two."""
 
 
 def minimise(
@@ -15,6 +17,7 @@ def minimise(
     start: Floats,
     solve: Callable[[Floats], Floats],
     longest_step: Floats,
+    history: History,
     *,
     tolerance: float,
     iterations: int,
@@ -22,10 +25,10 @@ def minimise(
     """The point reached, and whether the gain still to be had is below `tolerance`.
 
     `solve` applies the inverse of an approximate Hessian. No coordinate moves by more than its `longest_step` at once.
+    `history` is extended, so that a later call on much the same objective can go on from it.
     """
     point = start
     value, gradient = objective(point)
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=30)
     for _ in range(iterations):
         direction = -_apply_inverse(gradient, history, solve)
         gain = -float(gradient @ direction)
@@ -46,9 +49,7 @@ def minimise(
     return point, False
 
 
-def _apply_inverse(
-    gradient: Floats, history: deque[tuple[Floats, Floats, float]], solve: Callable[[Floats], Floats]
-) -> Floats:
+def _apply_inverse(gradient: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
     vector, factors = gradient, []
     for step, change, curvature in reversed(history):
         factors.append(step @ vector / curvature)

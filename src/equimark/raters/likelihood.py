@@ -25,6 +25,14 @@ class AbilityPrior:
     free_panel_means: bool = False
     """Estimate a further shift for each panel."""
 
+    @cached_property
+    def precision(self) -> Floats:
+        return self.sd**-2.0
+
+    @cached_property
+    def log_normaliser(self) -> float:
+        return float(np.log(2 * np.pi * self.sd**2).sum() / 2)
+
     @classmethod
     def standard(cls, n_essays: int) -> Self:
         return cls(np.zeros(n_essays), np.ones(n_essays))
@@ -39,16 +47,15 @@ class Posterior:
         self.prior_mean = prior.mean
         if cells[:, GROUP_MEAN].any():
             self.prior_mean = prior.mean + marks.counts @ cells[:, GROUP_MEAN] / marks.per_essay
-        self.precision = prior.sd**-2.0
-        linear = marks.level_sums @ self.slope + self.prior_mean * self.precision
-        self._terms = np.column_stack([linear, -self.precision / 2])
+        self.precision = prior.precision
+        self._linear = marks.level_sums @ self.slope + self.prior_mean * self.precision
         self.tables = [probabilities(cells[tier.cells], tier.nodes) for tier in grid]
         """Per tier: the levels' probabilities and log Z."""
-        self._moments = np.empty((len(marks.essays), 3))
+        self._moments = np.empty((3, len(marks.essays)))
         self.node_counts: list[Floats] = []
         """Per tier: cells × nodes, how many ratings are expected there."""
-        constant = np.log(2 * np.pi / self.precision) + self.prior_mean**2 * self.precision
-        self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - constant.sum() / 2)
+        constant = prior.log_normaliser + (self.prior_mean**2 * self.precision).sum() / 2
+        self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - constant)
         for tier, (_, log_z) in zip(grid, self.tables, strict=True):
             self._integrate(tier, log_z)
 
@@ -73,7 +80,8 @@ class Posterior:
 
     def log_density(self, tier: Tier, chunk: Chunk, log_z: Floats) -> Floats:
         """Essays × nodes, up to a constant for each essay."""
-        table: Floats = self._terms[chunk.essays] @ np.vstack([tier.nodes, tier.nodes**2])
+        terms = np.array([self._linear[chunk.essays], self.precision[chunk.essays]])
+        table: Floats = terms.T @ np.array([tier.nodes, -(tier.nodes**2) / 2])
         table -= chunk.counts @ log_z
         return table
 
@@ -85,24 +93,27 @@ class Posterior:
             top = weights[np.arange(len(weights)), weights.argmax(axis=1)]
             weights -= top[:, None]
             np.exp(weights, out=weights)
-            sums = weights @ powers
-            weights *= 1 / sums[:, :1]
-            node_counts += chunk.counts.T @ weights
-            self._moments[chunk.essays] = sums[:, 1:] / sums[:, :1]
-            self.log_likelihood += float((top + np.log(sums[:, 0] * tier.spacing)).sum())
+            sums = powers.T @ weights.T
+            weights *= 1 / sums[0, :, None]
+            node_counts += chunk.by_cell @ weights
+            for moment, total in zip(self._moments, sums[1:], strict=True):
+                moment[chunk.essays] = total / sums[0]
+            self.log_likelihood += float((top + np.log(sums[0] * tier.spacing)).sum())
         self.node_counts.append(node_counts)
 
     @property
     def mean(self) -> Floats:
-        return self._moments[:, 0]
+        mean: Floats = self._moments[0]
+        return mean
 
     @cached_property
     def sd(self) -> Floats:
-        return np.sqrt(np.maximum(self._moments[:, 1] - self.mean**2, 1e-8))
+        sd: Floats = np.sqrt(np.maximum(self._moments[1] - self.mean**2, 1e-8))
+        return sd
 
     def quantile(self, z: float) -> Floats:
         """The quantile that lies at `z` in a normal, corrected for skewness (Cornish and Fisher)."""
-        skew = (self._moments[:, 2] - 3 * self.mean * self.sd**2 - self.mean**3) / self.sd**3
+        skew = (self._moments[2] - 3 * self.mean * self.sd**2 - self.mean**3) / self.sd**3
         quantile: Floats = self.mean + self.sd * (z + (z**2 - 1) * np.clip(skew, -2, 2) / 6)
         return quantile
 
@@ -111,7 +122,7 @@ class Posterior:
         """Of the log likelihood, by the coordinates of each cell."""
         marks = self.marks
         by_intercept = marks.cell_levels.T.copy()
-        by_slope = marks.level_sums.T @ self.mean
+        by_slope = marks.by_cell[1] @ self.mean
         for tier, (table, _), counts in zip(self.grid, self.tables, self.node_counts, strict=True):
             by_intercept[:, tier.cells] -= np.einsum("kcq,cq->kc", table, counts)
             by_slope[tier.cells] -= np.arange(marks.n_levels) @ np.einsum("kcq,cq->kc", table, counts * tier.nodes)
@@ -119,7 +130,7 @@ class Posterior:
             [
                 self.slope * by_slope + (self.intercept * by_intercept).sum(axis=0),
                 -self.slope[:, None] * (by_intercept.T @ level_design(marks.n_levels)),
-                marks.counts.T @ ((self.mean - self.prior_mean) * self.precision / marks.per_essay),
+                marks.by_cell[0] @ ((self.mean - self.prior_mean) * self.precision / marks.per_essay),
             ]
         )
 

@@ -93,6 +93,11 @@ class Marks:
         return tally(self.essay, self.cell, self.counts.shape, self.level.astype(float))
 
     @cached_property
+    def by_cell(self) -> tuple[Sparse, Sparse]:
+        """`counts` and `level_sums`, transposed."""
+        return self.counts.T, self.level_sums.T
+
+    @cached_property
     def cell_levels(self) -> Floats:
         """Cells × levels: how many ratings."""
         size = len(self.cell_rater) * self.n_levels
@@ -107,7 +112,15 @@ class Marks:
     @cached_property
     def readers(self) -> Sparse:
         """Essays × raters: 1 where the rater marked the essay."""
+        if len(self.items) == 1:
+            return self.counts.sign()
         return tally(self.essay, self.rater, (len(self.essays), len(self.raters))).sign()
+
+    @cached_property
+    def links(self) -> Sparse:
+        """Raters × raters: each essay's first rater is joined to its others, which is enough to connect them all."""
+        first = self.readers.indices[self.readers.indptr[:-1]]
+        return tally(first[self.essay], self.rater, (len(self.raters),) * 2)
 
     def __len__(self) -> int:
         return len(self.level)

@@ -57,7 +57,7 @@ def sample(mode: Estimate, settings: RaterSettings, progress: Progress) -> Sampl
         for name, n in (("vector", len(mode.vector)), ("theta", len(centre)))
     }
     sampler = MCMC(
-        NUTS(potential_fn=potential, target_accept_prob=0.85),
+        NUTS(potential_fn=jax.jit(potential), target_accept_prob=0.85),
         num_warmup=settings.draws // 2,
         num_samples=settings.draws,
         num_chains=settings.chains,

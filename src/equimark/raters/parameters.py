@@ -29,7 +29,8 @@ _CURVE_NODES = np.linspace(-8, 8, 201)
 @cache
 def contrasts(n: int) -> Floats:
     """n × (n − 1) orthonormal cosines that each sum to 0, smoothest first. The first one rises."""
-    return -np.sqrt(2 / n) * np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, n)) / n)
+    cosines: Floats = -np.sqrt(2 / n) * np.cos(np.pi * np.outer(np.arange(n) + 0.5, np.arange(1, n)) / n)
+    return cosines
 
 
 @cache

@@ -44,7 +44,7 @@ class Residuals:
             chunk_of[chunk.essays], row_of[chunk.essays] = number, np.arange(len(chunk.essays))
         order = np.lexsort((marks.rater, marks.essay, chunk_of[marks.essay]))
         parts = iter(np.split(order, np.cumsum(np.bincount(chunk_of[marks.essay]))))
-        values = np.empty((len(fields(cls)) - 1, len(marks)))
+        values = np.empty((len(fields(cls)) - 1, len(marks)), dtype=np.float32)
         for tier, (table, log_z) in zip(posterior.grid, posterior.tables, strict=True):
             means, variances = level_moments(table)
             for chunk in tier.chunks:

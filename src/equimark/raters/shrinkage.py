@@ -21,9 +21,9 @@ class Shrinkage:
     """The prior SD of each of a rater's own coordinates.
 
     Were the SDs of severity and steps fixed, the mode would squeeze the ability scale to make the raters look alike,
-    and overstate α: by a seventh with 80 ratings each, and several-fold where raters outnumber essays. So they vary
-    as α^−`coupling` with the raters' mean α, which stands in for integrating the raters out. `coupling` is the share of the
-    information on severity that survives not knowing θ, since only that share grows with α².
+    and overstate α, several-fold where there are as many raters as essays. So they vary as α^−`coupling` with the
+    raters' mean α, which stands in for integrating the raters out. `coupling` is the share of the information on
+    severity that survives not knowing θ, since only that share grows with α².
     """
 
     sd: Floats
@@ -40,12 +40,13 @@ class Shrinkage:
 
     def at(self, layout: Layout, vector: Floats) -> Floats:
         shift = self.coupling * (layout.mean_slope @ vector - self.centre)
-        return self.sd * np.exp(-shift * (layout.own_columns != SLOPE))
+        sd: Floats = self.sd * np.exp(-shift * (layout.own_columns != SLOPE))
+        return sd
 
     def penalty(self, layout: Layout, vector: Floats) -> tuple[float, Floats]:
         """Minus the log prior of the whole vector, and its gradient."""
         own = vector[: layout.n_own].reshape(-1, len(self.sd))
-        pull = own / self.at(layout, vector) ** 2
+        pull = own / (layout.own_scale[:, None] * self.at(layout, vector)) ** 2
         gradient = np.concatenate([pull.ravel(), layout.shared_precision @ vector[layout.n_own :]])
         value = float(vector @ gradient) / 2
         gradient += self.coupling * (own * pull)[:, layout.own_columns != SLOPE].sum() * layout.mean_slope
@@ -66,7 +67,7 @@ class Shrinkage:
 def estimate_spreads(layout: Layout, vector: Floats, posterior: Posterior, sd: Floats) -> Floats:
     """The SD of each of a rater's coordinates across the panel, from a fit under the prior SDs `sd`.
 
-    Undoing the shrinkage leaves a noisy observation of each deviation. Each spread is its posterior mean given those.
+    Undoing the shrinkage leaves a noisy observation of each deviation. Each variance is its posterior mean given those.
     """
     share = _determined_share(layout, posterior, sd)
     observed = vector[: layout.n_own].reshape(share.shape) / share
@@ -80,7 +81,7 @@ def estimate_spreads(layout: Layout, vector: Floats, posterior: Posterior, sd: F
         # The common value has used up one rater's worth of the evidence.
         log_density = -(np.log(variance) * (1 - 1 / len(share)) + observed[:, columns].ravel() ** 2 / variance) / 2
         log_posterior = log_density.sum(axis=1) - (logs / _DOUBT) ** 2 / 2
-        spreads[columns] = np.average(candidates, weights=np.exp(log_posterior - log_posterior.max()))
+        spreads[columns] = np.average(candidates**2, weights=np.exp(log_posterior - log_posterior.max())) ** 0.5
     return spreads
 
 

@@ -55,14 +55,16 @@ class Uncertainty:
     def sd(self, weights: Sparse) -> Floats:
         """The SD of each row of `weights` times the vector."""
         parts = [(weights[start : start + 2000] @ self.factor).power(2) for start in range(0, weights.shape[0], 2000)]
-        return np.sqrt(np.concatenate([part.sum(axis=1) for part in parts]))
+        sd: Floats = np.sqrt(np.concatenate([part.sum(axis=1) for part in parts]))
+        return sd
 
     def centred_sd(self, weights: Sparse, group: Ints) -> Floats:
         """The same, for each row's difference from the mean of its group."""
         rows = weights @ self.factor
         means = tally(group, np.arange(len(group)), (group.max() + 1, len(group)), 1 / np.bincount(group)[group]) @ rows
         cross = (rows @ means.T)[np.arange(len(group)), group] if group.max() < 100 else (rows * means[group]).sum(1)
-        return np.sqrt(np.maximum(rows.power(2).sum(axis=1) - 2 * cross + means.power(2).sum(axis=1)[group], 0))
+        sd: Floats = np.sqrt(np.maximum(rows.power(2).sum(axis=1) - 2 * cross + means.power(2).sum(axis=1)[group], 0))
+        return sd
 
     def coordinate(self, column: int, rows: Ints) -> Sparse:
         """The weights that give one coordinate of some raters, or of items, which are numbered after the raters."""
@@ -76,9 +78,7 @@ class Uncertainty:
 
 def _blocks(layout: Layout) -> Ints:
     """Each rater's block. Raters who share essays get nearby ranks, so few strong covariances are cut."""
-    marks = layout.marks
-    readers = marks.readers
-    links = tally(readers.indices[readers.indptr[:-1]][marks.essay], marks.rater, (len(marks.raters),) * 2)
+    links = layout.marks.links
     rank = np.argsort(reverse_cuthill_mckee((links + links.T).tocsr(), symmetric_mode=True))
     return rank // max(2, _BLOCK_SIZE // len(layout.own_columns))
 

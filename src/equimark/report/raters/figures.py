@@ -27,7 +27,7 @@ def _shown(analysis: Analysis) -> tuple[pd.DataFrame, str]:
     """The raters to draw, harshest first within each panel, and a sentence if some are left out."""
     raters, note = analysis.raters.sort_values("offset"), ""
     if len(raters) > MOST_RATERS:
-        note = f" Shown: the {MOST_RATERS // 2} harshest and the {MOST_RATERS // 2} most lenient of {len(raters):,} raters."
+        note = f" Shown: the {MOST_RATERS // 2} at each end, of {len(raters):,} raters."
         raters = pd.concat([raters.head(MOST_RATERS // 2), raters.tail(MOST_RATERS // 2)])
     elif 1 < analysis.fit.design.n_panels <= 6 and not analysis.fit.design.every_rater_alone:
         raters = raters.sort_values("panel", kind="stable")
@@ -42,7 +42,7 @@ def _rater_axis(axes: Axes, raters: pd.DataFrame, *, cut: bool) -> None:
     if cut:
         axes.axhline(len(raters) / 2 - 0.5, color=GREY, linestyle=":")
     elif 1 < len(set(panel)) < len(panel) and (np.diff(panel) >= 0).all():
-        for start in np.flatnonzero(np.diff(panel, prepend=0)):
+        for start in np.flatnonzero(np.diff(panel, prepend=0)).tolist():
             axes.axhline(start - 0.5, color=INK, linewidth=0.8)
             axes.text(1.005, start, f"panel {panel[start]}", transform=axes.get_yaxis_transform(), va="center")
 
@@ -159,7 +159,8 @@ def wright_map(analysis: Analysis) -> Chart:
             axes.set(xticks=[], xlim=(0, 1))
             axes.hlines(measures, 0, 0.04, color=AMBER)
             band = (high - low) / 28
-            for _, near in measures[measures.between(low, high)].groupby(lambda name: measures[name] // band):  # noqa: B023
+            visible = measures[measures.between(low, high)]
+            for _, near in visible.groupby(visible.to_numpy() // band):
                 height = (near.iloc[0] // band + 0.5) * band
                 axes.text(0.06, height, _fitted(_short(near.index.to_series()), room), size=8, va="center")
 

@@ -26,11 +26,12 @@ def points(value: float) -> str:
 
 
 def warning_finding(warning: str) -> Finding:
-    """The first clause is the headline, and a bracket in it moves to the detail."""
-    headline, *rest = re.split(r"(?<=[a-z)]{2}\.) (?=[A-Z`])", warning, maxsplit=1)
+    """The first sentence is the headline, and a bracket in it moves to the detail."""
+    first = re.match(r"(?:\([^()]*\)|[^(])*?(?:[a-z]{3}|\([^()]*\))\.(?= [A-Z`]|$)", warning)
+    headline, rest = (first[0], [warning[first.end() :].strip()]) if first else (warning, [])
     if bracket := re.fullmatch(r"(.*?) \((.{60,})\)\.", headline, re.DOTALL):
         headline, rest = f"{bracket[1]}.", [*rest, f"{bracket[2][0].upper()}{bracket[2][1:]}."]
-    return Finding(headline, " ".join(rest), "warning")
+    return Finding(headline, " ".join(rest).strip(), "warning")
 
 
 def findings(analysis: Analysis, grades: Grades | None) -> list[Finding]:
@@ -57,7 +58,7 @@ def _anchoring(analysis: Analysis) -> Finding | None:
     return Finding(
         f"The scores are on the scale of the saved fit: {count(int(fixed.sum()), 'rater')} held fixed, "
         f"{count(int((~fixed).sum()), 'new rater')}.",
-        f"An adjusted score is what the original panel would be expected to give. The model is {analysis.fit.anchor.model}.",
+        "An adjusted score is what the original panel would be expected to give.",
     )
 
 
@@ -123,8 +124,9 @@ def _bias(analysis: Analysis) -> Finding | None:
     where = (
         f"on the item {worst['value']}" if worst["facet"] == "item" else f"where {worst['facet']} is {worst['value']}"
     )
+    side = "higher" if worst["bias"] > 0 else "lower"
     return Finding(
-        f"{worst['rater']} marks {points(worst['bias'])} {'higher' if worst['bias'] > 0 else 'lower'} than usual {where}.",
+        f"{worst['rater']} marks {points(worst['bias'])} {side} than usual {where}.",
         f"In all, {count(flagged['rater'].nunique(), 'rater shows', 'raters show')} such a bias; see the table below. "
         "Adjusting does not remove it.",
         "warning",

@@ -104,8 +104,8 @@ def _comparison(analysis: Analysis) -> list[Block]:
     names = {"aic": "AIC", "bic": "BIC", "held_out_rmse": "held-out RMSE", "gain_se": "SE of gain"}
     caption = (
         "Lower is better throughout. AIC and BIC come from maximum likelihood fits. The RMSE, in points, is that of "
-        "marks held out from a fit with the default priors, and needs essays that two raters marked. The last column is "
-        "the standard error of its difference from the plain mean's."
+        "marks held out from a fit with the default priors, and needs essays that two raters marked. The last column "
+        "is the standard error of its difference from the plain mean's."
     )
     return [Table(table.rename(columns=names), caption, digits=3)]
 
@@ -114,10 +114,10 @@ def _method(analysis: Analysis) -> list[Block]:
     fit, settings = analysis.fit, analysis.fit.settings
     priors = "" if settings.method == "ml" else f", {settings.priors} priors"
     blocks: list[Block] = [
-        f"Model {settings.model}; {_METHODS[settings.method]}{priors}. Scale {fit.scale}. Deviance {fit.deviance:,.1f}. "
-        f"The fit {'converged' if fit.converged else 'did not converge'}. An adjusted score is the mark expected for "
-        "the essay, averaged over all raters and items. Offsets and diagnoses always come from the full model with the "
-        "default priors."
+        f"Model {settings.model}; {_METHODS[settings.method]}{priors}. Scale {fit.scale}. "
+        f"Deviance {fit.deviance:,.1f}. The fit {'converged' if fit.converged else 'did not converge'}. An adjusted "
+        "score is the mark expected for the essay, averaged over all raters and items. Offsets and diagnoses always "
+        "come from the full model with the default priors."
     ]
     if fit.sample:
         blocks.append(
