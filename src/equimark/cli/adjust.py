@@ -1,12 +1,16 @@
 """`equimark adjust`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFolder, Seed, TableOptions
+
+if TYPE_CHECKING:
+    from equimark.pipeline.adjust_panel import Panel
+    from equimark.report.page import Page
 
 
 def adjust(
@@ -36,9 +40,8 @@ def adjust(
     """Measure the raters, and give each essay a rater-adjusted score."""
     from equimark import files
     from equimark.pipeline import adjust as pipeline
-    from equimark.pipeline.adjust_panel import write_panel
     from equimark.raters import RaterSettings
-    from equimark.report.raters import feedback_sheets, panel_page
+    from equimark.report.raters import panel_page
 
     settings, grades = RaterSettings(model, method, priors, seed, draws=draws), tables.boundaries()
     files.check_output(output, force=force, folder=True)
@@ -48,12 +51,21 @@ def adjust(
         progress("Writing the results", 0, None)
         page = panel_page(panel)
         with files.output_folder(output, force=force) as folder:
-            write_panel(panel, folder)
-            files.write_text(page.html(), folder / "report.html")
-            (folder / "feedback").mkdir()
-            for name, sheet in feedback_sheets(panel):
-                (folder / "feedback" / name).write_text(sheet.html(), encoding="utf-8", errors="replace")
+            write_adjustment(panel, page, folder)
         progress("Writing the results", 1, 1)
     console.warn(panel.warnings)
     console.say_findings(page)
     console.say(f"Wrote {output}; start with {output / 'report.html'}")
+
+
+def write_adjustment(panel: "Panel", page: "Page", folder: Path) -> None:
+    """Fill a folder that exists with the tables, the report and the feedback sheets."""
+    from equimark import files
+    from equimark.pipeline.adjust_panel import write_panel
+    from equimark.report.raters import feedback_sheets
+
+    write_panel(panel, folder)
+    files.write_text(page.html(), folder / "report.html")
+    (folder / "feedback").mkdir()
+    for name, sheet in feedback_sheets(panel):
+        (folder / "feedback" / name).write_text(sheet.html(), encoding="utf-8", errors="replace")

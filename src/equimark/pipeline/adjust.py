@@ -52,7 +52,7 @@ def adjust(
         except DataError as error:
             cause = error.cause if prompt is None else f"prompt {prompt}: {error.cause}"
             raise DataError(cause, ratings.reading.source, error.row) from None
-        analyses[prompt] = _with_kept(_with_grades(analysis, grades), part)
+        analyses[prompt] = _with_kept(with_grades(analysis, grades), part)
     return Panel(analyses, ratings.reading, grades, anchors or {})
 
 
@@ -65,7 +65,7 @@ def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor
     raise DataError(f"the anchor has the prompts {listing(anchors)}, but {missing}")
 
 
-def _with_grades(analysis: Analysis, grades: Grades | None) -> Analysis:
+def with_grades(analysis: Analysis, grades: Grades | None) -> Analysis:
     if grades is None:
         return analysis
     scores, scale = analysis.scores, analysis.fit.scale

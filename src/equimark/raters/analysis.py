@@ -73,6 +73,12 @@ def analyse(
     progress: Progress = silent,
 ) -> Analysis:
     fit = fit_raters(ratings, settings, anchor=anchor, progress=progress)
+    return analyse_fit(fit, ratings, compare=compare, progress=progress)
+
+
+def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progress: Progress = silent) -> Analysis:
+    """`ratings` are those that were fitted."""
+    settings, anchor = fit.settings, fit.anchor
     progress(_LABEL, 0, 3)
     scores = score_table(fit)
     progress(_LABEL, 1, 3)

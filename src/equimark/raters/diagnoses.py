@@ -100,7 +100,7 @@ def _panel_tests(habits: dict[str, Habit], linked: Bools, unit: float, step: flo
         side = "below" if offset.value[r] < 0 else "above"
         return f"marks {size:.2f} points {side} the panel (90% interval {size - margin:.2f} to {size + margin:.2f})"
 
-    noisy = "for what their marks tell about an essay, they carry {} as much random error as the panel's"
+    noisy = "their marks are {} as noisy as the panel's"
     narrow = "on the same essays, their marks would spread {} as widely as the panel's"
     return [
         _test("harsh", offset, -OFFSET * unit, points),

@@ -65,6 +65,7 @@ def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]
         blocks: list[Block] = [_bars(analysis, counts[number], everyone)]
         if unexpected[name]:
             table = pd.DataFrame(unexpected[name][:3]).drop(columns=["rater", "z", "row"], errors="ignore")
+            table["score"] = [analysis.fit.scale.label(mark) for mark in table["score"]]
             blocks.append(Table(table.rename(columns={"id": "essay", "score": "your mark"}), "Worth a second look."))
         subtitle = count(row["n_ratings"], "rating") + ("" if prompt is None else f" on prompt {prompt}")
         subtitle += f"; your average mark is {row['raw_mean']:.2f} on the scale {analysis.fit.scale}"
@@ -86,7 +87,7 @@ def _standing(row: dict[Any, Any], alone: bool) -> Finding:
     if not np.isnan(row["agreement"]):
         detail += f" A colleague gave exactly your mark {row['agreement']:.0%} of the time."
     if abs(offset) <= margin:
-        return Finding("Your severity can't be told from the panel's average.", detail)
+        return Finding("You are neither clearly harsher nor clearly more lenient than the panel.", detail)
     side = "below" if offset < 0 else "above"
     return Finding(f"On the same essays, you would mark {points(offset)} {side} the panel's average.", detail)
 

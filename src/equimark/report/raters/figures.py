@@ -151,6 +151,7 @@ def wright_map(analysis: Analysis) -> Chart:
         row = figure.subplots(1, 1 + len(columns), sharey=True, width_ratios=[2, 4, 1.5, 2][: 1 + len(columns)])
         row[0].hist(theta, bins=30, range=(low, high), orientation="horizontal")
         row[0].set(title="essays", ylabel="θ", ylim=(low, high))
+        row[0].xaxis.set_major_locator(MaxNLocator(3, integer=True))
         for axes, (title, measures), room in zip(row[1:], columns.items(), (44, 14, 20), strict=False):
             axes.set_title(title)
             if len(measures) > 60:
