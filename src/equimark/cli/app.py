@@ -13,7 +13,7 @@ from equimark.cli.groups import with_groups
 from equimark.core.errors import EquimarkError, EquimarkWarning, UsageError
 from equimark.core.version import __version__
 
-_COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "plan")
+_COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "evaluate", "plan")
 """Each is the function of that name in the module of that name."""
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")

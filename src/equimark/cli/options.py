@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from equimark.core.essays import Essays
     from equimark.core.grades import Grades
     from equimark.core.ratings import Ratings
+    from equimark.core.score_table import ScoreTable
     from equimark.files import ReadOptions
 
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
@@ -103,6 +104,18 @@ class TableOptions:
             else:
                 console.warn(batch.reading.warnings)
             yield batch
+
+    def read_scores(
+        self, path: Path, machine: str, humans: "Sequence[str]", groups: "Sequence[str]" = ()
+    ) -> "ScoreTable":
+        from equimark.files.score_tables import read_score_table
+
+        wishes = self._wishes("essays")
+        scores = read_score_table(
+            path, machine, humans, groups, columns=wishes.columns, scale=self.scale, options=wishes.options
+        )
+        console.note_reading(scores.reading)
+        return scores
 
     def quiet_ratings(self, path: Path) -> "Ratings":
         """As `read_ratings`, but shows nothing."""

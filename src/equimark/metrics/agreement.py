@@ -31,3 +31,34 @@ def pearson(human: ArrayLike, machine: ArrayLike) -> float:
 def rmse(human: ArrayLike, machine: ArrayLike) -> float:
     h, m = _pairs(human, machine)
     return float(np.sqrt(np.mean((m - h) ** 2))) if len(h) else math.nan
+
+
+def kappa(human: ArrayLike, machine: ArrayLike) -> float:
+    """Cohen's unweighted kappa, for scores that are levels."""
+    h, m = _pairs(human, machine)
+    levels, codes = np.unique([h, m], return_inverse=True)
+    if len(levels) < 2:
+        return math.nan
+    chance = np.dot(*(np.bincount(side, minlength=len(levels)) / len(h) for side in codes.reshape(2, -1)))
+    return float((np.mean(h == m) - chance) / (1 - chance))
+
+
+def within(human: ArrayLike, machine: ArrayLike, distance: float) -> float:
+    """The share of pairs at most `distance` apart: exact agreement at 0, adjacent at one step."""
+    h, m = _pairs(human, machine)
+    return float(np.mean(np.abs(m - h) <= distance + 1e-9)) if len(h) else math.nan
+
+
+def r2(human: ArrayLike, machine: ArrayLike) -> float:
+    """1 − MSE / var H."""
+    h, m = _pairs(human, machine)
+    return float(1 - np.mean((m - h) ** 2) / h.var()) if len(h) and np.ptp(h) else math.nan
+
+
+def smd(human: ArrayLike, machine: ArrayLike, *, pooled: bool = False) -> float:
+    """The standardised mean difference, (mean M − mean H) / sd H. Two humans are compared by their `pooled` SD."""
+    h, m = _pairs(human, machine)
+    if len(h) < 2 or not (np.ptp(h) or (pooled and np.ptp(m))):
+        return math.nan
+    variance = (h.var(ddof=1) + m.var(ddof=1)) / 2 if pooled else h.var(ddof=1)
+    return float((m.mean() - h.mean()) / np.sqrt(variance))

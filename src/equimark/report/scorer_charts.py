@@ -16,10 +16,11 @@ from equimark.report.page import Chart
 
 _MOST_PANELS = 12
 _MOST_POINTS = 3000
+_UNSEEN = "an essay that the scorer didn't learn from"
 _LOSS_NAMES = {"mse": "MSE", "sim": "SIM", "mr": "MR", "cl": "CL", "ce": "cross-entropy"}
 
 
-def machine_against_human(tables: Mapping[str, tuple[pd.DataFrame, Scale]], human: str) -> Chart:
+def machine_against_human(tables: Mapping[str, tuple[pd.DataFrame, Scale]], human: str, dot: str = _UNSEEN) -> Chart:
     """One panel for each titled table of `score`, `estimate` and `human`; a lone one also gets counts by level."""
     shown = list(tables.items())[:_MOST_PANELS]
     columns = 2 if len(shown) == 1 else min(len(shown), 4)
@@ -36,7 +37,7 @@ def machine_against_human(tables: Mapping[str, tuple[pd.DataFrame, Scale]], huma
         for axes in panels[max(len(shown), 2) :]:
             axes.remove()
 
-    caption = "Each dot is an essay that the scorer didn't learn from. On the line, machine and human agree."
+    caption = f"Each dot is {dot}. On the line, machine and human agree."
     if any(scale.holds(table["human"]).all() for _, (table, scale) in shown):
         caption += " Dots are spread sideways so that they don't hide each other."
     if len(tables) > len(shown):

@@ -8,10 +8,9 @@ import pandas as pd
 
 from equimark.core.wording import listing
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.verdict import LEAST_AGREEMENT
 from equimark.report.page import Finding, Section, Table
 from equimark.report.raters.findings import warning_finding
-
-CUSTOMARY_QWK = 0.7
 
 HEADINGS = {
     "prompt": "Prompt",
@@ -30,17 +29,17 @@ HEADINGS = {
 
 def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
     """From each prompt's `qwk` and `exact`."""
-    mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= CUSTOMARY_QWK)]
-    verdict = "well" if mean >= CUSTOMARY_QWK else "only moderately" if mean >= 0.5 else "poorly"
+    mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= LEAST_AGREEMENT)]
+    verdict = "well" if mean >= LEAST_AGREEMENT else "only moderately" if mean >= 0.5 else "poorly"
     figure = f"QWK {mean:z.3f}" if len(by_prompt) == 1 else f"mean QWK {mean:z.3f} over {len(by_prompt)} prompts"
     detail = (
         f"It gives the very same level {by_prompt['exact'].mean():.0%} of the time. QWK is 0 for guessing and 1 for "
-        f"perfect agreement; testing agencies customarily ask for {CUSTOMARY_QWK:.2f}."
+        f"perfect agreement; testing agencies customarily ask for {LEAST_AGREEMENT:.2f}."
     )
     if len(by_prompt) > 1 and len(weak):
         detail += f" Below that: prompt {listing(weak)}."
     headline = f"On essays that it didn't learn from, the scorer agrees {verdict} with {human}: {figure}."
-    return Finding(headline, detail, "good" if mean >= CUSTOMARY_QWK else "warning")
+    return Finding(headline, detail, "good" if mean >= LEAST_AGREEMENT else "warning")
 
 
 def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:

@@ -1,0 +1,100 @@
+"""Reading a table of machine and human scores, whose columns the user names."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats
+from equimark.core.errors import DataError, UsageError
+from equimark.core.scale import Scale
+from equimark.core.score_table import ScoreTable
+from equimark.core.wording import count
+from equimark.files import sheets
+from equimark.files.marks import Kind
+from equimark.files.options import ReadOptions
+from equimark.files.roles import Picker, Request, joined
+from equimark.files.sources import Source, open_source
+from equimark.files.table import Cells, Sheet, shown
+
+
+def read_score_table(
+    source: Source,
+    machine: str,
+    humans: Sequence[str],
+    groups: Sequence[str] = (),
+    *,
+    columns: Mapping[str, str] | None = None,
+    scale: Scale | str | None = None,
+    options: ReadOptions | None = None,
+) -> ScoreTable:
+    """A row without a number in the machine's or the first human's column is left out, and listed.
+
+    Scores needn't be levels. `columns` may name the `id`, which must not repeat.
+    """
+    names = [machine, *humans]
+    if len(set(names)) < max(len(names), 2):
+        raise UsageError("name one machine column and at least one human column, all different")
+    request = Request.of(columns, scale, [*names, *groups], options)
+
+    def plan(sheet: Sheet) -> tuple[Picker, bool]:
+        return Picker(sheet, sheet.whole(request.options), request, ["id"]), True
+
+    with open_source(source, request.options, request.wanted, essays=False) as opened:
+        found = sheets.fitting(opened, plan, request.options)
+    if len(found) > 1:
+        raise DataError(
+            "several sheets hold these columns; choose one with --read sheet=NAME", sheets.workbook_of(opened[0])
+        )
+    ((sheet, picker),) = found
+    _check_ids(picker)
+    values, scale = _numbers(picker, names)
+    usable = np.ones(len(values), dtype=bool)
+    for place, name in enumerate(names[:2]):
+        gaps = np.isnan(values[:, place]) & usable
+        sheet.notes.leave_out(picker.table.rows[gaps], f"no score in {shown(name)}")
+        usable &= ~gaps
+    if usable.sum() < 2:
+        raise DataError(
+            f"fewer than two rows have a number in both {shown(machine)} and {shown(humans[0])}", sheet.source
+        )
+    if not usable.all():
+        sheet.notes.warn(
+            f"left out {count(int((~usable).sum()), 'row')} without a machine score or a first human score"
+        )
+    labels = pd.DataFrame({name: joined(picker.table, (picker.kept[name],)).take(usable).series() for name in groups})
+    roles = {"machine": machine, "human": ", ".join(humans), **({"group": ", ".join(groups)} if groups else {})}
+    return ScoreTable(values[usable, 0], values[usable, 1:], labels, scale, picker.reading(sheet.form, roles))
+
+
+def _numbers(picker: Picker, names: Sequence[str]) -> tuple[Floats, Scale | None]:
+    """Rows × columns, and the scale if it is stated. The columns are read together, so that letters share one scale."""
+    reader, table, n = picker.request.marks, picker.table, len(picker.table)
+    cells = Cells.concat(table.columns[picker.kept[name]] for name in names)
+    words = cells.where(lambda cell: reader.parse(cell).kind is Kind.OTHER)
+    if words.any():
+        at = int(words.argmax())
+        picker.sheet.notes.warn(
+            f"{count(int(words.sum()), 'cell')} without a number counted as missing, such as {shown(cells[at])} in "
+            f"row {table.rows[at % n]}"
+        )
+        cells = Cells(np.where(words, len(cells.values), cells.codes), [*cells.values, ""]).take(np.arange(len(cells)))
+    marks = reader.read(cells, lambda at, cause: DataError(cause, picker.sheet.source, int(table.rows[at % n])))
+    return marks.values.reshape(len(names), n).T, picker.request.scale or marks.scale
+
+
+def _check_ids(picker: Picker) -> None:
+    if "id" not in picker.roles:
+        free = [column for column in picker.free() if column not in picker.kept.values()]
+        named = [
+            c for c in free if picker.meanings[c].kind in ("essay_id", "id") or picker.sheet.label(c) == "spkitemid"
+        ]
+        picker.give("id", *named[:1])
+    if not picker.roles["id"]:
+        return
+    ids = joined(picker.table, picker.roles["id"])
+    repeats = pd.Series(ids.codes).duplicated().to_numpy() & ids.filled()
+    if repeats.any():
+        at = int(repeats.argmax())
+        cause = f"the ID {shown(ids[at])} appears again; if rows may share one, pass --column id=none"
+        raise DataError(cause, picker.sheet.source, int(picker.table.rows[at]))
