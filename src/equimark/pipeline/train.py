@@ -14,7 +14,7 @@ from equimark.core.progress import Progress, silent, within
 from equimark.core.ratings import Ratings
 from equimark.core.targets import Targets
 from equimark.core.wording import count
-from equimark.pipeline.accuracy import accuracy
+from equimark.pipeline.accuracy import accuracy, against_one_human
 from equimark.pipeline.calibration import WEAK, Calibration
 from equimark.pipeline.labels import Labels, make_labels, usable
 from equimark.pipeline.matching import essay_groups
@@ -32,11 +32,15 @@ class PromptTraining:
     fitted: Fitted
     calibration: Calibration
     held_out: pd.DataFrame
-    """For the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
+    """By position, the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
 
     @property
     def accuracy(self) -> dict[str, float]:
         return accuracy(self.held_out, self.held_out["human"].to_numpy(), self.labels.scale)
+
+    @property
+    def against_one_human(self) -> tuple[float, float] | None:
+        return against_one_human(self.held_out, self.labels.marks[self.held_out.index], self.labels.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +137,7 @@ def _calibrate(
         cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
         raise DataError(cause, labels.essays.reading.source)
     calibration = Calibration.fit(labels, held_out, settings.pipeline.rescale)
-    table = pd.DataFrame(calibration.columns(held_out[known])).assign(human=labels.scores[known])
+    table = pd.DataFrame(calibration.columns(held_out[known]), np.flatnonzero(known)).assign(human=labels.scores[known])
     return PromptTraining(labels, fitted, calibration, table)
 
 

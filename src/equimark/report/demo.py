@@ -77,7 +77,7 @@ def _severity_chart(raters: pd.DataFrame) -> Chart:
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.errorbar(ranked["estimate"], names, xerr=1.645 * ranked["se"], fmt="o", color=BLUE, label="Estimated")
         axes.plot(ranked["severity"], names, "|", color=AMBER, markersize=14, markeredgewidth=2, label="Simulated")
-        axes.set_xlabel("← lenient        Severity        harsh →")
+        axes.set_xlabel("Severity (right is harsher)")
         axes.legend(loc="lower right")
 
     return chart(

@@ -2,11 +2,13 @@
 
 import math
 import numbers
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from equimark.core.version import __version__
 
@@ -72,6 +74,11 @@ def _cell(value: object, digits: int) -> str:
     return str(value)
 
 
+def _prose(text: str) -> Markup:
+    """Escaped, with our own commands in backticks set as code."""
+    return Markup(re.sub(r"`(equimark [\w -]+)`", r"<code>\1</code>", escape(text)))
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("equimark.report", "templates"),
     autoescape=True,
@@ -79,6 +86,6 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.filters["cell"] = _cell
+_TEMPLATES.filters.update(cell=_cell, prose=_prose)
 _TEMPLATES.tests["chart"] = lambda block: isinstance(block, Chart)
 _TEMPLATES.tests["table"] = lambda block: isinstance(block, Table)

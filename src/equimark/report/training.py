@@ -50,6 +50,7 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     findings = [
         agreement_finding(accuracy, f"the {human.lower()}s"),
         *warning_findings(training.warnings),
+        *_human_findings(training),
         *about_raters,
         _interval_finding(training),
         LIMITS,
@@ -59,6 +60,18 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     scales = f"on a scale of {first.scale}" if len(prompts) == 1 else f"on {len(prompts)} prompts"
     subtitle = f"The {scorer} scorer, trained on {essays} {scales}."
     return Page("Trained scorer", subtitle, tuple(findings), tuple(sections))
+
+
+def _human_findings(training: Training) -> list[Finding]:
+    pairs = list(filter(None, (own.against_one_human for own in training.prompts.values())))
+    if not pairs:
+        return []
+    machine, human = pd.DataFrame(pairs).fillna(0).mean()
+    verdict = (
+        "better than" if machine > human + 0.03 else "worse than" if machine < human - 0.03 else "about as well as"
+    )
+    headline = f"It agrees with one rater {verdict} another rater does: QWK {machine:z.2f} against {human:z.2f}."
+    return [Finding(headline, "On the essays that two people marked.", "warning" if machine < human - 0.1 else "plain")]
 
 
 def _interval_finding(training: Training) -> Finding:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize
+from threadpoolctl import threadpool_limits
 
 from equimark.core.arrays import Floats, Ints
 
@@ -42,7 +43,8 @@ def solve(kernels: Sequence[Floats], y: Floats, variances: Floats, groups: Ints,
 
     some = np.sort(rng.permutation(len(y))[:_MOST_FOR_WEIGHTS])
     sample = [unit * k[np.ix_(some, some)].astype(float) for unit, k in zip(units, kernels, strict=True)]
-    shares = _best_weights(sample, z[some], noise[some])
+    with threadpool_limits(1):  # NumPy and SciPy take turns here, and their thread pools would fight over the cores
+        shares = _best_weights(sample, z[some], noise[some])
 
     weights = shares[:-1] * units
     precision, _ = _invert(kernels, weights, shares[-1] + noise)
