@@ -1,7 +1,7 @@
-"""Called by raters_speed.py, in an environment that has mirt: raters_mirt.py RATINGS.csv GPCM|MFRM OUTPUT_PREFIX.
+"""Called by raters_speed.py, where mirt is installed: raters_mirt.py RATINGS.csv GPCM|bare|MFRM OUTPUT_PREFIX.
 
 With one item, the full model is a generalized partial credit model whose items are the raters, so that is mirt's
-nearest. Its standard errors are switched off, and the time includes scoring the essays.
+nearest. `bare` is that without standard errors. The time includes scoring the essays.
 """
 
 import sys
@@ -20,7 +20,7 @@ wide[essay, rater] = level
 
 
 def gpcm():
-    fit = mirt.fit_mirt(wide, model="GPCM", n_categories=5, compute_standard_errors=False)
+    fit = mirt.fit_mirt(wide, model="GPCM", n_categories=5, compute_standard_errors=model == "GPCM")
     parameters = fit.model.parameters
     theta = mirt.fscores(fit, wide).theta
     return {"severity": parameters["steps"].mean(axis=1), "consistency": parameters["discrimination"], "theta": theta}
@@ -36,7 +36,7 @@ def mfrm():
 seconds = []
 while len(seconds) < 4 and sum(seconds) < 6:
     start = time.perf_counter()
-    estimates = gpcm() if model == "GPCM" else mfrm()
+    estimates = mfrm() if model == "MFRM" else gpcm()
     seconds.append(time.perf_counter() - start)
 for name, values in {"seconds": [min(seconds)], **estimates}.items():
     np.savetxt(prefix + name, values)

@@ -22,13 +22,13 @@ HERE = Path(__file__).parent
 RATERS = {"mfrm": {"consistency_sd": 0, "step_sd": 0}, "steps": {"consistency_sd": 0}, "gmfrm": {}}
 
 
-def ours(ratings, model):
-    """Against TAM, maximum likelihood with standard errors, as TAM gives some. Against mirt, the default fit."""
+def ours(ratings, model, errors):
+    """Against TAM, maximum likelihood. Against mirt, the default fit. With standard errors where they give some."""
     seconds = []
     for _ in range(4):
         start = time.perf_counter()
         fit = fit_raters(ratings, RaterSettings(model, "map" if model == "gmfrm" else "ml"))
-        if model != "gmfrm":
+        if errors:
             fit.uncertainty.sd(fit.estimate.layout.to_facets)
         theta, raters = fit.abilities["theta"].to_numpy(), fit.parameters.raters
         seconds.append(time.perf_counter() - start)
@@ -64,20 +64,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rscript", required=True)
     parser.add_argument("--python", required=True)
-    parser.add_argument("--limit", type=float, default=30, help="seconds after which another program is stopped")
+    parser.add_argument("--limit", type=float, default=20, help="seconds after which another program is stopped")
     parser.add_argument("--sizes", nargs="+", default=["1805x37", "18050x37", "18050x370"], metavar="ESSAYSxRATERS")
     arguments = parser.parse_args()
     rivals = {
-        "mfrm": [("TAM", arguments.rscript, "raters_tam.R", "~rater+step")],
-        "steps": [("TAM", arguments.rscript, "raters_tam.R", "~rater*step")],
-        "gmfrm": [(f"mirt {name}", arguments.python, "raters_mirt.py", name) for name in ("GPCM", "MFRM")],
+        ("mfrm", True): [("TAM", arguments.rscript, "raters_tam.R", "~rater+step")],
+        ("steps", True): [("TAM", arguments.rscript, "raters_tam.R", "~rater*step")],
+        ("gmfrm", True): [(f"mirt {name}", arguments.python, "raters_mirt.py", name) for name in ("GPCM", "MFRM")],
+        ("gmfrm", False): [("mirt GPCM", arguments.python, "raters_mirt.py", "bare")],
     }
     rows = []
     for size in arguments.sizes:
         n_essays, n_raters = map(int, size.split("x"))
-        for model, programs in rivals.items():
+        for (model, errors), programs in rivals.items():
             truth = simulate_ratings(n_essays, random_raters(n_raters, **RATERS[model]), per_essay=4)
-            label, own = f"{n_essays:,} × {n_raters}", ours(truth.ratings, model)
+            label, own = f"{n_essays:,} × {n_raters}", ours(truth.ratings, model, errors)
+            model += "" if errors else ", no SEs"
             rows.append([label, model, "Equimark", own["seconds"], "", *recovery(own, truth)])
             for name, *call in programs:
                 if (other := theirs(truth.ratings, *call, arguments.limit)) is None:

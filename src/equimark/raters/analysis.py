@@ -12,7 +12,7 @@ from equimark.core.wording import count, listing
 from equimark.raters import tables
 from equimark.raters.bias import anchor_moves, bias_table
 from equimark.raters.comparison import compare_models
-from equimark.raters.diagnoses import screen
+from equimark.raters.diagnoses import Screening, screen
 from equimark.raters.fit import RaterFit, fit_raters
 from equimark.raters.intervals import score_table
 from equimark.raters.layout import USUAL_SPREADS, Anchor, spread_of
@@ -80,17 +80,14 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     """`ratings` are those that were fitted."""
     settings, anchor = fit.settings, fit.anchor
     progress(_LABEL, 0, 3)
+    # A simpler model, or an anchor, would hide the very habits that the diagnoses look for.
+    is_full = anchor is None and (settings.model, settings.method, settings.priors) == ("gmfrm", "map", "default")
+    screening = None if is_full else _screen_afresh(replace(ratings, declared_scale=fit.scale), progress)
     scores = score_table(fit)
     progress(_LABEL, 1, 3)
     residuals = Residuals.of(fit.estimate.posterior)
     progress(_LABEL, 2, 3)
-    # A simpler model, or an anchor, would hide the very habits that the diagnoses look for.
-    full = RaterSettings(seed=settings.seed)
-    if anchor is None and (settings.model, settings.method, settings.priors) == (full.model, full.method, full.priors):
-        screening = screen(fit, residuals, ratings.table.get("time"))
-    else:
-        free = fit_raters(replace(ratings, declared_scale=fit.scale), full, progress=progress)
-        screening = screen(free, Residuals.of(free.estimate.posterior), ratings.table.get("time"))
+    screening = screening or screen(fit, residuals, ratings.table.get("time"))
     raters, warnings = tables.rater_table(fit, residuals).join(screening.raters), fit.warnings
     if anchor:
         raters = raters.join(anchor_moves(fit, residuals, raters["severity_se"].to_numpy()))
@@ -116,6 +113,11 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
         ),
         warnings=warnings,
     )
+
+
+def _screen_afresh(ratings: Ratings, progress: Progress) -> Screening:
+    fit = fit_raters(ratings, progress=progress)
+    return screen(fit, Residuals.of(fit.estimate.posterior), ratings.table.get("time"))
 
 
 def _moved_warning(moved: pd.DataFrame) -> tuple[str, ...]:

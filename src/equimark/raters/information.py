@@ -119,10 +119,17 @@ def _score_coefficients(posterior: Posterior, chunk: Chunk, cells: Ints, expecte
     counts, marks = chunk.counts, posterior.marks
     row = np.repeat(np.arange(len(chunk.essays)), np.diff(counts.indptr))
     scores = np.zeros((counts.nnz, basis.shape[1], marks.n_levels + 1))
-    size = max(1, 50_000 // expected[0].size)
-    for start in range(0, counts.nnz, size):
-        part = slice(start, start + size)
-        scores[part, :, :-1] = basis[row[part]] @ expected[counts.indices[part]]
+    if counts.nnz >= 30 * len(cells):
+        # One large product for each cell is faster than a small one for each entry.
+        parts = np.split(np.argsort(counts.indices, kind="stable"), np.bincount(counts.indices).cumsum()[:-1])
+        for part, table in zip(parts, expected, strict=False):
+            products = basis[row[part]].reshape(-1, len(table)) @ table
+            scores[part, :, :-1] = products.reshape(len(part), basis.shape[1], marks.n_levels)
+    else:
+        size = max(1, 50_000 // expected[0].size)
+        for start in range(0, counts.nnz, size):
+            run = slice(start, start + size)
+            scores[run, :, :-1] = basis[row[run]] @ expected[counts.indices[run]]
     scores *= -counts.data[:, None, None]
     essay = chunk.essays[row]
     sd = posterior.sd[essay]
@@ -142,15 +149,18 @@ def _essay_terms(
     order = np.argsort(key, kind="stable")
     starts = np.append(np.flatnonzero(np.diff(key[order], prepend=-1)), len(key))
 
-    def gram(values: Floats, columns: Ints) -> Sparse:
-        """`values` is layers × entries × `columns`; each layer has a row for each essay and block."""
-        layers = len(values)
-        indices = np.tile((cell[order, None] * width + columns).ravel(), layers).astype(np.int32)
-        rows = np.append((starts[:-1] + len(key) * np.arange(layers)[:, None]).ravel(), layers * len(key))
-        shape = (len(rows) - 1, layout.to_cells.shape[0])
-        table = sparse.csr_array((values[:, order].ravel(), indices, (rows * len(columns)).astype(np.int32)), shape)
-        factor = table @ layout.to_cells
+    def gram(values: Floats) -> Sparse:
+        """`values` is entries × layers × coordinates; each layer has a row for each essay and block."""
+        shape = ((len(starts) - 1) * values.shape[1], layout.to_cells.shape[0])
+        table = sparse.bsr_array((values[order], cell[order].astype(np.int32), starts.astype(np.int32)), shape)
+        if len(marks.items) == 1:
+            return layout.to_cells.T.tocsr() @ ((table.T @ table).tocsr() @ layout.to_cells)
+        # With several items, the vector has far fewer columns for an essay than its cells have.
+        factor = table.tocsr() @ layout.to_cells
         return factor.T.tocsr() @ factor
 
-    share = chunk.counts.data / marks.per_essay[essay] * np.sqrt(posterior.precision[essay])
-    return gram(share[None, :, None], np.array([width - 1])) - gram(scores.transpose(1, 0, 2), np.arange(width))
+    if not layout.to_cells[width - 1 :: width].nnz:
+        return -gram(scores)
+    shares = np.zeros((len(essay), 1, width))
+    shares[:, 0, GROUP_MEAN] = chunk.counts.data / marks.per_essay[essay] * np.sqrt(posterior.precision[essay])
+    return gram(shares) - gram(scores)
