@@ -18,12 +18,12 @@ ROWS = [
 TEXTS = {
     "long.csv": forms.delimited(ROWS),
     "long.tsv": forms.delimited(ROWS, "\t"),
-    "wide.csv": "Title\nStudent;Ann /5;Bob /5;Cy;Mean\ns1;3,5;4;1;3\ns2;2;absent;4/5;3\ns3;1;2;3;2\nTotal;5;4;3;2\n",
+    "wide.csv": "Title\nid;Ann /5;Bob /5;Cy;Mean\ns1;3,5;4;1;3\ns2;2;absent;4/5;3\ns3;1;2;3;2\nTotal;5;4;3;2\n",
     "paired.csv": "id,prompt,rater1,score1,rater2,score2,time\n1,a,A,B+,B,C,1/25/24 2:30 PM\n2,b,B,A,A,F,5 May 2024\n",
     "merged.csv": "id,Rater 1,,Rater 2,\n,Content,Style,Content,Style\n1,1,2,3,4\n2,2,3,1,2\n3,4,4,3,3\n",
     "flat.csv": "id,essay,rater1_trait1,rater1_trait2,rater2_trait1,rater2_trait2\n1,A b.,1,2,3,4\n2,C.,2,3,1,2",
-    "spec.txt": "Facets=3\nEntered=1,2,3\nDvalues=3,1-2\nLabels=\n1,Persons\n1-9\n*\n2,Raters\n1,A\n2=B\n*\n3,Items\n*\n"
-    "Data=\n1,1,3,4\n1,2,2,.\n2 1 1 2\n",
+    "spec.txt": "Facets=3\nEntered=1,2,3\nDvalues=3,1-2\nLabels=\n1,Persons\n1-9\n*\n2,Raters\n1,A\n2=B\n*\n3,Items\n"
+    "*\nData=\n1,1,3,4\n1,2,2,.\n2 1 1 2\n",
     "a.jsonl": '{"id": 1, "text": "A.", "rater": "R", "score": 3}\n'
     '{"id": "2", "text": "B.", "rater": "R", "score": 1}\n',
     "a.md": "---\na: b\n---\n# Title\n\n**Bold** _and_ [a link](x) `code` &amp; \\* more\n",

@@ -3,7 +3,8 @@ import pytest
 from files.forms import listed, ratings_from, save, warned, workbook
 
 from equimark.core.errors import DataError
-from equimark.files import ReadOptions, read_ratings
+from equimark.files import ReadOptions, read_ratings, vocabulary
+from equimark.files.headers import meaning
 
 PLAIN = [("s1", "Ann", 3), ("s1", "Bob", 4), ("s2", "Ann", 2), ("s2", "Bob", 2), ("s3", "Ann", 5), ("s3", "Bob", 2)]
 LONG = "".join(f"{essay},{rater},{mark}\n" for essay, rater, mark in PLAIN)
@@ -76,6 +77,12 @@ def test_headers(tmp_path, header):
         ",Student,Ann,Bob\n0,s1,3,4\n1,s2,2,2\n2,s3,5,2\n",
         ",,,,\n,Student,,Ann,Bob\n,s1,,3,4\n,,,,\n,s2,,2,2\n,s3,,5,2\n",
         "Student,Ann,Bob\ns1,3,4\nStudent,Ann,Bob\ns2,2,2\ns3,5,2\nExported on Monday\n",
+        "Class:,9B,2024\nTeacher,Date,2024-03-05\n\nStudent,Ann,Bob\n" + WIDE,
+        "Student,Ann,Bob\nMax points,5,5\n" + WIDE + "Mean per rater,3.3,2.7\nTotal marks given,10,8\n",
+        "Student,Ann,Bob\n" + WIDE + "Whole lot,10,8\n",
+        "Student,Ann,Bob\n" + WIDE + "Typical,3.33,2.67\n",
+        "Student,Ann,Bob,Rounded mean of both,Moderated mark\ns1,3,4,4,3\ns2,2,2,2,2\ns3,5,2,4,3\n",
+        "Student,Teacher,Ann,Bob\ns1,Lee,3,4\ns2,Lee,2,2\ns3,Kim,5,2\n",
         "id,rater1,score1,rater2,score2\ns1,Ann,3,Bob,4\ns2,Bob,2,Ann,2\ns3,Ann,5,Bob,2\n",
         "id,rater1,rater2,score1,score2,rater3,score3\ns1,Ann,Bob,3,4,,\ns2,Bob,Ann,2,2,,\ns3,Ann,Bob,5,2,,\n",
         "id,Marker,Mark,Marker,Mark,Mean\ns1,Ann,3,Bob,4,3.5\ns2,Bob,2,Ann,2,2\ns3,Ann,5,Bob,2,3.5\n",
@@ -123,6 +130,17 @@ def test_people_called_mark_and_max_are_raters_and_writers(tmp_path):
     ratings = ratings_from(tmp_path, "Student,Anna,Mark,Max\nMin,1,2,1\nEva,3,4,2\nMax,5,3,4\n")
     assert set(ratings.table["rater"]) == {"Anna", "Mark", "Max"}
     assert set(ratings.table["id"]) == {"Min", "Eva", "Max"}
+
+
+def test_an_overall_mark_beside_each_raters_criteria(tmp_path):
+    ratings = ratings_from(tmp_path, "id,rater1,rater1_wit,rater2,rater2_wit\ns1,1,2,3,4\n")
+    marks = [("rater1", "score", 1), ("rater1", "wit", 2), ("rater2", "score", 3), ("rater2", "wit", 4)]
+    assert listed(ratings) == [("s1", *mark) for mark in marks]
+
+
+def test_no_two_header_words_add_up_to_another():
+    for kind, words in {"score": vocabulary.SCORE, "rater": vocabulary.RATER, "time": vocabulary.TIME}.items():
+        assert {word for word in words if meaning(word).kind != kind} == set()
 
 
 def test_initials_are_raters(tmp_path):
@@ -182,6 +200,8 @@ def test_every_row_left_out_has_its_number_and_reason(tmp_path):
         (LONG, "header=none", ["header=none"], {"id": "#1", "rater": "#2", "score": "#3"}),
         ("id,rater,score,mark\n" + LONG.replace("\n", ",1\n"), "--column score=NAME", [], {"score": "score"}),
         ("id,Content,Style\n" + WIDE, "who gave the marks", None, None),
+        ("id,Task 1,Task 2\n" + WIDE, "who gave the marks", None, None),
+        ("id,R1,R2\ns1,3,good\ns2,2,poor\ns3,1,2\n", "row 2: in the column 'R2'", None, None),
         ("id,xx,yy\n1,1,3\n1,2,4\n2,1,2\n2,2,2\n", "IDs repeat", None, None),
         ("id,Ann,Ann\n" + WIDE, "give each its own name", None, None),
     ],
@@ -274,8 +294,8 @@ def test_sheets(tmp_path):
         read_ratings(path)
     assert listed(read_ratings(path, columns={"rater": "sheet"})) == PLAIN
 
-    with pytest.raises(DataError, match=r"sheet '9b', row 3: the mark 'x'"):
-        read_ratings(workbook(path, {"9a": marks[:3], "9b": [header, PLAIN[2], ["s9", "Ann", "x"]]}))
+    with pytest.raises(DataError, match=r"sheet '9b', row 3: the mark 'q'"):
+        read_ratings(workbook(path, {"9a": marks[:3], "9b": [header, PLAIN[2], ["s9", "Ann", "q"]]}))
 
 
 SPECIFICATION = """Title = A test ; a comment

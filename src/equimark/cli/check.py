@@ -25,7 +25,7 @@ _MOST_LEVELS = 13
 
 def check(
     tables: TableOptions,
-    ratings: Annotated[Path | None, Argument(metavar="[RATINGS]", help="A table of marks.", show_default=False)] = None,
+    ratings: Annotated[Path | None, Argument(metavar="RATINGS", help="A table of marks.", show_default=False)] = None,
     essays: Annotated[
         Path | None, Option("--essays", metavar="ESSAYS", help="A table, folder or zip of essays.")
     ] = None,

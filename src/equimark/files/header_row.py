@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from equimark.core.errors import DataError
 from equimark.core.reading import LeftOut
@@ -89,6 +89,14 @@ def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], sou
         uses = Counter(column for _, cells in rows for column in _used(cells))
         usual = {column for column, n in uses.items() if n >= max(uses.values()) / 4}
         merits = [_merit(cells, usual, wanted) - 0.02 * at for at, (_, cells) in enumerate(rows[:_SEARCHED])]
+        for at, ((_, cells), (_, below)) in enumerate(pairwise(rows[:_SEARCHED])):
+            # `Teacher, Ms Lee, Date, 2024-05-03` stands above the header, not above data.
+            if (
+                any(map(_NUMERIC.fullmatch, cells))
+                and not any(map(_NUMERIC.fullmatch, below))
+                and _used(below) >= usual
+            ):
+                merits[at] -= 2 * bool(known_words(below, wanted))
         at = merits.index(max(merits))
     if at + 2 < len(rows) and _are_tiers(rows[at], rows[at + 1], rows[at + 2 :]):
         return at, at + 1
@@ -198,6 +206,6 @@ def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: 
             cells[:] = cells[:width] + [""] * (width - len(cells))
         table = Table.of(chunk)
         if ragged:
-            columns = [c.map(_unescape) if any(v[:1] == "'" for v in c.values) else c for c in table.columns]
+            columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
             table = Table(columns, table.rows)
         yield table

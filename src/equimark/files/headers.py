@@ -96,7 +96,7 @@ def _kinds() -> dict[str, str]:
         "rater": (*v.RATER, *both(v.RATER, v.CODE)),
         "rater_name": both(v.RATER, v.NAME),
         "teacher": (*v.TEACHER, *both(v.TEACHER, label)),
-        "score": (*v.SCORE, *both(v.SCORE, v.SCORE_KIND)),
+        "score": (*v.SCORE, *both(v.SCORE, v.SCORE_KIND + v.TEACHER)),
         "overall": (*v.OVERALL, *both(v.OVERALL, (*v.SCORE, "grade", "band", "impression"))),
         "grade": v.GRADE,
         "summary": (*v.SUMMARY, *both(v.SUMMARY, (*v.SCORE, *v.SUMMARY_KIND, "grade"))),
@@ -170,6 +170,12 @@ def _slot(tokens: list[str]) -> tuple[str, bool, list[str]]:
         if tokens[0].isdecimal():
             return tokens[0], False, tokens[1:]
     return "", False, tokens
+
+
+def mentions_summary(label: str) -> bool:
+    """Whether a label has a word such as total or mean among others."""
+    tokens = _tokens(label) if len(label) <= _LONGEST else []
+    return any(stem == token or (not stem.isascii() and stem in token) for stem in v.SUMMARY_STEMS for token in tokens)
 
 
 def plain_name(header: str) -> str:

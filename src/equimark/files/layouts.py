@@ -4,19 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from equimark.core.errors import DataError
 from equimark.files.headers import key, meaning, plain_name
+from equimark.files.mark_columns import SCORES, is_computed, mark_columns, names_criterion, without_summaries
 from equimark.files.marks import Kind
 from equimark.files.roles import Columns, Picker
 from equimark.files.table import shown
 
 RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
 ONE_RATER = "marker"
-_SCORES = ("score", "overall", "grade", "summary")
-_MAY_HOLD_MARKS = ("", "criterion", "language", "maybe_summary", "teacher", "writer", *_SCORES)
-_NOT_MARKS = ("background", "remark", "time", "id", "essay_id", "writer_id", "name", "summary")
 
 
 @dataclass(frozen=True)
@@ -71,36 +67,6 @@ def _first_column_as_id(picker: Picker) -> None:
     picker.give("id", *(free[:1] if about and not about.kind and not about.names_rater else ()))
 
 
-def _mark_columns(picker: Picker) -> list[int]:
-    """The free columns whose header and cells both could be those of marks."""
-    columns = []
-    for column in picker.free():
-        header, about = picker.sheet.headers[column], picker.meanings[column]
-        lower = meaning(header.text)
-        if about.kind not in _MAY_HOLD_MARKS or column in picker.kept.values():
-            continue
-        if (about.slot and about.rest_kind in _NOT_MARKS) or (header.top and lower.kind in _NOT_MARKS):
-            continue
-        if about.rest.rpartition(" ")[2] in ("id", "predictionid") or _is_a_key(picker, column):
-            continue
-        if header.name and picker.holds_marks(column):
-            columns.append(column)
-        elif (
-            about.kind != "writer"
-            and picker.shares(column).get(Kind.NUMBER, 0) > 0.1
-            and not picker.counts_rows(column)
-        ):
-            why = "too many of its cells are not marks" if header.name else "it has no header"
-            picker.sheet.notes.warn(f"the column {picker.labels([column])} holds numbers, but is not read: {why}")
-    lettered = [c for c in columns if picker.shares(c)[Kind.LETTER] > picker.shares(c)[Kind.NUMBER]]
-    return lettered if len(lettered) > len(columns) / 2 else [c for c in columns if c not in lettered]
-
-
-def _is_a_key(picker: Picker, column: int) -> bool:
-    """A hundred marks are never all different."""
-    return len(picker.table.columns[column].values) > 100 and picker.is_unique(column)
-
-
 def _paired(picker: Picker) -> Layout | None:
     """`rater1, score1, rater2, score2`, with one mark or several for each rater."""
     if "rater" in picker.roles:
@@ -116,7 +82,7 @@ def _paired(picker: Picker) -> Layout | None:
             raters.append(column)
     if not raters or (len(raters) == 1 and picker.meanings[raters[0]].kind):
         return None
-    marks = list(picker.roles.get("score") or (c for c in _mark_columns(picker) if c not in raters))
+    marks = list(picker.roles.get("score") or (c for c in mark_columns(picker) if c not in raters))
     groups = [[column for column in marks if slots.get(column) == slots[rater]] for rater in raters]
     times = Counter(meaning(headers[column].text).rest for group in groups for column in group)
     if max(times.values(), default=0) > 1:  # a column that only one rater has is a total, or something else
@@ -130,18 +96,21 @@ def _paired(picker: Picker) -> Layout | None:
     if not pairs or not all(group for _, group in pairs):
         return None
     kinds = {meaning(headers[c].text).kind or meaning(headers[c].text).rest_kind for _, group in pairs for c in group}
-    if any(picker.shares(rater).get(Kind.NUMBER, 0) > 0.5 for rater, _ in pairs) and not kinds & {
-        *_SCORES,
-        "criterion",
-    }:
+    numeric = any(picker.shares(rater).get(Kind.NUMBER, 0) > 0.5 for rater, _ in pairs)
+    # Numbers under `Rater 1` are marks, unless the columns beside it say that they hold the marks.
+    if numeric and not kinds & {*SCORES, "criterion"}:
         return None
+    if numeric and not kinds & set(SCORES) and all(picker.meanings[c].names_rater for _, group in pairs for c in group):
+        picker.sheet.notes.warn(
+            f"{picker.labels(raters)} are taken for the raters' IDs; if they hold marks, pass --column rater=none"
+        )
     picker.taken.update(raters)
     if max(len(group) for _, group in pairs) == 1:
         return Layout("pairs of rater and mark", [MarkColumn(group[0], (rater,)) for rater, group in pairs])
     found = [
         MarkColumn(column, (rater,), _without_slot(headers[column].text))
         for rater, group in pairs
-        for column in _without_summaries(picker, group)
+        for column in without_summaries(picker, group)
     ]
     return Layout("each rater beside their marks, by criterion", found)
 
@@ -157,11 +126,18 @@ def _without_slot(text: str) -> str:
 
 def _with_rater_column(picker: Picker) -> Layout | None:
     if "rater" not in picker.roles:
-        marks = _mark_columns(picker)
+        marks = mark_columns(picker)
         by_slot = sum(picker.meanings[column].names_rater for column in marks) > 1
-        scored = any(picker.meanings[c].kind in ("score", "grade", "criterion") for c in marks)
-        # In `Student, Teacher, Peer, Self` the teacher's column holds marks.
-        teachers = [c for c in picker.free("teacher") if not by_slot and (scored or c not in marks)]
+        scored = any(picker.meanings[c].kind == "score" or names_criterion(picker.meanings[c]) for c in marks)
+        unnamed = [column for column in marks if not picker.meanings[column].kind]
+        # Beside raters' columns, `Teacher` is the class's teacher, or one of those raters.
+        among_raters = by_slot or (not scored and len(unnamed) > 1 and picker.is_unique(picker.roles["id"][0]))
+        teachers = [c for c in picker.free("teacher") if not among_raters and (scored or c not in marks)]
+        if among_raters and not by_slot and (idle := [c for c in picker.free("teacher") if c not in marks]):
+            picker.sheet.notes.warn(
+                f"{picker.labels(unnamed, 3)} are taken for raters; if they are criteria, "
+                f"pass --column rater={picker.expression(idle[:1])}"
+            )
         raters = [c for c in (*picker.free("rater", "rater_name"), *teachers) if picker.is_filled(c)]
         picker.give("rater", *raters[:1])
     return _by_criterion(picker, picker.roles["rater"]) if picker.roles["rater"] else None
@@ -176,7 +152,7 @@ def _by_criterion(picker: Picker, rater: Columns | str) -> Layout:
 
 
 def _score_or_criteria(picker: Picker) -> list[int]:
-    marks, kinds = _mark_columns(picker), [about.kind for about in picker.meanings]
+    marks, kinds = mark_columns(picker), [about.kind for about in picker.meanings]
     scores = picker.free("score")
     others = [c for c in marks if kinds[c] not in ("score", "grade", "summary", "writer", "teacher")]
     criteria = [column for column in others if kinds[column] == "criterion"]
@@ -185,7 +161,7 @@ def _score_or_criteria(picker: Picker) -> list[int]:
     if len(scores) > 1:
         advice = f"Pass --column score=NAME for one, or score={picker.expression(scores)} if they are criteria"
         raise picker.lacks(f"which of {picker.labels(scores)} holds the marks", advice)
-    if scores and not (len(others) > 1 and _is_computed(picker, scores[0], others)):
+    if scores and not (len(others) > 1 and is_computed(picker, scores[0], others)):
         if len(criteria) > 1 and not picker.roles["item"]:
             picker.sheet.notes.warn(
                 f"the marks are taken from {picker.labels(scores)}; to use the criteria instead, "
@@ -194,74 +170,18 @@ def _score_or_criteria(picker: Picker) -> list[int]:
         return scores
     if not criteria and "overall" not in (kinds[column] for column in others):
         others = [column for column in others if kinds[column] != "language"] if len(others) < 3 else others
+    for column in picker.free("background"):
+        if key(picker.sheet.label(column)) in ("form", "length") and picker.holds_marks(column) and others:
+            picker.sheet.notes.warn(
+                f"{picker.labels([column])} is not taken for a criterion; if it is one, pass --column score=A+B+C"
+            )
     if len(others) > 1:
-        return _without_summaries(picker, others)
+        return without_summaries(picker, others)
     single = [c for c in picker.free("overall", "grade", "summary") if picker.is_filled(c)]
     single = sorted(single, key=lambda column: not picker.holds_marks(column)) or others
     if not single:
         raise picker.lacks("which column holds the marks", "Pass --column score=NAME")
     return single[:1]
-
-
-def _is_computed(picker: Picker, column: int, others: list[int], *, named: bool = True) -> bool:
-    """Whether a column is the sum or the mean of others, or, if its name suggests so, their maximum or minimum."""
-    reader, head = picker.request.marks, np.arange(min(len(picker.table), 500))
-    own = reader.numbers(picker.table.columns[column].take(head))
-    rest = np.column_stack([reader.numbers(picker.table.columns[other].take(head)) for other in others])
-    rows = ~np.isnan(own) & (np.sum(~np.isnan(rest), axis=1) > 0)
-    own, rest = own[rows], rest[rows]
-    if not len(own) or (not named and len(own) < 3):
-        return False
-    mean = np.nanmean(rest, axis=1)
-    formulas = [np.nansum(rest, axis=1)] if np.sum(~np.isnan(rest), axis=1).max() > 1 else []
-    formulas += [mean] if named or np.any(own % 1 != 0) else []
-    formulas += (
-        [np.nanmax(rest, axis=1), np.nanmin(rest, axis=1)] if picker.meanings[column].kind == "maybe_summary" else []
-    )
-    return any(np.mean(np.abs(own - formula) <= 0.051) >= 0.9 for formula in formulas)
-
-
-def _without_summaries(picker: Picker, columns: list[int]) -> list[int]:
-    """Totals and averages are not ratings."""
-    kinds = {column: picker.meanings[column].kind for column in columns}
-    maybe = [column for column in columns if kinds[column] == "maybe_summary"]
-    left = [c for c in columns if kinds[c] != "summary" and not (c in maybe and len(maybe) > 1)]
-    for column in [c for c in reversed(left) if kinds[c] in ("maybe_summary", "overall", "score") or c == left[-1]]:
-        others = [other for other in left if other != column]
-        named = kinds[column] in ("maybe_summary", "overall", "score")
-        if (
-            len(others) > 1
-            and not picker.meanings[column].names_rater
-            and _is_computed(picker, column, others, named=named)
-        ):
-            left.remove(column)
-            if not named:
-                picker.sheet.notes.warn(
-                    f"the column {picker.labels([column])} is the others' sum or mean, so it is not read"
-                )
-    return _without_strangers(picker, left) or columns
-
-
-def _without_strangers(picker: Picker, columns: list[int]) -> list[int]:
-    """A column of word counts or seat numbers, under a header that says nothing, lies far from the marks."""
-    if len(columns) < 3:
-        return columns
-    reader, numbers = picker.request.marks, {}
-    for column in columns:
-        values = reader.numbers(picker.table.columns[column])
-        numbers[column] = values[~np.isnan(values)]
-    if not all(map(len, numbers.values())):
-        return columns
-    top = np.median([values.max() for values in numbers.values()])
-    unexplained = [c for c in columns if not picker.meanings[c].kind and not picker.meanings[c].names_rater]
-    far = [c for c in unexplained if np.median(numbers[c]) > 2 * top + 2 and len(np.unique(numbers[c])) > 2]
-    far = [column for column in far if picker.meanings[column].high is None]
-    if far:
-        picker.sheet.notes.warn(
-            f"{picker.labels(far)} lies far from the other marks, so it is not read; "
-            "name the columns of marks with --column score=A+B+C if that is wrong"
-        )
-    return [column for column in columns if column not in far]
 
 
 def _distinct_names(picker: Picker, columns: list[int]) -> list[str]:
@@ -293,29 +213,27 @@ def _wide(picker: Picker) -> Layout:
 
 def _rater_columns(picker: Picker) -> list[int]:
     about = picker.meanings
-    columns = [c for c in _mark_columns(picker) if about[c].kind not in ("language", "writer", "summary")]
+    columns = [c for c in mark_columns(picker) if about[c].kind not in ("language", "writer", "summary")]
     columns += [c for c in picker.free("language") if picker.sheet.headers[c].top]
     numbered = [column for column in columns if about[column].names_rater]
     if len(numbered) > 1:
         others = [column for column in columns if column not in numbered]
         unknown = [
-            c
-            for c in others
-            if not about[c].kind and about[c].rest_kind not in _SCORES and "score" not in about[c].rest
+            c for c in others if not about[c].kind and about[c].rest_kind not in SCORES and "score" not in about[c].rest
         ]
-        unknown = [column for column in unknown if not _is_computed(picker, column, numbered)]
+        unknown = [column for column in unknown if not is_computed(picker, column, numbered)]
         if len(unknown) >= len(numbered) and not any(about[c].rest for c in numbered):
-            return _without_summaries(picker, sorted(numbered + unknown))
+            return without_summaries(picker, sorted(numbered + unknown))
         if unknown:
             picker.sheet.notes.warn(
                 f"{picker.labels(unknown)} is not taken for a rater; if it is one, name every rater's column with "
                 "--column score=A+B+C"
             )
         return numbered
-    if sum(about[column].kind == "criterion" for column in columns) >= max(len(columns) / 2, 1):
+    if sum(names_criterion(about[column]) for column in columns) >= max(len(columns) / 2, 1):
         return columns if _raters_by_criteria(picker, columns) else []
     # A lone `Score` beside the raters is the agreed mark; but Mark may be one of them.
-    finals = [c for c in columns if about[c].kind in _SCORES and key(picker.sheet.label(c)) != "mark"]
+    finals = [c for c in columns if about[c].kind in SCORES and key(picker.sheet.label(c)) != "mark"]
     if len(finals) < len(columns) - 1:
         for column in finals:
             picker.sheet.notes.warn(
@@ -326,7 +244,7 @@ def _rater_columns(picker: Picker) -> list[int]:
         plain_name(picker.sheet.label(c)) != picker.sheet.label(c) for c in finals
     ):
         return []
-    return _without_summaries(picker, columns) if len(columns) > 1 else columns
+    return without_summaries(picker, columns) if len(columns) > 1 else columns
 
 
 def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:

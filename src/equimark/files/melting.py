@@ -1,6 +1,6 @@
 """A table in any layout as one entry per filled mark, with a note of every row that gives none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -58,7 +58,10 @@ def melt(picker: Picker, layout: Layout, table: Table) -> Long:
         if (columns := picker.roles.get(role))
     }
     shared = _filled_down(picker, shared, table)
-    long = Long.concat([_one_column(picker, mark, table, shared) for mark in layout.marks])
+    marks = layout.marks
+    if any(mark.item for mark in marks):  # `rater1` beside `rater1_style` is the overall mark
+        marks = [replace(mark, item=mark.item or "score") for mark in marks]
+    long = Long.concat([_one_column(picker, mark, table, shared) for mark in marks])
     if len(layout.marks) > 1:
         long = long.take(np.argsort(long.positions, kind="stable"))
     for role in ("id", "item", "prompt"):
@@ -80,7 +83,7 @@ def _filled_down(picker: Picker, names: dict[str, Cells], table: Table) -> dict[
         named = cells.filled()
         heads = cells.codes[named]
         if role != "time" and len(heads) > 1 and named[0] and named.mean() <= 0.7 and np.all(heads[1:] != heads[:-1]):
-            filled[role] = Cells(heads[np.cumsum(named) - 1], cells.values)
+            filled[role] = cells.take(np.flatnonzero(named)[np.cumsum(named) - 1])
             roles.append(role)
     keys = pd.DataFrame({role: cells.codes for role, cells in filled.items() if role != "time"})
     has_key = np.all([cells.filled() for role, cells in filled.items() if role != "time"], axis=0)

@@ -35,7 +35,7 @@ def paragraphs(pages: list[dict[str, Any]]) -> str:
     drops = [a.bottom - b.bottom for (a, b), sure in zip(pairs, surely, strict=True) if sure and a.page == b.page]
     leading = median_low(drops) if drops else 1.5 * median(line.height for line in lines)
     spaced = [a.page == b.page and a.bottom - b.bottom > 1.25 * leading for a, b in pairs]
-    indented = [b.left - left > b.height / 2 and b.left - a.left > b.height / 2 for a, b in pairs]
+    indented = [line.left - left > line.height / 2 for line in lines[1:]]
     marked = sum(spaced) + sum(indented) > 0
     any_wrapped, pieces = any(surely), [lines[0].text]
     for (a, b), sure, space, indent, would_fit in zip(

@@ -76,6 +76,11 @@ def _plan(sheet: Sheet, request: Request) -> tuple[_Part, bool]:
                 summaries &= table.columns[column].where(lambda text: "fin" not in text.lower())
             if not summaries.all():
                 table = stray_rows.without(sheet, table, table.columns[column], summaries)
+    if len(table) > 3:
+        summaries = stray_rows.computed_last_row([request.marks.numbers(table.columns[m.column]) for m in layout.marks])
+        if summaries.any():
+            sheet.notes.warn(f"row {table.rows[-1]} holds the sums or means of the rows above, and is left out")
+            table = stray_rows.without(sheet, table, table.columns[picker.roles["id"][0]], summaries)
     return _Part(picker, layout, table), layout.sure
 
 

@@ -97,9 +97,11 @@ class Picker:
             if key(header.name) == "note" and not self.holds_marks(column):  # a mark only in French and German
                 self.meanings[column] = Meaning("remark")
             elif (
-                header.name in ("N", "NO", "NR") and self.holds_marks(column) and len(table.columns[column].values) < 8
+                header.name in ("N", "NO", "NR", "Sid")
+                and self.holds_marks(column)
+                and len(table.columns[column].values) < 8
             ):
-                self.meanings[column] = self.meanings[column] if self.is_unique(column) else Meaning()  # initials
+                self.meanings[column] = self.meanings[column] if self.is_unique(column) else Meaning()  # a rater
 
     def free(self, *kinds: str) -> list[int]:
         """The columns without a role; if kinds are named, those of the first kind, then the second..."""
@@ -135,7 +137,8 @@ class Picker:
 
     def is_unique(self, column: int) -> bool:
         cells = self.table.columns[column]
-        return len(cells.take(cells.filled()).values) == int(cells.filled().sum())
+        repeated = np.flatnonzero(np.bincount(cells.codes) > 1)
+        return not any(cells.values[code].strip() for code in repeated)
 
     def counts_rows(self, column: int) -> bool:
         first = [text for text in map(clean_name, self.table.columns[column].values[:50]) if text.isdecimal()]

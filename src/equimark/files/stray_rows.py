@@ -4,11 +4,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from equimark.core.arrays import Bools
+from equimark.core.arrays import Bools, Floats
 from equimark.core.reading import LeftOut
 from equimark.core.wording import listing
 from equimark.files import vocabulary
-from equimark.files.headers import key, meaning
+from equimark.files.headers import key, meaning, mentions_summary
 from equimark.files.names import clean_name
 from equimark.files.table import Cells, Sheet, Table, shown
 
@@ -20,8 +20,7 @@ def _letters() -> frozenset[str]:
 
 
 def _summary_kind(text: str) -> str:
-    # Most IDs end in a digit, and looking each of a million up would be slow.
-    if len(text) > 40 or not text or text[-1].isdigit():
+    if len(text) > 40:
         return ""
     folded = key(text)
     return meaning(text.strip()).kind if any(word in folded for word in _letters()) else ""
@@ -29,16 +28,38 @@ def _summary_kind(text: str) -> str:
 
 def summary_rows(cells: Cells) -> Bools:
     """`Total` or `Class average` anywhere; `Max` or `Sum`, who may be people, only beside such rows at the end."""
-    kinds = [_summary_kind(value) for value in cells.values]
+    # Most IDs end in a digit, and looking each of a million up would be slow.
+    kinds = ["" if value[-1:].isdigit() else _summary_kind(value) for value in cells.values]
     sure = np.array([kind == "summary" for kind in kinds], bool)[cells.codes]
     maybe = np.array([kind == "maybe_summary" for kind in kinds], bool)[cells.codes]
-    ordinary = np.flatnonzero(~sure & ~maybe & cells.filled())
+    filled = cells.filled()
+    for at in np.flatnonzero(filled)[:-11:-1].tolist():
+        if not (sure[at] or maybe[at] or (mentions_summary(cells[at]) and not cells[at].strip()[-1].isdigit())):
+            break
+        sure[at] |= not maybe[at]
+    ordinary = np.flatnonzero(~sure & ~maybe & filled)
     end = slice(int(ordinary[-1]) + 1 if len(ordinary) else len(cells), None)
     labels = {cells.values[code] for code in np.unique(cells.codes[end][maybe[end]]).tolist()}
     numbered = len(ordinary) > 1 and all(any(map(str.isdigit, cells[at])) for at in ordinary[-20:])
     if sure[end].any() or len(labels) > 1 or numbered:
         sure[end] |= maybe[end]
     return sure
+
+
+def computed_last_row(columns: list[Floats]) -> Bools:
+    """Whether the last row holds each column's sum or mean, whatever its label. False for every other row."""
+    marks = np.column_stack(columns)
+    above, last = marks[:-1], marks[-1]
+    found = np.zeros(len(marks), bool)
+    counts = np.sum(~np.isnan(above), axis=0)
+    if counts.min() >= 3 and counts.sum() >= 6 and not np.isnan(last).any():
+        sums = np.nansum(above, axis=0)
+        is_sum = np.allclose(last, sums) and np.all(sums > 1.5 * np.nanmax(above)) and np.nanmax(above) > 1
+        is_mean = (
+            np.allclose(last, sums / counts, atol=0.051) and np.any(last * 2 % 1 != 0) and not np.nansum(above * 2 % 1)
+        )
+        found[-1] = is_sum or is_mean
+    return found
 
 
 def repeated_headers(sheet: Sheet, table: Table) -> Bools:

@@ -47,18 +47,24 @@ class Cells:
         return pile.cells()
 
     def take(self, rows: ArrayLike) -> "Cells":
-        codes, used = pd.factorize(self.codes[np.asarray(rows)])
+        taken = self.codes[np.asarray(rows)]
+        if np.array_equal(taken, self.codes):
+            return self
+        codes, used = pd.factorize(taken)
         return Cells(codes.astype(np.int32), [self.values[code] for code in used.tolist()])
 
     def map(self, change: Callable[[str], str]) -> "Cells":
-        changed = Cells.of([change(value) for value in self.values])
+        values = [change(value) for value in self.values]
+        if values == self.values:
+            return self
+        changed = Cells.of(values)
         return Cells(changed.codes[self.codes], changed.values)
 
     def where(self, test: Callable[[str], object]) -> Bools:
         return np.array([bool(test(value)) for value in self.values], dtype=bool)[self.codes]
 
     def filled(self) -> Bools:
-        return self.where(str.strip)
+        return np.fromiter(map(bool, map(str.strip, self.values)), bool, len(self.values))[self.codes]
 
     def join(self, other: "Cells", separator: str) -> "Cells":
         width = max(len(other.values), 1)

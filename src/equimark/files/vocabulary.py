@@ -27,10 +27,10 @@ TEXT = _words("""
 """)
 WRITER = _words("""
     student, person, persons, students, candidate, examinee, examinees, pupil, learner, writer, author, participant,
-    test taker, testee, respondent, user, pid, schuler, schulerin, schueler, schuler in, prufling, kandidat, teilnehmer,
-    verfasser, eleve, etudiant, candidat, auteur, estudiante, alumno, alumna, alumno a, candidato, autor, aluno, aluna,
-    aluno a, estudante, participante, 受験者, 生徒, 学生, 学習者, 児童, 受検者, 학생, 응시자, 수험자, 수험생, 작성자,
-    학습자, 考生, 學生, 作者
+    test taker, testee, respondent, user, pid, schuler, schulerin, schueler, schuler in, prufling, kandidat, kandidaten,
+    応募者, teilnehmer, verfasser, eleve, etudiant, candidat, auteur, estudiante, alumno, alumna, alumno a, candidato,
+    autor, aluno, aluna, aluno a, estudante, participante, 受験者, 生徒, 学生, 学習者, 児童, 受検者, 학생, 응시자,
+    수험자, 수험생, 작성자, 학습자, 考生, 學生, 作者
 """)
 WRITER_CODE = _words("""
     matrikelnummer, matrikel, matricule, matricula, idstud, roll no, roll number, id number, sid, sis user id, 学籍番号,
@@ -49,15 +49,16 @@ COUNTER = _words("index, row, seq, lfd nr, 出席番号, 序号, 연번, 순번"
 
 RATER = _words("""
     rater, raters, marker, markers, grader, judge, judges, scorer, assessor, examiner, reader, reviewer, evaluator,
-    annotator, coder, marked by, graded by, rated by, scored by, bewerter, bewerterin, bewerter in, beurteiler, prufer,
-    pruferin, prufer in, pruefer, korrektor, korrektorin, gutachter, correcteur, correctrice, evaluateur, examinateur,
-    juge, noteur, evaluador, evaluadora, evaluador a, corrector, calificador, examinador, juez, avaliador, avaliadora,
-    avaliador a, corretor, 評価者, 採点者, 評定者, 採点官, 채점자, 평가자, 평정자, 채점위원, 评分员, 评分者, 评分人,
-    评卷人, 评卷员, 阅卷人, 阅卷员, 阅卷老师, 评分老师, 评卷老师, 评委, 评价者, 評分者, 評分員
+    annotator, coder, marked by, graded by, rated by, scored by, bewerter, bewerterin, bewerter in, beurteiler,
+    beurteiler in, korrektor in, gutachter in, prufer, pruferin, prufer in, pruefer, korrektor, korrektorin, gutachter,
+    correcteur, correctrice, evaluateur, examinateur, juge, noteur, evaluador, evaluadora, evaluador a, corrector,
+    calificador, examinador, juez, avaliador, avaliadora, avaliador a, corretor, 評価者, 採点者, 評定者, 審査員,
+    评分教师, 阅卷教师, 심사위원, 採点官, 채점자, 평가자, 평정자, 채점위원, 评分员, 评分者, 评分人, 评卷人, 评卷员,
+    阅卷人, 阅卷员, 阅卷老师, 评分老师, 评卷老师, 评委, 评价者, 評分者, 評分員
 """)
 TEACHER = _words("""
-    teacher, tutor, instructor, human, lehrer, lehrerin, lehrkraft, enseignant, professeur, profesor, docente,
-    professor, 教員, 教師, 先生, 교사, 教师, 老师
+    teacher, tutor, instructor, human, lehrer, lehrerin, lehrkraft, enseignant, professeur, profesor, profesora,
+    profesor a, professora, docente, professor, 教員, 教師, 先生, 교사, 教师, 老师
 """)
 
 SCORE = _words("""
@@ -67,7 +68,8 @@ SCORE = _words("""
 """)
 SCORE_KIND = _words("essay, human, raw, given, awarded, resolved, domain 1, writing, rater, 作文")
 OVERALL = _words("""
-    overall, holistic, global, globale, gesamteindruck, holistisch, 総合, 総合評価, 종합, 综合, 总体, 总评
+    overall, holistic, holistic essay, global, globale, gesamteindruck, holistisch, 総合, 総合評価, 종합, 综合, 总体,
+    总评
 """)
 GRADE = _words("""
     grade, band, level, result, cefr, cefr level, letter grade, label, value, evaluation, ergebnis, wert, zensur,
@@ -75,16 +77,21 @@ GRADE = _words("""
 """)
 SUMMARY = _words("""
     total, totals, subtotal, average, averages, avg, mean, final, agreed, consensus, std dev, stdev, standard deviation,
-    points possible, summe, gesamt, gesamtpunktzahl, gesamtnote, gesamtergebnis, insgesamt, mittelwert, durchschnitt,
-    schnitt, endnote, moyenne, somme, totaux, finale, promedio, media, totales, totais, 合計, 合計点, 平均,
-    平均点, 平均値, 総計, 小計, 総合点, 합계, 평균, 총점, 총계, 合计, 总分, 总计, 平均分, 平均值, 總分
+    points possible, summe, gesamt, gesamtpunktzahl, gesamtnote, gesamtpunkte, moderated, adjudicated, out of,
+    max points, max marks, max score, maximum mark, full marks, 満点, 만점, 满分, gesamtergebnis, insgesamt, mittelwert,
+    durchschnitt, schnitt, endnote, moyenne, somme, totaux, finale, promedio, media, totales, totais, 合計, 合計点,
+    平均, 平均点, 平均値, 総計, 小計, 総合点, 합계, 평균, 총점, 총계, 合计, 总分, 总计, 平均分, 平均值, 總分
 """)
+SUMMARY_STEMS = _words("""
+    total, average, avg, mean, summe, mittelwert, durchschnitt, moyenne, promedio, 合計, 平均, 합계, 평균, 合计
+""")
+"""Enough to mark a longer label, such as `Mean of both`, as a summary."""
 SUMMARY_KIND = _words("""
     class, grand, overall, group, row, column, weighted, classe, clase, turma, general, generale, geral
 """)
-MAYBE_SUMMARY = _words(
-    "sum, suma, soma, max, min, maximum, minimum, median, mode, sd, std, count, n, range, 計, 계, 最高, 最低"
-)
+MAYBE_SUMMARY = _words("""
+    sum, suma, soma, max, min, maximum, minimum, median, mode, sd, std, count, n, range, 計, 계, 最高, 最低
+""")
 """Also names of people, so they count only in the company of other evidence."""
 
 ITEM = _words("""
@@ -148,7 +155,7 @@ ORDINALS = (
 
 MISSING = _words("""
     absent, abs, abs., absence, na, n/a, n.a., n.a, #n/a, <na>, nan, null, none, nil, missing, blank, exempt, excused,
-    ex, not submitted, no submission, not marked, not graded, ungraded, unmarked, no show, dns, ns, n/s, sick, ill,
+    ex, x, not submitted, no submission, not marked, not graded, ungraded, unmarked, no show, dns, ns, n/s, sick, ill,
     withdrawn, pending, tbd, ., ?, /, ×, fehlt, fehlend, abwesend, krank, entschuldigt, k.a., k. a., n.b., #nv, absente,
     absent(e), non noté, non rendu, nn, ausente, falta, faltou, no presentado, np, n/d, #n/d, s/n, 欠席, 欠, 欠測, 欠損,
     未提出, 未受験, 未採点, なし, 결석, 결시, 미제출, 미응시, 없음, 缺考, 缺席, 缺, 缺交, 未交, 未提交, 无
