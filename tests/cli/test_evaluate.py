@@ -92,6 +92,10 @@ def test_zeros_count_unless_dropped_and_gaps_are_reported(evaluate):
     assert "no column 'H3'" in evaluate(table, "--human", "H3", code=1).err
 
 
+def test_pooling_prompts_earns_a_warning(evaluate):
+    assert "pool several prompts" in evaluate({"h": [1, 2, 50, 40], "m": [2, 1, 40, 50], "prompt": [1, 1, 8, 8]})[1].err
+
+
 def test_rescaling_uses_the_training_table_alone(evaluate, tmp_path):
     (tmp_path / "train.csv").write_text("h,m\n1,10\n3,30\n")
     summary, _ = evaluate({"h": [2, 3, 4], "m": [20, 30, 40]}, "--rescale", tmp_path / "train.csv")

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -8,16 +10,7 @@ import pytest
 from samples import essay_table
 
 import equimark as em
-from equimark.cli.app import main
 from equimark.metrics.agreement import pearson
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo") / "out"
-    with pytest.raises(SystemExit, match="0"):
-        main(["demo", "-o", str(folder)])
-    return folder
 
 
 def self_contained(path):
@@ -46,6 +39,22 @@ def test_the_demos_inputs_give_its_outputs(demo, run, tmp_path):
     run("score", tmp_path / "model", demo / "new_essays.csv", "-o", tmp_path / "scores.csv")
     assert (tmp_path / "scores.csv").read_bytes() == (demo / "scores.csv").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "scores.csv"]
+
+
+def test_the_demo_spares_an_edited_template(demo, run, tmp_path):
+    marks = shutil.copytree(demo, tmp_path / "demo") / "marks.csv"
+    marks.write_text("my own marks")
+    os.utime(marks, (0, marks.stat().st_mtime + 60))
+    assert "has been edited" in run("demo", "-o", tmp_path / "demo", "--force", code=2).err
+    assert marks.read_text() == "my own marks"
+
+
+def test_train_lists_the_rows_that_it_left_out(demo, run, tmp_path):
+    (tmp_path / "marks.csv").write_bytes((demo / "marks.csv").read_bytes() + b"E0001,R05,absent\r\n")
+    output = run(
+        "train", demo / "essays.csv", "--ratings", tmp_path / "marks.csv", "-o", tmp_path / "m", "--scorer", "linear"
+    )
+    assert "row 802: no mark: 'absent'" in output.err
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl"])

@@ -18,11 +18,7 @@ _COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for _name in _COMMANDS:
-    try:
-        _module = importlib.import_module(f"equimark.cli.{_name}")
-    except ModuleNotFoundError:
-        continue
-    app.command()(with_groups(getattr(_module, _name)))
+    app.command()(with_groups(getattr(importlib.import_module(f"equimark.cli.{_name}"), _name)))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,7 +1,6 @@
 """`equimark check`: what was read, the rating design, and what is wrong with it."""
 
 import sys
-from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,24 +60,8 @@ def _show_reading(title: str, reading: "Reading") -> None:
         _line("" if number else "Columns", f"{role} = {column}")
     if reading.unused:
         _line("Not used", listing(reading.unused, _MOST_NAMES))
-    rows = defaultdict(list)
-    for entry in reading.left_out:
-        rows[entry.reason].append(entry.row)
-    for number, (reason, numbers) in enumerate(rows.items()):
-        where = _spans([row for row in numbers if row is not None])
-        _line("" if number else "Left out", f"{where}: {reason}" if where else reason)
-
-
-def _spans(rows: list[int]) -> str:
-    """`rows 3, 7-9`."""
-    spans: list[list[int]] = []
-    for row in rows:
-        if spans and 0 <= row - spans[-1][1] <= 1:
-            spans[-1][1] = row
-        else:
-            spans.append([row, row])
-    text = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
-    return text and f"{'row' if text.isdecimal() else 'rows'} {text}"
+    for number, line in enumerate(reading.left_out_lines()):
+        _line("" if number else "Left out", line)
 
 
 def _span(numbers: "pd.Series[int]", noun: str) -> str:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _SECONDS_BETWEEN_LOG_LINES = 20
+_MOST_REASONS, _LONGEST_LINE = 8, 150
 
 
 def _printable(text: str) -> str:
@@ -52,6 +53,16 @@ def note_reading(reading: "Reading") -> None:
     """Show which column took which role, so that a wrong guess is seen."""
     roles = ", ".join(f"{role}={column}" for role, column in reading.columns.items())
     note(f"read {reading.source}" + (f": {roles}" if roles else ""))
+    note_problems(reading)
+
+
+def note_problems(reading: "Reading") -> None:
+    lines = reading.left_out_lines()
+    shown = [line if len(line) <= _LONGEST_LINE else f"{line[:60]} ... {line[-80:]}" for line in lines[:_MOST_REASONS]]
+    for line in shown:
+        note(f"left out of {reading.source}: {line}")
+    if shown != lines:
+        note(f"`equimark check` lists all {len(reading.left_out):,} that were left out")
     warn(reading.warnings)
 
 

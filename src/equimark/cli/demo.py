@@ -2,6 +2,7 @@ from pathlib import Path
 
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFolder, Seed
+from equimark.core.errors import UsageError
 
 
 def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Force = False) -> None:
@@ -14,6 +15,7 @@ def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Fo
     from equimark.report.raters import panel_page
     from equimark.report.training import training_page
 
+    _check_templates(output)
     with files.output_folder(output, force=force) as folder, console.progress_bars() as progress:
         result = run(folder, seed, progress)
         page = demo_page(result)
@@ -25,3 +27,13 @@ def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Fo
         files.write_text(page.html(), folder / "report.html")
     console.say_findings(page)
     console.say(f"Wrote {output}. Open {output / 'report.html'}, then {output / 'raters' / 'report.html'}")
+
+
+def _check_templates(folder: Path) -> None:
+    """A template that is newer than the report has been edited, and may hold someone's real marks by now."""
+    report = folder / "report.html"
+    for path in (folder / name for name in ("marks.csv", "essays.csv", "new_essays.csv")):
+        if report.is_file() and path.is_file() and path.stat().st_mtime > report.stat().st_mtime + 2:
+            raise UsageError(
+                f"{path} has been edited, so even --force won't replace it; move it or choose another folder"
+            )

@@ -102,7 +102,7 @@ class TableOptions:
             if number == 0:
                 console.note_reading(batch.reading)
             else:
-                console.warn(batch.reading.warnings)
+                console.note_problems(batch.reading)
             yield batch
 
     def read_scores(

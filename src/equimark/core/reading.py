@@ -1,5 +1,6 @@
 """The record of how a table was read, which `check` and the reports show."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,3 +25,22 @@ class Reading:
     warnings: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     """The filled columns that took no role."""
+
+    def left_out_lines(self) -> list[str]:
+        """One line for each reason, such as `rows 3, 7-9: no mark`."""
+        rows = defaultdict(list)
+        for entry in self.left_out:
+            rows[entry.reason].append(entry.row)
+        places = {reason: _spans([row for row in numbers if row is not None]) for reason, numbers in rows.items()}
+        return [f"{where}: {reason}" if where else reason for reason, where in places.items()]
+
+
+def _spans(rows: list[int]) -> str:
+    spans: list[list[int]] = []
+    for row in rows:
+        if spans and 0 <= row - spans[-1][1] <= 1:
+            spans[-1][1] = row
+        else:
+            spans.append([row, row])
+    text = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+    return text and f"{'row' if text.isdecimal() else 'rows'} {text}"

@@ -48,6 +48,13 @@ def read_score_table(
         )
     ((sheet, picker),) = found
     _check_ids(picker)
+    for column in picker.free("prompt")[:1]:
+        if len(picker.table.columns[column].values) > 1:
+            name = sheet.label(column)
+            sheet.notes.warn(
+                f"the overall figures pool several prompts, which flatters them if the prompts' scales or means "
+                f"differ. Go by the figures of --group {shown(name)}"
+            )
     values, scale = _numbers(picker, names)
     usable = np.ones(len(values), dtype=bool)
     for place, name in enumerate(names[:2]):

@@ -9,7 +9,7 @@ from equimark.core.wording import count
 from equimark.pipeline.adjust import with_grades
 from equimark.pipeline.train import Training
 from equimark.raters import RaterFit
-from equimark.raters.analysis import analyse
+from equimark.raters.analysis import analyse_fit
 from equimark.report.page import Finding, Page, Section
 from equimark.report.raters import figures
 from equimark.report.raters.findings import findings as rater_findings
@@ -96,7 +96,7 @@ def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], l
         prefix, ratings = f"Prompt {prompt}: " if len(models) > 1 else "", training.prompts[prompt].labels.ratings
         if ratings is None or fit.design.n_raters < 2:
             continue
-        analysis = with_grades(analyse(replace(ratings, kept=None), fit.settings), grades)
+        analysis = with_grades(analyse_fit(fit, replace(ratings, kept=None)), grades)
         found = rater_findings(replace(analysis, warnings=()), grades)[:2]
         findings += [replace(finding, headline=prefix + finding.headline) for finding in found]
         charts = (figures.severity(analysis), figures.scale_use(analysis), figures.raw_against_adjusted(analysis))
