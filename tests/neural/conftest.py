@@ -46,7 +46,7 @@ def encoder(make_encoder):
 @pytest.fixture
 def tiny(encoder):
     """Settings under which each neural scorer trains in about a second."""
-    lstm = {"hidden_size": 16, "embedding_size": 8, "learning_rate": 0.02, "dropout": 0.1}
+    lstm = {"hidden_size": 16, "embedding_size": 8, "learning_rate": 0.02, "dropout": 0.1, "embedding_dropout": 0.1}
     bert = {"encoder": encoder, "embedding_size": 8, "learning_rate": 0.01, "encoder_learning_rate": 0.005}
     own = {"lstm": lstm, "bilstm": lstm, "bert": bert, "multiscale": {**bert, "segments": [12, 30], "stage1_epochs": 1}}
     return {name: {"epochs": 3, "batch_size": 16, "precision": "fp32", **values} for name, values in own.items()}

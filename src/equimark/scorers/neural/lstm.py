@@ -31,11 +31,13 @@ class LstmSettings(NeuralSettings):
     clip: float = 10.0
     dropout: float = 0.5
     patience: int = 10
+    average_weights: bool = True
     precision: Literal["auto", "fp32"] = "fp32"
 
     vocabulary_size: int = 4000
     embedding_size: int = 50
     """Pretrained vectors bring their own."""
+    embedding_dropout: float = 0.5
     hidden_size: int = 300
     vectors: str | None = None
     max_tokens: int = 5000
@@ -46,6 +48,7 @@ class LstmSettings(NeuralSettings):
         super().__post_init__()
         check_range(self, 1, math.inf, "vocabulary_size", "embedding_size", "hidden_size", "max_tokens")
         check_range(self, 0, math.inf, "ability_limit")
+        check_range(self, 0, 1, "embedding_dropout")
 
 
 class LstmNetwork(Network):
@@ -57,6 +60,7 @@ class LstmNetwork(Network):
         self.max_tokens = settings.max_tokens
         self.embedding = nn.Embedding(len(words), settings.embedding_size)
         nn.init.uniform_(self.embedding.weight, -0.05, 0.05)
+        self.embedding_dropout = nn.Dropout(settings.embedding_dropout)
         self.directions = nn.ModuleList(_keras_lstm(settings) for _ in range(directions))
         self.dropout = nn.Dropout(settings.dropout)
         self.head = nn.Linear(directions * settings.hidden_size, shape.n_traits)
@@ -79,7 +83,8 @@ class LstmNetwork(Network):
         for backward, lstm in enumerate(self.directions):
             tokens = pad_sequence([essay.flip(0) if backward else essay for essay in essays], batch_first=True)
             real = (tokens != self.numbers[vocabulary.PADDING]).to(self.device).float()
-            states = self.dropout(in_full_precision(lstm, self.embedding(tokens.to(self.device)))[0])
+            vectors = self.embedding_dropout(self.embedding(tokens.to(self.device)))
+            states = self.dropout(in_full_precision(lstm, vectors)[0])
             means.append((states * real[:, :, None]).sum(dim=1) / real.sum(dim=1, keepdim=True))
         return torch.cat(means, dim=1)
 

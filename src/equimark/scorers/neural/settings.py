@@ -25,6 +25,8 @@ class NeuralSettings:
     dev_share: float = 0.15
     patience: int = 5
     """Stop after this many epochs without a better dev QWK; 0 never stops early."""
+    average_weights: bool = False
+    """Judge and keep each epoch's mean weights instead of its last, which smooths a constant learning rate's jitter."""
     weigh_by_certainty: bool = True
     device: Literal["auto", "cpu"] = "auto"
     precision: Literal["auto", "fp32"] = "auto"

@@ -50,10 +50,12 @@ class Trainer:
                 optimiser = self._optimiser({})
                 if self.settings.cl:
                     self._fix_level_means()
-            state.history.append(self._epoch(wrapped, optimiser, stage, epoch))
+            losses, weights = self._epoch(wrapped, optimiser, stage, epoch)
             state.current = self.network.learned()
+            judged = self._judge_on_dev(weights, state.current) if stage == 2 else {}
+            state.history.append({"stage": stage, "epoch": epoch + 1, **losses, **judged})
             if stage == 2 and best_epoch(state.history) is state.history[-1]:
-                state.best = state.current
+                state.best = weights
             if checkpoint_path and self.hardware.accelerator.is_main_process:
                 moments = optimiser.state_dict()["state"].items()
                 state.optimiser = {f"{index}/{name}": value for index, each in moments for name, value in each.items()}
@@ -78,13 +80,17 @@ class Trainer:
             return False
         return 0 < self.settings.patience <= history[-1]["epoch"] - best_epoch(history)["epoch"]
 
-    def _epoch(self, wrapped: Any, optimiser: torch.optim.Optimizer, stage: int, epoch: int) -> dict[str, float]:
+    def _epoch(
+        self, wrapped: Any, optimiser: torch.optim.Optimizer, stage: int, epoch: int
+    ) -> tuple[dict[str, float], dict[str, Tensor]]:
+        """One pass over the training essays. Gives the mean losses, and the weights that stand for this epoch."""
         rng = np.random.default_rng([self.run.seed, stage, epoch])
         torch.manual_seed(int(rng.integers(2**31)) + self.hardware.accelerator.process_index)
         self.network.train()
         size, order = self.settings.batch_size, rng.permutation(self.rows)
         done = self.steps * (epoch + (self.epochs[1] if stage == 2 else 0))
         losses: dict[str, float] = defaultdict(float)
+        weights: dict[str, Tensor] = {}
         for step in range(self.steps):
             self.run.progress("training", done + step, self._total_steps)
             rows = order[step * size : (step + 1) * size]
@@ -102,7 +108,10 @@ class Trainer:
             optimiser.step()
             for name, term in {"loss": loss, **terms}.items():
                 losses[name] += term.item() * len(rows) / len(order)
-        return {"stage": stage, "epoch": epoch + 1, **losses, **(self._judge_on_dev() if stage == 2 else {})}
+            if self.settings.average_weights:
+                latest = self.network.learned().items()
+                weights = {name: _running_mean(weights.get(name, value), value, step) for name, value in latest}
+        return losses, weights or self.network.learned()
 
     def _rate(self, stage: int, epoch: int, step: int) -> float:
         if self.settings.schedule == "exponential":
@@ -135,9 +144,11 @@ class Trainer:
         self.network.eval()
         return self.network.parts(self.hardware.together(compute, rows), self.settings.classifier_scores)
 
-    def _judge_on_dev(self) -> dict[str, float]:
+    def _judge_on_dev(self, weights: dict[str, Tensor], current: dict[str, Tensor]) -> dict[str, float]:
         """Predictions are rescaled to the targets' mean and SD afterwards, which makes unrounded QWK Pearson's r."""
+        self.network.load_learned(weights)
         scores, targets = self.dev_scores(), self.objective.targets[self.dev.tolist()].cpu().numpy()
+        self.network.load_learned(current)
         agreement = np.nan_to_num([pearson(y, p) for y, p in zip(targets.T, scores.T, strict=True)]).mean()
         return {"dev_mse": float(np.nanmean((scores - targets) ** 2)), "dev_qwk": float(agreement)}
 
@@ -177,6 +188,10 @@ class Trainer:
         minutes = math.ceil(seconds / self.hardware.accelerator.num_processes / 60)
         duration = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} hours"
         self.run.progress(f"up to {epochs} epochs on {self.hardware}: roughly {duration}", 0, 0)
+
+
+def _running_mean(mean: Tensor, value: Tensor, seen: int) -> Tensor:
+    return mean.lerp(value, 1 / (seen + 1)) if value.is_floating_point() else value
 
 
 def best_epoch(history: Sequence[dict[str, float]]) -> dict[str, float]:
