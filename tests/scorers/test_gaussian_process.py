@@ -39,3 +39,19 @@ def test_uncertain_targets_count_for_less(problem):
     y = signal + rng.normal(0, np.sqrt(variances))
     weighted, plain = (solve(kernels, y, v, np.arange(200), rng).held_out for v in (variances, np.zeros(200)))
     assert np.std(weighted - signal) < np.std(plain - signal) / 3
+
+
+def test_with_panels_their_offsets_are_not_learned_even_where_the_text_reveals_them(problem):
+    kernels, signal, rng = problem
+    panels, groups = np.arange(200) % 4, np.r_[0, 0, 1:199]
+    kernels = [kernels[0], 1.0 * (panels[:, None] == panels)]
+    y = signal + rng.normal(0, 0.3, 200) + 1.5 * panels
+    guarded, plain = (solve(kernels, y, np.zeros(200), groups, rng, given) for given in (panels, None))
+    assert np.std(plain.held_out - signal) > 1.5
+    assert np.std(guarded.held_out - signal) < 0.25
+
+    text = sum(w * k for w, k in zip(guarded.weights, kernels, strict=True))
+    covariance, out = text + 10 * kernels[1], groups == 0
+    noise = (y[0] - y.mean() - covariance[0] @ guarded.dual) / guarded.dual[0]
+    dual = np.linalg.solve(covariance[~out][:, ~out] + noise * np.eye(198), y[~out] - y.mean())
+    assert guarded.held_out[out] == pytest.approx(guarded.intercept + text[out][:, ~out] @ dual)

@@ -112,7 +112,7 @@ def _training_set(labels: Labels) -> TrainingSet:
     essays, scale = labels.essays, labels.scale
     levels = scale.index(labels.scores)
     return TrainingSet(
-        essays.texts, labels.targets, levels, scale.n_levels, essay_groups(essays), essays.ids, labels.ratings
+        essays.texts, labels.targets, levels, scale.n_levels, essay_groups(essays), None, essays.ids, labels.ratings
     )
 
 
@@ -126,7 +126,7 @@ def _pooled(prompts: list[Labels]) -> tuple[TrainingSet, list[tuple[float, float
     shares = np.concatenate([own.scale.index(own.scores) / (own.scale.n_levels - 1) for own in prompts])
     essays = Essays(pd.concat([own.essays.table for own in prompts], ignore_index=True))
     levels = np.round(shares * (n_levels - 1)).astype(int)
-    return TrainingSet(essays.texts, targets, levels, n_levels, essay_groups(essays), essays.ids), units
+    return TrainingSet(essays.texts, targets, levels, n_levels, essay_groups(essays)), units
 
 
 def _calibrate(

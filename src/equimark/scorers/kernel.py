@@ -74,8 +74,10 @@ class Kernel:
         for trait in range(values.shape[1]):
             rows = np.flatnonzero(~np.isnan(values[:, trait]))
             known = kernels if len(rows) == len(used) else [kernel[np.ix_(rows, rows)] for kernel in kernels]
-            groups = data.groups[used[rows]]
-            solutions.append(gaussian_process.solve(known, values[rows, trait], variances[rows, trait], groups, rng))
+            groups, panels = data.groups[used[rows]], None if data.panels is None else data.panels[used[rows]]
+            solutions.append(
+                gaussian_process.solve(known, values[rows, trait], variances[rows, trait], groups, rng, panels)
+            )
             duals[:, rows, trait] = np.outer(solutions[-1].weights, solutions[-1].dual)
             held_out[used[rows], trait] = solutions[-1].held_out
         arrays |= {"intercept": np.array([solution.intercept for solution in solutions]), "weights_0": duals[0]}

@@ -24,6 +24,8 @@ class TrainingSet:
     n_levels: int
     groups: Ints
     """Essays with the same number share a writer or a text, and belong on the same side of any split."""
+    panels: Ints | None = None
+    """Where given, differences between these sets of essays may be the raters' doing, and are best not learned."""
     ids: Sequence[str] = ()
     ratings: Ratings | None = None
     """The marks behind the targets, matched by `ids`."""
