@@ -1,0 +1,104 @@
+"""Fill the tables of docs/reproduction.md. Each stands between two comments that name it."""
+
+import re
+from pathlib import Path
+
+from command import markdown
+from papers_rows import LOSSES, ROWS
+
+PAGE = Path(__file__).parents[1] / "docs" / "reproduction.md"
+NOT_RUN = "not run"
+
+# The papers' own figures.
+JAPANESE = {
+    ("labels", "adjusted"): "0.526 / 0.454",
+    ("labels", "raw"): "0.914 / 0.409",
+    ("predictions", "adjusted"): "0.160 / 0.785",
+    ("predictions", "raw"): "0.260 / 0.678",
+}
+TABLE1 = {
+    "linear": 0.572,
+    "bilstm": 0.607,
+    "boosted": 0.617,
+    "forest": 0.625,
+    "svr": 0.63,
+    "bert": 0.692,
+    "multiscale": 0.712,
+}
+FIGURE4 = {
+    "bert-MSE": "0.652 / 0.664",
+    "multiscale-MSE": "0.681 / 0.695",
+    "multiscale-MSE+SIM+MR": "0.697 / 0.707",
+    "bert-MSE+SIM+MR+CL": "0.697 / 0.707",
+    "multiscale-MSE+SIM+MR+CL": "0.714 / 0.744",
+}
+TABLE5 = {
+    "without": (0.822, 0.697, 0.700, 0.809, 0.795, 0.805, 0.827, 0.737),
+    "with": (0.846, 0.714, 0.730, 0.819, 0.818, 0.829, 0.836, 0.739),
+}
+TABLE6 = {4: "0.646 / 0.658", 10: "0.653 / 0.696", 20: "0.700 / 0.728", 24: "0.714 / 0.744"}
+VARIANTS = {"adjusted": "adjusted", "adjusted_single": "adjusted, raters from single marks", "raw": "raw"}
+
+
+def setup(name: str) -> str:
+    """The encoder and epochs of a row, from its command."""
+    command = ROWS[name]
+    epochs = re.search(r"--epochs (\d+)", command)
+    if re.search("--scorer (bert|multiscale)", command):
+        return f"{'MiniLM-L6' if 'MiniLM' in command else 'BERT-base'}, {epochs[1]} epochs"
+    return "no encoder, up to 50 epochs" if "lstm" in command else "no encoder"
+
+
+def tables(results: dict) -> dict[str, str]:
+    def row(name: str, *published: object) -> list[object]:
+        found = results.get(ROWS[name])
+        ours = f"{found['qwk']:.3f} / {found['pearson']:.3f}" if found else NOT_RUN
+        seed = re.search(r"--seed (\d+)", ROWS[name])
+        return [f"`{name}`", f"{setup(name)}, fold 0, seed {seed[1] if seed else 0}", ours, *published]
+
+    def table(rows: list[list[object]], *published: str) -> str:
+        return markdown(["Row", "Set-up", "Our QWK / Pearson", *published], rows)
+
+    table5 = [row(f"table5/{p}-{kind}", TABLE5[kind][p - 1]) for p in range(1, 9) for kind in TABLE5]
+    figure4 = [f"{scorer}-{losses}" for scorer in ("bert", "multiscale") for losses in LOSSES]
+    return {
+        "defaults": table([row("defaults/lstm", 0.818), row("defaults/multiscale", 0.818)], "Published QWK"),
+        "seeds": table([row(f"seeds/{seed}") for seed in range(3)]),
+        "japanese-labels": japanese(results, "labels", ["kernel"]),
+        "japanese-predictions": japanese(results, "predictions", ["kernel", "lstm"]),
+        "table1": table([row(f"table1/{name}", value) for name, value in TABLE1.items()], "Published “accuracy”"),
+        "figure4": table([row(f"figure4/{name}", FIGURE4.get(name, "")) for name in figure4], "Published"),
+        "table5": table(table5 + [row(f"table5/{p}-tuned", "") for p in (7, 8)], "Published QWK"),
+        "table6": table([row(f"table6/{size}", value) for size, value in TABLE6.items()], "Published"),
+        "base": table([row("base/multiscale", TABLE5["with"][3])], "Published QWK"),
+    }
+
+
+def japanese(results: dict, stage: str, scorers: list[str]) -> str:
+    rows = []
+    for scorer in scorers:
+        found = results.get(ROWS[f"japanese/{scorer}"])
+        for variant, label in VARIANTS.items():
+            published = JAPANESE.get((stage, variant), "") if stage == "labels" or scorer == "lstm" else ""
+            ours = [NOT_RUN, "", "", ""]
+            if found:
+                own = found[stage][variant]
+                tests = [f"{own[f'{m}_t']:.1f} ({p_value(own[f'{m}_p'])})" for m in ("rmse", "qwk") if own[f"{m}_t"]]
+                held_out = f"{own['held_out_pearson']:.3f} / {own['held_out_rmse']:.3f}"
+                ours = [f"{own['rmse']:.3f} / {own['qwk']:.3f}", " / ".join(tests), f"{own['sd']:.2f}", held_out]
+            rows.append([f"`japanese/{scorer}`", label, published, *ours])
+    header = ["Row", "Labels", "Published RMSE / QWK", "Our RMSE / QWK", "t (p) against raw", "SD", "Held-out r / RMSE"]
+    return markdown(header, rows)
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def write_page(results: dict) -> None:
+    made = tables(results)
+    text = PAGE.read_text(encoding="utf-8")
+    filled = re.sub(
+        r"(<!-- ([\w-]+) -->\n).*?(<!-- end -->)", lambda m: f"{m[1]}{made[m[2]]}\n{m[3]}", text, flags=re.S
+    )
+    PAGE.write_text(filled, encoding="utf-8")

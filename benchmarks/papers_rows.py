@@ -1,0 +1,37 @@
+"""The command behind each row of docs/reproduction.md."""
+
+MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
+SMALL = f"{MINILM} --epochs 3"
+MULTISCALE = f"--scorer multiscale {SMALL} --set segments=[30,90]"
+PANEL = "stability $WORK/panel-essays.csv --ratings $WORK/panel-ratings.csv"
+LOSSES = ("MSE", "MSE+SIM", "MSE+MR", "MSE+SIM+MR", "MSE+SIM+MR+CL")
+
+
+def asap(prompt: int, options: str) -> str:
+    return f"crossval $DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
+
+
+def with_losses(scorer: str, losses: str) -> str:
+    """The options that leave exactly these losses, at the paper's weights."""
+    weights = {name: int(name.upper() in losses.split("+")) for name in ("sim", "mr", "cl")}
+    if scorer == "bert":
+        return f"--scorer bert {SMALL} --set mse=2" + "".join(f" --set {name}=1" for name in weights if weights[name])
+    return MULTISCALE + "".join(f" --set {name}=0" for name in weights if not weights[name])
+
+
+ROWS = {
+    "defaults/lstm": asap(5, "--scorer lstm"),
+    "defaults/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8"),
+    "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
+    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --epochs 20 --set patience=5",
+    **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr", "bilstm")},
+    "table1/bert": asap(5, f"--scorer bert {SMALL}"),
+    "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
+    **{f"table5/{p}-without": asap(p, with_losses("multiscale", "MSE+SIM+MR")) for p in range(1, 9)},
+    **{f"table5/{p}-with": asap(p, MULTISCALE) for p in range(1, 9)},
+    **{f"table5/{p}-tuned": asap(p, f"{MULTISCALE} --set tune.bins=[4,10]") for p in (7, 8)},
+    **{f"seeds/{seed}": asap(4, MULTISCALE + (f" --seed {seed}" if seed else "")) for seed in range(3)},
+    **{f"figure4/{s}-{losses}": asap(2, with_losses(s, losses)) for s in ("bert", "multiscale") for losses in LOSSES},
+    **{f"table6/{n}": asap(2, MULTISCALE + (f" --set batch_size={n}" if n != 24 else "")) for n in (4, 10, 20, 24)},
+    "base/multiscale": asap(4, "--scorer multiscale --epochs 2 --set segments=[90] --set stage1_epochs=1"),
+}
