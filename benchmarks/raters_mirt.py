@@ -34,7 +34,7 @@ def mfrm():
 
 
 seconds = []
-while len(seconds) < 4 and sum(seconds) < 6:
+while len(seconds) < 10 and sum(seconds) < 4:
     start = time.perf_counter()
     estimates = mfrm() if model == "MFRM" else gpcm()
     seconds.append(time.perf_counter() - start)

@@ -1,4 +1,4 @@
-"""The rater model beside TAM and mirt, on simulated ratings: seconds (the best of a few fits) and recovery (RMSE).
+"""The rater model beside TAM and mirt, on simulated ratings: seconds (the best of up to 10 fits) and recovery (RMSE).
 
     python benchmarks/raters_speed.py --rscript TAM_ENV/bin/Rscript --python MIRT_ENV/bin/python
 
@@ -25,7 +25,7 @@ RATERS = {"mfrm": {"consistency_sd": 0, "step_sd": 0}, "steps": {"consistency_sd
 def ours(ratings, model, errors):
     """Against TAM, maximum likelihood. Against mirt, the default fit. With standard errors where they give some."""
     seconds = []
-    for _ in range(4):
+    while len(seconds) < 10 and sum(seconds) < 3:
         start = time.perf_counter()
         fit = fit_raters(ratings, RaterSettings(model, "map" if model == "gmfrm" else "ml"))
         if errors:

@@ -3,7 +3,7 @@ suppressMessages(library(TAM))
 arguments <- commandArgs(trailingOnly = TRUE)
 ratings <- read.csv(arguments[1])
 seconds <- c()
-while (length(seconds) < 3 && sum(seconds) < 3) {
+while (length(seconds) < 10 && sum(seconds) < 3) {
   seconds <- c(seconds, system.time(
     fit <- tam.mml.mfr(data.frame(score = ratings$level), facets = ratings["rater"], pid = ratings$essay,
                        formulaA = as.formula(arguments[2]), verbose = FALSE)

@@ -31,8 +31,9 @@ class Uncertainty:
             return cls(layout, sparse.csr_array((0, 0)))
         block = np.zeros(len(layout.marks.raters), dtype=int) if layout.n_own <= exact_up_to else _blocks(layout)
         precision = fit.shrinkage.curvature(layout, fit.vector)
-        # Few ratings leave a wide posterior, across which the score bends more.
-        degree = 5 if np.quantile(layout.marks.per_essay, 0.1) < 4 and len(layout.marks) <= 100_000 else 3
+        # With few raters to an essay most of the information is missing, so the terms left out weigh more.
+        few = np.quantile(np.diff(layout.marks.readers.indptr), 0.1) < 4
+        degree = 5 if few and len(layout.marks) <= 100_000 else 3
         curvature = (observed_information(fit.posterior, layout, block, degree) + precision).tocsr()
         floor, n_own = float(precision.diagonal().min()), layout.n_own
         of_parameter = np.repeat(block[layout.free_raters], width)
