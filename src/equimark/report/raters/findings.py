@@ -13,6 +13,7 @@ from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
 from equimark.report.page import Finding
 
+_GRAVE = re.compile("converge|anchor|on every item")
 _HABITS = {
     "erratic": ("is erratic", "are erratic"),
     "hugs the middle": ("hugs the middle of the scale", "hug the middle of the scale"),
@@ -23,6 +24,11 @@ _HABITS = {
 
 def points(value: float) -> str:
     return f"{abs(value):.{1 if abs(value) >= 0.25 else 2}f} points"
+
+
+def _named(rater: str) -> str:
+    """A bare number would read as a count."""
+    return f"Rater {rater}" if rater.isdigit() else rater
 
 
 def warning_finding(warning: str) -> Finding:
@@ -36,7 +42,7 @@ def warning_finding(warning: str) -> Finding:
 
 def findings(analysis: Analysis, grades: Grades | None) -> list[Finding]:
     """What voids a comparison comes first; other warnings come last."""
-    grave = [w for w in analysis.warnings if w == analysis.fit.design.unlinked or "converge" in w or "anchor" in w]
+    grave = [w for w in analysis.warnings if w == analysis.fit.design.unlinked or _GRAVE.search(w)]
     found = [
         *map(warning_finding, grave),
         _anchoring(analysis),
@@ -88,7 +94,7 @@ def _severity(analysis: Analysis) -> Finding | None:
     for word, side, rows in (("Harsh", "below", named["offset"] < 0), ("Lenient", "above", named["offset"] > 0)):
         ranked = named[rows].sort_values("offset", key=np.abs, ascending=False)
         if len(ranked):
-            ends.append(f"{ranked['rater'].iloc[0]} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
+            ends.append(f"{_named(ranked['rater'].iloc[0])} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
             lists.append(f"{word}: {listing(ranked['rater'], 8)}.")
     return Finding("; ".join(ends) + ".", " ".join([*lists, "The comparison is for essays of equal quality."]))
 
@@ -111,8 +117,8 @@ def _habits(analysis: Analysis) -> list[Finding]:
         rows = analysis.diagnoses[analysis.diagnoses["diagnosis"] == name]
         if len(rows):
             first = rows.iloc[0]
-            headline = f"{listing(rows['rater'])} {verbs[len(rows) > 1]}."
-            found.append(Finding(headline, f"{first['rater']}: {first['evidence']}.", "warning"))
+            headline = f"{listing(map(_named, rows['rater']))} {verbs[len(rows) > 1]}."
+            found.append(Finding(headline, f"{_named(first['rater'])}: {first['evidence']}.", "warning"))
     return found
 
 
@@ -126,7 +132,7 @@ def _bias(analysis: Analysis) -> Finding | None:
     )
     side = "higher" if worst["bias"] > 0 else "lower"
     return Finding(
-        f"{worst['rater']} marks {points(worst['bias'])} {side} than usual {where}.",
+        f"{_named(worst['rater'])} marks {points(worst['bias'])} {side} than usual {where}.",
         f"In all, {count(flagged['rater'].nunique(), 'rater shows', 'raters show')} such a bias; see the table below. "
         "Adjusting does not remove it.",
         "warning",
