@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -64,7 +65,11 @@ def test_score_keeps_every_row_in_order_across_batches(demo, run, tmp_path, suff
     pd.DataFrame({"id": ids, "text": texts, "class": "7b"}).to_csv(tmp_path / "pile.csv", index=False)
     path = tmp_path / f"scores.{suffix}"
     output = run("score", demo / "model", tmp_path / "pile.csv", "-o", path, "--keep", "class", "--grades", "pass=0.5")
-    read = {"csv": pd.read_csv, "xlsx": pd.read_excel, "jsonl": lambda *a, **k: pd.read_json(*a, lines=True, **k)}
+    read = {
+        "csv": pd.read_csv,
+        "xlsx": partial(pd.read_excel, engine="openpyxl"),
+        "jsonl": partial(pd.read_json, lines=True),
+    }
     scores = read[suffix](path, dtype={"id": str})
     assert scores["id"].tolist() == ids
     assert scores["review"].tolist() == scores["score"].isna().tolist() == [n == 550 for n in range(600)]

@@ -13,7 +13,7 @@ from samples import as_essays, essay_table, training_set
 
 import equimark as em
 from equimark.core.settings import settings_from
-from equimark.metrics.agreement import pearson
+from equimark.metrics.agreement import pearson, qwk
 from equimark.pipeline.settings import TrainSettings, shipped_configs
 from equimark.scorers import scorer_class
 from equimark.scorers.neural import hardware
@@ -105,12 +105,13 @@ def test_an_interrupted_fit_resumes_to_the_same_result(name, steps, fit, tmp_pat
     assert fit(name, run=Run(1, checkpoints=tmp_path)).history != unbroken.history
 
 
-def test_early_stopping_keeps_the_best_epoch(fit):
+@pytest.mark.parametrize("measure", [pearson, qwk])
+def test_early_stopping_keeps_the_best_epoch(fit, measure):
     noise = np.random.default_rng(7).normal(size=(len(TRAIN), 1))
-    fitted = fit("lstm", training_set(TRAIN, noise), epochs=40, patience=2)
+    fitted = fit("lstm", training_set(TRAIN, noise), Run(rescaled=measure is pearson), epochs=40, patience=2)
     dev_qwk = [row["dev_qwk"] for row in fitted.history]
     assert len(dev_qwk) == np.argmax(dev_qwk) + 3
-    assert pearson(noise[:, 0], fitted.held_out[:, 0]) == pytest.approx(max(dev_qwk), abs=1e-4)
+    assert measure(noise[:, 0], fitted.held_out[:, 0]) == pytest.approx(max(dev_qwk), abs=1e-4)
 
 
 def test_dev_essays_teach_nothing(fit):

@@ -69,7 +69,7 @@ def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: 
     for prompt, own in labels.items():
         _check_enough(prompt, own)
     kind = scorer_class(settings.pipeline.scorer)
-    prompts = {}
+    run, prompts = replace(run, rescaled=settings.pipeline.rescale), {}
     if settings.pipeline.shared_scorer and len(labels) > 1:
         data, units = _pooled(list(labels.values()))
         fitted = kind.fit(data, settings.scorer, run)

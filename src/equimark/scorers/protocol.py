@@ -39,6 +39,8 @@ class Run:
     progress: Progress = silent
     checkpoints: Path | None = None
     """A folder in which a long fit may keep what it needs to resume."""
+    rescaled: bool = True
+    """Whether predictions will be stretched to the targets' mean and SD, so that only their correlation matters."""
     experiment: bool = False
     """Whether the scorer will only score a test fold, so that it may cache its work on those essays too."""
 

@@ -111,9 +111,9 @@ class NeuralScorer(ABC):
         if run.checkpoints is None:
             return None
         fixed = cls(network, settings).fixed_state().values
-        described = [__version__, cls.__name__, asdict(settings), run.seed, fixed, list(data.texts), data.n_levels]
+        described = [__version__, cls.__name__, asdict(settings), run.seed, run.rescaled, fixed, list(data.texts)]
         digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
-        for array in (data.targets.values, data.targets.variances, data.levels, data.groups):
+        for array in (data.targets.values, data.targets.variances, data.levels, [data.n_levels], data.groups):
             digest.update(np.round(array, 6).tobytes())
         return run.checkpoints / f"{digest.hexdigest()[:32]}.checkpoint"
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError
 from equimark.core.progress import track
-from equimark.metrics.agreement import pearson
+from equimark.metrics.agreement import pearson, qwk
 from equimark.scorers.neural.checkpoint import Checkpoint
 from equimark.scorers.neural.hardware import Hardware
 from equimark.scorers.neural.objective import Objective
@@ -145,11 +145,12 @@ class Trainer:
         return self.network.parts(self.hardware.together(compute, rows), self.settings.classifier_scores)
 
     def _judge_on_dev(self, weights: dict[str, Tensor], current: dict[str, Tensor]) -> dict[str, float]:
-        """Predictions are rescaled to the targets' mean and SD afterwards, which makes unrounded QWK Pearson's r."""
+        """By unrounded QWK. For predictions that will be rescaled to the targets' mean and SD, that is Pearson's r."""
+        measure = pearson if self.run.rescaled else qwk
         self.network.load_learned(weights)
         scores, targets = self.dev_scores(), self.objective.targets[self.dev.tolist()].cpu().numpy()
         self.network.load_learned(current)
-        agreement = np.nan_to_num([pearson(y, p) for y, p in zip(targets.T, scores.T, strict=True)]).mean()
+        agreement = np.nan_to_num([measure(y, p) for y, p in zip(targets.T, scores.T, strict=True)]).mean()
         return {"dev_mse": float(np.nanmean((scores - targets) ** 2)), "dev_qwk": float(agreement)}
 
     def _fix_level_means(self) -> None:
