@@ -64,6 +64,8 @@ def adjust(
     grades: str | None = None,
     anchor: Panel | str | os.PathLike[str] | None = None,
     compare: bool = False,
+    essays: Essays | Source | None = None,
+    text: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Panel:
@@ -74,7 +76,14 @@ def adjust(
     settings = RaterSettings(model, method, priors, seed)
     boundaries = None if grades is None else Grades.parse(grades)
     panel = adjusting.adjust(
-        _ratings(ratings), settings, grades=boundaries, anchor=anchor, compare=compare, progress=progress
+        _ratings(ratings),
+        settings,
+        grades=boundaries,
+        anchor=anchor,
+        compare=compare,
+        essays=None if essays is None else _essays(essays),
+        text=text,
+        progress=progress,
     )
     warn_all(panel.warnings)
     return panel
@@ -98,8 +107,9 @@ def train(
     """
     name = None if encoder is None else os.fspath(encoder)
     settings = TrainSettings.make(config, target=target, scorer=scorer, encoder=name, epochs=epochs, seed=seed)
-    essays = essays if isinstance(essays, Essays) else read_essays(essays)
-    result = training.train(essays, None if ratings is None else _ratings(ratings), settings, progress=progress)
+    result = training.train(
+        _essays(essays), None if ratings is None else _ratings(ratings), settings, progress=progress
+    )
     warn_all(result.warnings)
     return result.model
 
@@ -107,6 +117,10 @@ def train(
 def load(folder: str | os.PathLike[str]) -> Model:
     """Open a folder written by `Model.save` or `equimark train`. Nothing in it is run as code."""
     return read_model(folder)
+
+
+def _essays(essays: Essays | Source) -> Essays:
+    return essays if isinstance(essays, Essays) else read_essays(essays)
 
 
 def _ratings(ratings: Ratings | Source) -> Ratings:

@@ -18,7 +18,7 @@ def fit():
     """With items, a repeated rating, a prior for each essay and a free panel mean."""
     ratings = simulate_ratings(40, 4, n_items=2, scale=Scale(1, 4)).ratings
     rng = np.random.default_rng(0)
-    prior = AbilityPrior(rng.normal(0.5, 0.3, 40), rng.uniform(0.6, 1.1, 40), free_panel_means=True)
+    prior = AbilityPrior(rng.normal(0.5, 0.3, 40), rng.uniform(0.6, 1.1, 40), panel_sd=1)
     return fit_raters(ratings.select([*range(len(ratings)), 0]), prior=prior)
 
 

@@ -29,6 +29,12 @@ def adjust(
     anchor: Annotated[
         Path | None, Option(metavar="DIR", help="An earlier output: keep its raters fixed, and score on its scale.")
     ] = None,
+    essays: Annotated[
+        Path | None, Option("--essays", metavar="ESSAYS", help="Compare raters who share no essay, by the text.")
+    ] = None,
+    text: Annotated[
+        str | None, Option(metavar="link|score", help="The text informs only the raters (default), or each score too.")
+    ] = None,
     compare: Annotated[
         bool | None,
         Option("--compare/--no-compare", help="Test the models against the plain mean. Default: only on small tables."),
@@ -45,9 +51,12 @@ def adjust(
 
     settings, grades = RaterSettings(model, method, priors, seed, draws=draws), tables.boundaries()
     files.check_output(output, force=force, folder=True)
-    marks = tables.read_ratings(ratings)
+    texts, marks = tables.read_both(essays, ratings) if essays else (None, None)
+    marks = marks or tables.read_ratings(ratings)
     with console.progress_bars() as progress:
-        panel = pipeline.adjust(marks, settings, grades=grades, anchor=anchor, compare=compare, progress=progress)
+        panel = pipeline.adjust(
+            marks, settings, grades=grades, anchor=anchor, compare=compare, essays=texts, text=text, progress=progress
+        )
         progress("Writing the results", 0, None)
         page = panel_page(panel)
         with files.output_folder(output, force=force) as folder:

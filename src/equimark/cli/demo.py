@@ -19,8 +19,9 @@ def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Fo
     with files.output_folder(output, force=force) as folder, console.progress_bars() as progress:
         result = run(folder, seed, progress)
         page = demo_page(result)
-        with files.output_folder(folder / "raters", force=False) as raters:
-            write_adjustment(result.panel, panel_page(result.panel), raters)
+        for name, panel in (("raters", result.panel), ("classes", result.school)):
+            with files.output_folder(folder / name, force=False) as inner:
+                write_adjustment(panel, panel_page(panel), inner)
         with files.output_folder(folder / "model", force=False) as model:
             write_training(result.training, training_page(result.training), model)
         files.write_table(result.scores, folder / "scores.csv")
@@ -32,7 +33,7 @@ def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Fo
 def _check_templates(folder: Path) -> None:
     """A template that is newer than the report has been edited, and may hold someone's real marks by now."""
     report = folder / "report.html"
-    for path in (folder / name for name in ("marks.csv", "essays.csv", "new_essays.csv")):
+    for path in (folder / name for name in ("marks.csv", "essays.csv", "new_essays.csv", "classes.csv")):
         if report.is_file() and path.is_file() and path.stat().st_mtime > report.stat().st_mtime + 2:
             raise UsageError(
                 f"{path} has been edited, so even --force won't replace it; move it or choose another folder"

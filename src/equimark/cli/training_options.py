@@ -28,7 +28,9 @@ def _option(metavar: str, text: str) -> object:
 class TrainingOptions:
     """An option group (see `cli.groups`). What is left at None comes from the config, or else is the default."""
 
-    target: Annotated[str | None, _option("adjusted|raw", "What to learn. Default: adjusted, given --ratings.")] = None
+    target: Annotated[
+        str | None, _option("adjusted|raw|joint", "What to learn. Default: adjusted, given --ratings.")
+    ] = None
     scorer: Annotated[str | None, _option("NAME", f"One of {', '.join(SCORERS)}. Default: kernel.")] = None
     encoder: Annotated[str | None, _option("HUB_NAME_OR_FOLDER", "For bert and multiscale. Default: BERT-base.")] = None
     epochs: Annotated[int | None, _option("N", "For the neural scorers: the most passes over the essays.")] = None

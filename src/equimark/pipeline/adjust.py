@@ -6,15 +6,18 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
-from equimark.core.errors import DataError
+from equimark.core.errors import DataError, UsageError
+from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.wording import listing
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.adjust_saved import load_fit
-from equimark.raters import RaterSettings
-from equimark.raters.analysis import Analysis, analyse
+from equimark.pipeline.matching import essays_by_rated_prompt
+from equimark.pipeline.text_link import link_by_text, text_mode
+from equimark.raters import RaterSettings, fit_raters
+from equimark.raters.analysis import Analysis, analyse_fit
 from equimark.raters.layout import Anchor
 
 COMPARED_RATINGS, COMPARED_LEVELS = 10_000, 12
@@ -30,30 +33,45 @@ def adjust(
     grades: Grades | None = None,
     anchor: Panel | str | PathLike[str] | None = None,
     compare: bool | None = None,
+    essays: Essays | None = None,
+    text: str | None = None,
     progress: Progress = silent,
 ) -> Panel:
     """Fit the rater model, and give each essay the score that the whole panel would be expected to give it.
 
     `anchor` is an earlier result, or its folder: its raters stay fixed, and the scores are on its scale. `compare`
-    tests the three models and the plain mean on held-out ratings; by default only small tables are tested.
+    tests the three models and the plain mean on held-out ratings; by default only small tables are tested. With `essays`,
+    their text informs the raters (`text` is "link", the default) or each score too ("score").
     """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
+    if essays is None and text is not None:
+        raise UsageError("--text needs the essays: pass --essays")
+    if essays is not None and anchor is not None:
+        raise UsageError("pass --anchor or --essays, not both: each sets the scale in its own way")
+    mode = None if essays is None else text_mode(text or "link", settings)
     anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Panel) else load_fit(anchor)
     parts = ratings.by_prompt()
-    analyses = {}
+    texts = {} if essays is None else essays_by_rated_prompt(essays, ratings)
+    analyses, links = {}, {}
     for prompt, part in parts.items():
         try:
             fixed = None if anchors is None else _anchor_for(prompt, anchors)
             cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and part.scale.n_levels <= COMPARED_LEVELS
-            analysis = analyse(
-                part, settings, anchor=fixed, compare=cheap if compare is None else compare, progress=progress
+            fit = fit_raters(part, settings, anchor=fixed, progress=progress)
+            if mode:
+                links[prompt] = link_by_text(fit, part, texts[prompt], progress)
+                fit = links[prompt].fit(mode)
+            analysis = analyse_fit(
+                fit, part, compare=cheap and not mode if compare is None else compare, progress=progress
             )
+            if mode:
+                analysis = replace(analysis, scores=analysis.scores.join(links[prompt].columns(mode)))
         except DataError as error:
             cause = error.cause if prompt is None else f"prompt {prompt}: {error.cause}"
             raise DataError(cause, ratings.reading.source, error.row) from None
         analyses[prompt] = _with_kept(with_grades(analysis, grades), part)
-    return Panel(analyses, ratings.reading, grades, anchors or {})
+    return Panel(analyses, ratings.reading, grades, anchors or {}, mode, links)
 
 
 def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor:

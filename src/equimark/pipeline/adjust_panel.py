@@ -15,6 +15,7 @@ from equimark.core.errors import check_choice
 from equimark.core.grades import Grades
 from equimark.core.reading import Reading
 from equimark.pipeline.adjust_saved import save_fit
+from equimark.pipeline.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
 from equimark.raters.layout import Anchor
 
@@ -44,6 +45,9 @@ class Panel:
     grades: Grades | None = None
     earlier: Mapping[str | None, Anchor] = field(default_factory=dict)
     """The fit that this one is anchored to. Not public."""
+    text: Mode | None = None
+    links: Mapping[str | None, TextLink] = field(default_factory=dict)
+    """By prompt, where text was given. Not public."""
 
     @property
     def raters(self) -> pd.DataFrame:
@@ -62,6 +66,9 @@ class Panel:
         check_choice("table", name, TABLES)
         parts = {prompt: getattr(analysis, name).copy() for prompt, analysis in self.analyses.items()}
         for prompt, part in parts.items():
+            if prompt in self.links and name in ("raters", "scores"):  # the analysis sees linked panels as one
+                design = self.links[prompt].unlinked.design
+                part["panel"] = (design.rater_panel if name == "raters" else design.essay_panel).to_numpy()
             if prompt is not None:
                 part.insert(0, "prompt", prompt)
         filled = [part for part in parts.values() if len(part)] or list(parts.values())[:1]
@@ -81,7 +88,9 @@ class Panel:
     @property
     def summary(self) -> dict[str, Any]:
         """With prompts, the totals come first and `prompts` holds each one's figures."""
-        parts = {prompt: self._summary(analysis) for prompt, analysis in self.analyses.items()}
+        parts = {
+            prompt: self._summary(analysis) | self._text_summary(prompt) for prompt, analysis in self.analyses.items()
+        }
         warnings = [*self.reading.warnings, *self.warnings]
         if None in parts:
             return {**parts[None], "warnings": warnings}
@@ -119,6 +128,18 @@ class Panel:
         if len(analysis.comparison):
             summary["comparison"] = analysis.comparison.to_dict("records")
         return summary
+
+    def _text_summary(self, prompt: str | None) -> dict[str, Any]:
+        if prompt not in self.links:
+            return {}
+        link, share = self.links[prompt], float(self.analyses[prompt].scores["machine_share"].mean())
+        text = {
+            "mode": self.text,
+            "used": link.joint is not None,
+            "correlation": link.correlation,
+            "machine_share": share,
+        }
+        return {"panels": link.unlinked.design.n_panels, "text": text}
 
     def anchors(self) -> dict[str | None, Anchor]:
         """The fit of each prompt, with the earlier fit's other prompts. Not public."""

@@ -8,15 +8,20 @@ import pandas as pd
 
 from equimark import files
 from equimark.core.progress import Progress
+from equimark.core.ratings import Ratings
 from equimark.pipeline.adjust import adjust
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.train import Training, train
 from equimark.raters import RaterSettings
+from equimark.simulate.classes import simulate_classes
 from equimark.simulate.essays import simulate_essays
-from equimark.simulate.ratings import random_raters, simulate_ratings
+from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ratings
 
 MARKED, UNMARKED, RATERS = 400, 200, 10
+CLASS_SIZE = 30
+_TEACHERS = {"T1": -0.8, "T2": 0.3, "T3": -0.3, "T4": 0.0, "T5": 0.9, "T6": -0.1}
+"""Their severities, from the weakest class to the strongest."""
 _QUIRKS = {1: "lenient", 3: "erratic", 6: "harsh", 8: "hugs the middle"}
 
 
@@ -32,6 +37,10 @@ class Demo:
     """For the marked essays: the `simulated` score, the `raw_mean`, and the `adjusted` score from `low` to `high`."""
     unmarked: pd.DataFrame
     """For the others: the `simulated` score, the machine's `estimate`, `low` and `high`, and an unseen `human` mark."""
+    school: Panel
+    """A second simulation, in which each teacher marks only their own class, linked by text."""
+    pupils: pd.DataFrame
+    """Its `simulated` scores, the `raw_mean`, and the adjusted score without and with the link."""
 
 
 def demo(folder: Path, seed: int, progress: Progress) -> Demo:
@@ -47,8 +56,7 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
     files.write_table(essays[:MARKED], folder / "essays.csv")
     files.write_table(essays[MARKED:], folder / "new_essays.csv")
 
-    ratings = files.read_ratings(folder / "marks.csv")
-    ratings = replace(ratings, reading=replace(ratings.reading, source="marks.csv (simulated)"))
+    ratings = _simulated(files.read_ratings(folder / "marks.csv"), folder / "marks.csv")
     panel = adjust(ratings, RaterSettings(seed=seed), compare=False, progress=progress)
     training = train(
         files.read_essays(folder / "essays.csv"), ratings, TrainSettings.make(seed=seed), progress=progress
@@ -58,6 +66,7 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
     simulated = truth.essays["adjusted"].rename("simulated")
     found = panel.raters.set_index("rater").rename(columns={"severity": "estimate", "severity_se": "se"})
     unseen = marks[~given].sample(frac=1, random_state=seed).groupby("id")["score"].first().rename("human")
+    school, pupils = _six_teachers(folder, seed, progress)
     return Demo(
         panel,
         training,
@@ -65,4 +74,22 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
         raters=truth.raters[["severity", "quirk"]].join(found[["estimate", "se", "diagnosis"]]),
         marked=panel.scores.set_index("id")[["raw_mean", "adjusted", "low", "high"]].join(simulated),
         unmarked=scores.set_index("id")[["estimate", "low", "high"]].join([simulated, unseen]),
+        school=school,
+        pupils=pupils,
     )
+
+
+def _six_teachers(folder: Path, seed: int, progress: Progress) -> tuple[Panel, pd.DataFrame]:
+    theta = np.random.default_rng([seed, 5]).normal(size=CLASS_SIZE * len(_TEACHERS))
+    truth = simulate_classes(theta, [SimulatedRater(*teacher) for teacher in _TEACHERS.items()], seed=seed)
+    path = folder / "classes.csv"
+    files.write_table(truth.ratings.table.assign(text=simulate_essays(theta, seed + 1)), path)
+    ratings, essays = _simulated(files.read_ratings(path), path), files.read_essays(path, scored=False)
+    school = adjust(ratings, RaterSettings(seed=seed), essays=essays, progress=progress)
+    pupils = school.scores.set_index("id")[["raw_mean", "adjusted_unlinked", "adjusted"]]
+    return school, pupils.join(truth.essays["adjusted"].rename("simulated"))
+
+
+def _simulated(ratings: Ratings, path: Path) -> Ratings:
+    """So that their report, which may be forwarded alone, says so too."""
+    return replace(ratings, reading=replace(ratings.reading, source=f"{path.name} (simulated)"))

@@ -64,6 +64,7 @@ def run_fold(
 def _described(labels: Labels) -> list[Any]:
     numbers = (labels.targets.values, labels.targets.variances, labels.marks, labels.scores)
     return [
+        labels.kind,
         labels.essays.table.to_dict("list"),
         labels.scale.to_json(),
         [np.round(part, 6).tolist() for part in numbers],

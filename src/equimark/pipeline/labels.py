@@ -17,13 +17,15 @@ from equimark.core.wording import count, listing
 from equimark.guards.blank import blank_flags
 from equimark.pipeline.matching import rating_keys, ratings_by_prompt
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.text_link import TextLink, link_by_text, text_mode
 from equimark.raters import RaterFit, describe_design, fit_raters
 
 _ABILITIES = np.linspace(-6, 6, 241)
 
 _RAW_INSTEAD = (
     "No essay was marked by two people, so a harsh rater can't be told from a weak pile of essays, and the scorer "
-    "learns the raw marks. If the essays were dealt at random, pass --target adjusted."
+    "learns the raw marks. Pass --target joint to compare the raters by the text, or --target adjusted if the "
+    "essays were dealt at random."
 )
 
 
@@ -32,13 +34,14 @@ class Labels:
     """One prompt's essays that have both words and marks, and what a scorer should learn from them."""
 
     essays: Essays
-    kind: Literal["adjusted", "raw"]
+    kind: Literal["adjusted", "raw", "joint"]
     scale: Scale
     targets: Targets
     marks: Floats
     """Essays × raters, packed to the left: each human's score for the essay, and then NaN."""
     ratings: Ratings | None = None
     fit: RaterFit | None = None
+    link: TextLink | None = None
 
     @property
     def scores(self) -> Floats:
@@ -91,8 +94,8 @@ def make_labels(
     """
     target = settings.pipeline.target
     if ratings is None:
-        if target == "adjusted":
-            raise UsageError("the target adjusted needs to know who gave which mark: pass --ratings")
+        if target not in (None, "raw"):
+            raise UsageError(f"the target {target} needs to know who gave which mark: pass --ratings")
         return {prompt: own_labels(own) for prompt, own in essays.by_prompt().items()}, []
 
     labels: dict[str | None, Labels] = {}
@@ -105,6 +108,8 @@ def make_labels(
         if target == "raw" or (target is None and design.every_rater_alone):
             labels[prompt] = raw_labels(own, marks)
             found = [_RAW_INSTEAD] if target is None and design.n_raters > 1 else []
+        elif target == "joint":
+            labels[prompt], found = _joint_labels(own, marks, settings, progress)
         else:
             fit = fits[id(marks)] = fits.get(id(marks)) or fit_raters(marks, settings.raters, progress=progress)
             labels[prompt] = adjusted_labels(own, marks, fit, fit.abilities)
@@ -131,6 +136,25 @@ def adjusted_labels(essays: Essays, ratings: Ratings, fit: RaterFit, abilities: 
     own = abilities.loc[rating_keys(essays, ratings)]
     targets = Targets(own[["theta"]].to_numpy(), own[["se"]].to_numpy() ** 2, shrunk=True)
     return Labels(essays, "adjusted", fit.scale, targets, human_marks(essays, ratings), ratings, fit)
+
+
+def _joint_labels(
+    essays: Essays, ratings: Ratings, settings: TrainSettings, progress: Progress
+) -> tuple[Labels, list[str]]:
+    """With warnings. Where the text can't be used, the labels are those that the default target would give."""
+    text_mode("link", settings.raters)
+    if settings.pipeline.shared_scorer:
+        raise UsageError("the target joint links raters within one prompt, so it can't train a shared scorer")
+    link = link_by_text(fit_raters(ratings, settings.raters, progress=progress), ratings, essays, progress)
+    fit = link.fit("link")
+    if link.joint:
+        targets = link.targets(rating_keys(essays, ratings))
+        labels = Labels(essays, "joint", fit.scale, targets, human_marks(essays, ratings), ratings, fit, link)
+    elif fit.design.every_rater_alone:
+        return raw_labels(essays, ratings), [f"{link.refusal} The scorer learns the raw marks."]
+    else:
+        labels = adjusted_labels(essays, ratings, fit, fit.abilities)
+    return labels, list(fit.warnings)
 
 
 def human_marks(essays: Essays, ratings: Ratings) -> Floats:

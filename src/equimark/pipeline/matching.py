@@ -23,12 +23,7 @@ def rating_keys(essays: Essays, ratings: Ratings) -> "pd.Index[str]":
     return keys
 
 
-def ratings_by_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Ratings]:
-    """The ratings that inform the rater model of each of the essays' prompts.
-
-    Ratings that name no prompt are one marking exercise, and all prompts get all of them, unless the prompts are
-    marked on different scales.
-    """
+def _matching_keys(essays: Essays, ratings: Ratings) -> "pd.Index[str]":
     keys = rating_keys(essays, ratings)
     if not keys.isin(ratings.table["id"]).any():
         raise DataError(
@@ -36,7 +31,25 @@ def ratings_by_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Rati
             f"{essays.reading.source} ({listing(keys, 3)}); name the ID column with --column id=NAME",
             ratings.reading.source,
         )
-    prompts = essays.by_prompt()
+    return keys
+
+
+def essays_by_rated_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Essays]:
+    """The essays that each of the ratings' prompts may refer to."""
+    _matching_keys(essays, ratings)
+    named = "prompt" in essays.table and "prompt" in ratings.table
+    return {
+        prompt: essays.select(essays.table["prompt"] == prompt) if named else essays for prompt in ratings.by_prompt()
+    }
+
+
+def ratings_by_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Ratings]:
+    """The ratings that inform the rater model of each of the essays' prompts.
+
+    Ratings that name no prompt are one marking exercise, and all prompts get all of them, unless the prompts are
+    marked on different scales.
+    """
+    keys, prompts = _matching_keys(essays, ratings), essays.by_prompt()
     if "prompt" in ratings.table:
         named = ratings.by_prompt()
         if None in prompts and len(named) == 1:

@@ -22,7 +22,7 @@ _SHIPPED = resources.files("equimark.pipeline") / "configs"
 @dataclass(frozen=True)
 class PipelineSettings:
     scorer: str = "kernel"
-    target: Literal["adjusted", "raw"] | None = None
+    target: Literal["adjusted", "raw", "joint"] | None = None
     """By default `adjusted` where there are ratings that link the raters."""
     seed: int = 0
     rescale: bool = True

@@ -17,11 +17,11 @@ from equimark.core.wording import count
 from equimark.pipeline.accuracy import accuracy, against_one_human
 from equimark.pipeline.calibration import WEAK, Calibration
 from equimark.pipeline.labels import Labels, make_labels, usable
-from equimark.pipeline.matching import essay_groups
+from equimark.pipeline.matching import essay_groups, rating_keys
 from equimark.pipeline.model import Model, PromptModel
 from equimark.pipeline.settings import TrainSettings
 from equimark.scorers import scorer_class
-from equimark.scorers.protocol import Fitted, Run, TrainingSet
+from equimark.scorers.protocol import Fitted, Marking, Run, TrainingSet
 
 LEAST_ESSAYS = 10
 
@@ -110,10 +110,12 @@ def _check_enough(prompt: str | None, labels: Labels) -> None:
 
 def _training_set(labels: Labels) -> TrainingSet:
     essays, scale = labels.essays, labels.scale
-    levels = scale.index(labels.scores)
-    return TrainingSet(
-        essays.texts, labels.targets, levels, scale.n_levels, essay_groups(essays), None, essays.ids, labels.ratings
-    )
+    data = TrainingSet(essays.texts, labels.targets, scale.index(labels.scores), scale.n_levels, essay_groups(essays))
+    if not (labels.link and labels.fit and labels.ratings):
+        return data
+    rated = labels.fit.marks.essays.get_indexer(rating_keys(essays, labels.ratings))
+    panels = labels.link.unlinked.design.essay_panel.to_numpy()[rated]
+    return replace(data, panels=panels, marking=Marking(labels.fit, rated))
 
 
 def _pooled(prompts: list[Labels]) -> tuple[TrainingSet, list[tuple[float, float]]]:
@@ -136,7 +138,7 @@ def _calibrate(
     if known.sum() < 2:
         cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
         raise DataError(cause, labels.essays.reading.source)
-    calibration = Calibration.fit(labels, held_out, settings.pipeline.rescale)
+    calibration = Calibration.fit(replace(labels, fit=fitted.raters or labels.fit), held_out, settings.pipeline.rescale)
     table = pd.DataFrame(calibration.columns(held_out[known]), np.flatnonzero(known)).assign(human=labels.scores[known])
     return PromptTraining(labels, fitted, calibration, table)
 

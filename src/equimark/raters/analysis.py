@@ -82,7 +82,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     progress(_LABEL, 0, 3)
     # A simpler model, or an anchor, would hide the very habits that the diagnoses look for.
     is_full = anchor is None and (settings.model, settings.method, settings.priors) == ("gmfrm", "map", "default")
-    screening = None if is_full else _screen_afresh(replace(ratings, declared_scale=fit.scale), progress)
+    screening = None if is_full or fit.joint else _screen_afresh(replace(ratings, declared_scale=fit.scale), progress)
     scores = score_table(fit)
     progress(_LABEL, 1, 3)
     residuals = Residuals.of(fit.estimate.posterior)

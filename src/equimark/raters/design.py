@@ -15,6 +15,11 @@ from equimark.raters.marks import Marks
 
 FEW_RATINGS = 10
 
+_REMEDIES = (
+    "The essays' text can link them: pass --essays ESSAYS --text link to adjust, or --target joint to train. Or "
+    "`equimark plan --ratings` lists the extra ratings that would."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -58,8 +63,7 @@ class Design:
             return (
                 f"No essay was marked by two people, so the {self.n_raters:,} raters can't be compared: a harsh rater "
                 "looks the same as a weak pile of essays. Adjusting assumes that every rater's pile is equally good, "
-                "which holds only if the essays were dealt at random. `equimark plan --ratings` lists the second "
-                "markings that would link the raters."
+                f"which holds only if the essays were dealt at random. {_REMEDIES}"
             )
         essays = np.bincount(self.essay_panel)
         panels = (
@@ -70,7 +74,7 @@ class Design:
             f"The raters form {self.n_panels:,} unlinked panels that share no essay ({'; '.join(panels)}"
             f"{'; ...' if self.n_panels > 3 else ''}). The model can't compare them: it assumes that their essays are "
             "equally good on average, which erases any real gap. Compare raters and scores within a panel only. "
-            "`equimark plan --ratings` lists the extra ratings that would link the panels."
+            f"{_REMEDIES}"
         )
 
 

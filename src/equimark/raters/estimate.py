@@ -57,7 +57,7 @@ def estimate(
     """Fit the raters and items. `panel` numbers each rater's panel from 0."""
     pin_slope = prior is None and marks.per_essay.max() == 1
     prior = prior or AbilityPrior.standard(len(marks.essays))
-    means = GroupMeans(panel, 1.0) if prior.free_panel_means else None
+    means = GroupMeans(panel, prior.panel_sd) if prior.panel_sd else None
     layout = lay_out(marks, settings, anchor, means, pin_slope=pin_slope)
     vector = _start(layout)
     posterior = Posterior.settle(marks, prior, layout.cells(vector))

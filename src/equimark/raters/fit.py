@@ -37,6 +37,8 @@ class RaterFit:
     anchor: Anchor | None = None
     sample: Sample | None = None
     """The draws of NUTS. `estimate` then stands at their mean."""
+    joint: Estimate | None = None
+    """The estimate under the essays' own priors, where those link the panels. See `linked`."""
 
     @property
     def marks(self) -> Marks:
@@ -71,7 +73,7 @@ class RaterFit:
     def uncertainty(self) -> Uncertainty:
         if self.sample:
             return Uncertainty.from_draws(self.estimate.layout, self.sample.draws)
-        return Uncertainty.from_curvature(self.estimate)
+        return Uncertainty.from_curvature(self.joint or self.estimate)
 
     @property
     def abilities(self) -> pd.DataFrame:
@@ -83,6 +85,19 @@ class RaterFit:
     def expected_score(self, theta: ArrayLike) -> Floats:
         """The rater-adjusted score: the mark expected at an ability, averaged over all raters and items."""
         return self.scale.minimum + self.scale.step * self.reference.expected_level(np.asarray(theta, dtype=float))
+
+    def linked(self, prior: AbilityPrior) -> "RaterFit":
+        """This fit, whose prior made all its raters comparable, as one panel. The essays are scored under `prior`."""
+        own = self.estimate.posterior
+        posterior = own if prior is own.prior else Posterior.settle(self.marks, prior, own.cells)
+        panels = {name: getattr(self.design, name) * 0 + 1 for name in ("essay_panel", "rater_panel")}
+        return replace(
+            self,
+            design=replace(self.design, **panels),
+            estimate=replace(self.estimate, posterior=posterior),
+            warnings=tuple(warning for warning in self.warnings if warning != self.design.unlinked),
+            joint=self.estimate,
+        )
 
     def place(self, ratings: Ratings) -> pd.DataFrame:
         """`abilities` for other ratings, with the raters held fixed.

@@ -22,8 +22,8 @@ class AbilityPrior:
 
     mean: Floats
     sd: Floats
-    free_panel_means: bool = False
-    """Estimate a further shift for each panel."""
+    panel_sd: float = 0.0
+    """If above 0, each panel's mean gets a further shift, which is estimated under a normal prior of this SD."""
 
     @cached_property
     def precision(self) -> Floats:

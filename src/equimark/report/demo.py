@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from equimark.metrics.agreement import pearson, rmse
-from equimark.pipeline.demo import MARKED, RATERS, UNMARKED, Demo
+from equimark.pipeline.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
 
@@ -15,6 +15,8 @@ _FILES = {
     "raters/": "From: equimark adjust marks.csv -o raters. Its report.html is the one to forward.",
     "model/": "From: equimark train essays.csv --ratings marks.csv -o model",
     "scores.csv": "From: equimark score model new_essays.csv -o scores.csv",
+    "classes.csv": "Input: six teachers' marks for their own classes, with the essays.",
+    "classes/": "From: equimark adjust classes.csv --essays classes.csv --text link -o classes",
 }
 
 
@@ -65,6 +67,20 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
             f"The scorer's 90% intervals hold {covered:.0%} of that rater's marks, which it never saw.",
             "good" if machine < human else "plain",
         ),
+        _school_finding(demo.pupils),
+    )
+
+
+def _school_finding(pupils: pd.DataFrame) -> Finding:
+    raw, alone, linked = (
+        pearson(pupils["simulated"], pupils[name]) for name in ("raw_mean", "adjusted_unlinked", "adjusted")
+    )
+    return Finding(
+        f"Where six teachers each mark only their own class, raw marks correlate {raw:.2f} with the simulated scores, "
+        f"and marks linked by the essays' text {linked:.2f}.",
+        f"That is a second simulation, with {CLASS_SIZE} pupils to a class. The rater model alone can't tell a harsh "
+        f"teacher from a weak class, and reaches {alone:.2f}.",
+        "good" if linked > raw else "plain",
     )
 
 

@@ -17,7 +17,7 @@ from equimark.report.page import Chart
 _MOST_PANELS = 12
 _MOST_POINTS = 3000
 _UNSEEN = "an essay that the scorer didn't learn from"
-_LOSS_NAMES = {"mse": "MSE", "sim": "SIM", "mr": "MR", "cl": "CL", "ce": "cross-entropy"}
+_LOSS_NAMES = {"mse": "MSE", "sim": "SIM", "mr": "MR", "cl": "CL", "ce": "cross-entropy", "nll": "likelihood"}
 
 
 def machine_against_human(tables: Mapping[str, tuple[pd.DataFrame, Scale]], human: str, dot: str = _UNSEEN) -> Chart:

@@ -13,6 +13,7 @@ from equimark.raters.analysis import analyse_fit
 from equimark.report.page import Finding, Page, Section
 from equimark.report.raters import figures
 from equimark.report.raters.findings import findings as rater_findings
+from equimark.report.raters.text_link import link_findings
 from equimark.report.scorer_charts import loss_curves, machine_against_human
 from equimark.report.scorer_findings import (
     LIMITS,
@@ -28,7 +29,7 @@ _MOST_RATER_MODELS = 4
 def training_page(training: Training, grades: Grades | None = None) -> Page:
     prompts, scorer = training.prompts, training.settings.pipeline.scorer
     kinds = {own.labels.kind for own in prompts.values()}
-    human = "Rater-adjusted score" if kinds == {"adjusted"} else "Human score"
+    human = "Rater-adjusted score" if "raw" not in kinds else "Human score"
     accuracy = pd.DataFrame([{"prompt": p or "", "n": len(own.held_out), **own.accuracy} for p, own in prompts.items()])
     about_raters, rater_sections = _raters(training, grades)
 
@@ -98,6 +99,8 @@ def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], l
             continue
         analysis = with_grades(analyse_fit(fit, replace(ratings, kept=None)), grades)
         found = rater_findings(replace(analysis, warnings=()), grades)[:2]
+        if link := training.prompts[prompt].labels.link:
+            found = [*link_findings(link, "link"), *found]
         findings += [replace(finding, headline=prefix + finding.headline) for finding in found]
         charts = (figures.severity(analysis), figures.scale_use(analysis), figures.raw_against_adjusted(analysis))
         sections.append(Section(f"{prefix}The raters", (*charts, "`equimark adjust` gives the full analysis.")))

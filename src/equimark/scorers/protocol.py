@@ -3,14 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, silent
-from equimark.core.ratings import Ratings
 from equimark.core.targets import Targets
+
+if TYPE_CHECKING:
+    from equimark.raters import RaterFit
+
+
+@dataclass(frozen=True, eq=False)
+class Marking:
+    """The raw ratings behind targets that are abilities."""
+
+    fit: "RaterFit"
+    essays: Ints
+    """Each training essay's number in `fit.marks`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +37,8 @@ class TrainingSet:
     """Essays with the same number share a writer or a text, and belong on the same side of any split."""
     panels: Ints | None = None
     """Where given, differences between these sets of essays may be the raters' doing, and are best not learned."""
-    ids: Sequence[str] = ()
-    ratings: Ratings | None = None
-    """The marks behind the targets, matched by `ids`."""
+    marking: Marking | None = None
+    """Where given, a scorer that can should learn from the raw ratings, together with the raters."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class Fitted:
     chosen: Mapping[str, Any] = field(default_factory=dict)
     """What the fit chose for itself, for the report."""
     warnings: tuple[str, ...] = ()
+    raters: "RaterFit | None" = None
+    """The raters, if the scorer has learned them along with itself."""
 
 
 class Scorer(Protocol):

@@ -13,7 +13,7 @@ from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
 from equimark.report.page import Finding
 
-_GRAVE = re.compile("converge|anchor|on every item")
+_GRAVE = re.compile("converge|anchor|on every item|^The text ")
 _HABITS = {
     "erratic": ("is erratic", "are erratic"),
     "hugs the middle": ("hugs the middle of the scale", "hug the middle of the scale"),

@@ -10,6 +10,7 @@ from equimark.pipeline.adjust_panel import Panel
 from equimark.report.page import Block, Finding, Page, Section, Table
 from equimark.report.raters.findings import findings
 from equimark.report.raters.sections import chart_sections, table_sections
+from equimark.report.raters.text_link import link_findings, link_sections
 
 _MOST_PROMPTS = 8
 
@@ -20,24 +21,34 @@ def panel_page(panel: Panel) -> Page:
     sizes = (count(summary[f"n_{name}s"], name) for name in ("rating", "essay", "rater"))
     subtitle = "{}: {} of {} by {}".format(panel.reading.source, *sizes)
     if len(analyses) == 1:
-        (analysis,) = analyses.values()
-        sections = (*chart_sections(analysis), *table_sections(analysis), *_reading(panel.reading))
-        return Page("Raters and adjusted scores", subtitle, tuple(findings(analysis, panel.grades)), sections)
+        ((prompt, analysis),) = analyses.items()
+        sections = (*_charts(panel, prompt), *table_sections(analysis), *_reading(panel.reading))
+        return Page("Raters and adjusted scores", subtitle, tuple(_findings(panel, prompt)), sections)
     largest = sorted(analyses, key=lambda prompt: -analyses[prompt].fit.design.n_ratings)[:_MOST_PROMPTS]
     changed = f"Adjusting changes the grade of {summary['grades_changed']:,} of {count(summary['n_essays'], 'essay')}."
     found = [Finding(changed, f"Each of the {len(analyses):,} prompts was fitted on its own.")]
     charts, tables = [_overview(panel)], []
     for prompt in filter(largest.__contains__, analyses):
-        own = findings(analyses[prompt], panel.grades)
+        own = _findings(panel, prompt)
         chosen = [finding for rank, finding in enumerate(own) if rank < 2 or finding.tone == "warning"]
         found += [replace(finding, headline=f"Prompt {prompt}: {finding.headline}") for finding in chosen]
-        charts += _of_prompt(prompt, chart_sections(analyses[prompt]))
+        charts += _of_prompt(prompt, _charts(panel, prompt))
         tables += _of_prompt(prompt, table_sections(analyses[prompt]))
     unlinked = sum(analysis.fit.design.n_panels > 1 and not analysis.fit.anchor for analysis in analyses.values())
     if unlinked:
         headline = f"In {count(unlinked, 'prompt')} the raters form unlinked panels, which the model can't compare."
         found.insert(0, Finding(headline, "Compare raters and scores within a panel only.", "warning"))
     return Page("Raters and adjusted scores", subtitle, tuple(found), (*charts, *tables, *_reading(panel.reading)))
+
+
+def _findings(panel: Panel, prompt: str | None) -> list[Finding]:
+    about_text = link_findings(panel.links[prompt], panel.text) if panel.text else []
+    return about_text + findings(panel.analyses[prompt], panel.grades)
+
+
+def _charts(panel: Panel, prompt: str | None) -> list[Section]:
+    about_text = link_sections(panel.links[prompt], panel.analyses[prompt]) if panel.text else []
+    return about_text + chart_sections(panel.analyses[prompt])
 
 
 def _of_prompt(prompt: str | None, sections: list[Section]) -> list[Section]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from equimark.core.arrays import Ints
 from equimark.scorers.neural.classes import Classes
 from equimark.scorers.neural.losses.contrastive import contrastive
+from equimark.scorers.neural.losses.marginal import MarginalLikelihood
 from equimark.scorers.neural.losses.mse import mse
 from equimark.scorers.neural.losses.ranking import margin_ranking
 from equimark.scorers.neural.losses.similarity import similarity
@@ -26,6 +27,8 @@ class Objective:
     """Standardised, essays × traits, NaN for gaps."""
     weights: Tensor
     classes: Classes
+    marginal: MarginalLikelihood | None = None
+    """Where given, it takes the place and the weight of MSE."""
 
     def loss_weights(self, stage: int) -> dict[str, float]:
         """Stage 1 trains the level classifier alone; stage 2 trains the score."""
@@ -33,7 +36,13 @@ class Objective:
             return {"ce": 1.0}
         s = self.settings
         cl = s.cl / (s.lambda1 + 2 * s.lambda2) if s.balance else s.cl
-        weights = {"mse": s.mse, "sim": s.sim, "mr": s.mr, "ce": s.ce, "cl": cl if self.classes.count > 1 else 0}
+        weights = {
+            "nll" if self.marginal else "mse": s.mse,
+            "sim": s.sim,
+            "mr": s.mr,
+            "ce": s.ce,
+            "cl": cl if self.classes.count > 1 else 0,
+        }
         return {name: weight for name, weight in weights.items() if weight}
 
     def terms(self, outputs: Tensor, rows: Ints, stage: int, rng: np.random.Generator) -> dict[str, Tensor]:
@@ -43,7 +52,9 @@ class Objective:
         own, classified = self.classes.of_essay[rows][has_class], torch.as_tensor(has_class, device=outputs.device)
         terms = {}
         for name, weight in self.loss_weights(stage).items():
-            if name not in ("ce", "cl"):
+            if self.marginal and name == "nll":
+                term = self.marginal(self.network.units[0, 0] + self.network.units[1, 0] * scores[:, 0], rows)
+            elif name not in ("ce", "cl"):
                 term = self._mean_over_traits(name, scores, rows)
             elif not len(own):
                 term = outputs.sum() * 0

@@ -14,6 +14,7 @@ import torch
 from accelerate import PartialState
 
 from equimark.core.arrays import Bools, Floats
+from equimark.core.errors import UsageError
 from equimark.core.progress import within
 from equimark.core.settings import settings_from
 from equimark.core.splits import deal
@@ -21,6 +22,7 @@ from equimark.core.targets import Targets
 from equimark.core.version import __version__
 from equimark.scorers.neural.classes import Classes
 from equimark.scorers.neural.hardware import Hardware
+from equimark.scorers.neural.losses.marginal import MarginalLikelihood
 from equimark.scorers.neural.network import Network, Shape
 from equimark.scorers.neural.objective import Objective
 from equimark.scorers.neural.settings import NeuralSettings
@@ -71,7 +73,7 @@ class NeuralScorer(ABC):
                 if fitted.chosen["dev QWK"] > best.chosen["dev QWK"]:
                     best, current = fitted, candidate
         tuned = {name: getattr(current, name) for name in settings.tune}
-        return Fitted(best.scorer, best.held_out, best.history, {**best.chosen, **tuned})
+        return replace(best, chosen={**best.chosen, **tuned})
 
     @classmethod
     def _fit_once(cls, data: TrainingSet, dev: Bools, settings: NeuralSettings, run: Run) -> Fitted:
@@ -93,17 +95,22 @@ class NeuralScorer(ABC):
             members = [np.nan_to_num(standard[classes.of_essay == number]) for number in range(classes.count)]
             network.class_scores = tensor([rows.mean(axis=0) for rows in members])
             weights = data.targets.weights() if settings.weigh_by_certainty else np.ones_like(values)
-            objective = Objective(network, settings, tensor(standard), tensor(weights), classes)
+            marginal = _marginal_likelihood(data, int((~dev).sum()), settings, hardware)
+            network.register_module("marginal", marginal)  # so that it is optimised and checkpointed along with it
+            objective = Objective(network, settings, tensor(standard), tensor(weights), classes, marginal)
             trainer = Trainer(objective, [network.read(text) for text in data.texts], dev, hardware, run)
             history = trainer.fit(cls._checkpoint_path(network, data, settings, run))
 
         held_out = np.full(values.shape, np.nan)
         held_out[dev] = mean + sd * trainer.dev_scores()
+        network.register_module("marginal", None)
         if not run.experiment:
             network.stop_caching()
         best = best_epoch(history)
         chosen = {"best epoch": best["epoch"], "dev QWK": round(best["dev_qwk"], 4), "trained on": str(hardware)}
-        return Fitted(cls(network.eval(), settings), held_out, history, chosen)
+        return Fitted(
+            cls(network.eval(), settings), held_out, history, chosen, raters=marginal.raters() if marginal else None
+        )
 
     @classmethod
     def _checkpoint_path(cls, network: Network, data: TrainingSet, settings: NeuralSettings, run: Run) -> Path | None:
@@ -141,6 +148,18 @@ class NeuralScorer(ABC):
         network.load_learned(learned)
         network.stop_caching()
         return cls(network.to("cpu" if settings.device == "cpu" else PartialState().device).eval(), settings)
+
+
+def _marginal_likelihood(
+    data: TrainingSet, n_learned: int, settings: NeuralSettings, hardware: Hardware
+) -> MarginalLikelihood | None:
+    if data.marking is None:
+        return None
+    if not settings.mse:
+        raise UsageError("with the target joint, the setting mse weighs the ratings' likelihood, and must be above 0")
+    if hardware.accelerator.num_processes > 1:
+        raise UsageError("the target joint trains in one process; run it without accelerate launch")
+    return MarginalLikelihood(data.marking, n_learned).to(hardware.device)
 
 
 def _changed(settings: NeuralSettings, changes: Mapping[str, Any]) -> NeuralSettings:
