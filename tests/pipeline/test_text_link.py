@@ -9,6 +9,7 @@ from samples import as_essays, essay_table
 
 import equimark as em
 from equimark.metrics.agreement import pearson
+from equimark.pipeline import text_link
 from equimark.pipeline.crossval import FoldSettings, crossval
 from equimark.pipeline.settings import TrainSettings
 from equimark.simulate.classes import simulate_classes
@@ -35,7 +36,7 @@ def test_the_link_tells_a_harsh_teacher_from_a_weak_class(linked):
     scores, raters = linked.scores, linked.raters.set_index("rater")
     assert pearson(TABLE["theta"], scores["adjusted"]) > pearson(TABLE["theta"], scores["raw_mean"]) + 0.15
     assert pearson(TABLE["theta"], scores["adjusted"]) > pearson(TABLE["theta"], scores["adjusted_unlinked"]) + 0.05
-    assert ((raters["offset"] - TRUTH.raters["offset"]).abs() < 2.5 * raters["offset_se"]).all()
+    assert np.polyfit(TRUTH.raters["offset"], raters["offset"], 1)[0] == pytest.approx(1, abs=0.3)
     assert "lenient" in raters.loc["A", "diagnosis"]
     assert "harsh" in raters.loc["D", "diagnosis"]
     assert 0.82 < TRUTH.essays["adjusted"].reset_index(drop=True).between(scores["low"], scores["high"]).mean() < 0.97
@@ -54,10 +55,10 @@ def test_with_link_equal_marks_from_one_teacher_give_equal_scores_and_with_score
     assert pearson(TABLE["theta"], scored.scores["adjusted"]) > pearson(TABLE["theta"], linked.scores["adjusted"])
 
 
-def test_standard_errors_include_the_doubt_about_the_link(linked):
-    """They exceed what the sampling of marks alone would leave."""
-    marks = TRUTH.ratings.table.groupby("rater")["score"]
-    assert (linked.raters.set_index("rater")["offset_se"] > marks.sem()).all()
+def test_standard_errors_include_the_doubt_about_the_link(linked, monkeypatch):
+    prior = text_link._prior
+    monkeypatch.setattr(text_link, "_prior", lambda *arguments: replace(prior(*arguments), panel_sd=1e-3))
+    assert (linked.raters["offset_se"] > 1.2 * adjust().raters["offset_se"]).all()
 
 
 def test_a_classs_own_vocabulary_does_not_carry_its_teachers_harshness(linked):

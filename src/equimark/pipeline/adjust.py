@@ -40,8 +40,8 @@ def adjust(
     """Fit the rater model, and give each essay the score that the whole panel would be expected to give it.
 
     `anchor` is an earlier result, or its folder: its raters stay fixed, and the scores are on its scale. `compare`
-    tests the three models and the plain mean on held-out ratings; by default only small tables are tested. With `essays`,
-    their text informs the raters (`text` is "link", the default) or each score too ("score").
+    tests the three models and the plain mean on held-out ratings; by default only small tables are tested.
+    With `essays`, their text informs the raters (`text` is "link", the default) or each score too ("score").
     """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)

@@ -173,13 +173,13 @@ def _within_panels(predictions: Floats, values: Floats, variances: Floats, panel
     x, y = (column - _panel_means(column, panels) for column in (predictions, values))
     weights = Targets(y[:, None], variances[:, None]).weights()[:, 0]
     root = np.sqrt(weights)
-    return pearson(root * y, root * x), float((weights * x) @ y / max((weights * x) @ x, 1e-12))
+    return pearson(root * y, root * x), float((weights * x) @ y / max(float((weights * x) @ x), 1e-12))
 
 
 def _prior(predictions: Floats, has_text: Bools, panels: Ints, fit: RaterFit) -> AbilityPrior:
     """On a scale where abilities have mean 0 and SD 1 over all panels."""
     earlier = fit.estimate.posterior.prior
-    within = np.var(earlier.mean - _panel_means(earlier.mean, panels)) + np.mean(earlier.sd**2)
+    within = float(np.var(earlier.mean - _panel_means(earlier.mean, panels)) + np.mean(earlier.sd**2))
     centres = _panel_means(predictions, panels)
     spread = float(np.nanvar(predictions - centres))
     within = max(within, spread / _MOST_EXPLAINED)
@@ -187,7 +187,7 @@ def _prior(predictions: Floats, has_text: Bools, panels: Ints, fit: RaterFit) ->
     # If panels differ in ability, text shows only as much of each gap as it explains within a panel. If they differ
     # only in what the text shows, nothing is hidden. The prior stands halfway, and its doubt reaches both.
     by_chance = spread * (len(np.unique(panels)) - 1) / len(panels)
-    hidden = (within / spread - 1) * max(1 - by_chance / max(gaps.var(), 1e-12), 0) * gaps
+    hidden = (within / spread - 1) * max(1 - by_chance / max(float(gaps.var()), 1e-12), 0) * gaps
     means = np.where(has_text, predictions, centres) - centres.mean() + hidden / 2
     variances = np.where(has_text, within - spread, within)
     doubt = np.hypot(_LEAST_DOUBT, hidden.std() / 2)

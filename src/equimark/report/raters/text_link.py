@@ -36,17 +36,18 @@ def link_findings(link: TextLink, mode: Mode) -> list[Finding]:
         gap = np.ptp(scores.groupby(design.essay_panel.to_numpy()).mean())
         headline = f"The essays' text links {who} that share no essay; their piles differ by up to {gap:.1f} points."
     assumes = Finding(
-        "The link assumes that equal text deserves equal marks from every rater, and that all essays answer one prompt.",
-        "Text shows only part of a real gap between piles, so the gaps that it shows are widened a little. If a group "
-        "had more time, more help or another task, its raters are misjudged. Marking some essays twice is surer.",
+        "The link assumes that equal text deserves equal marks from every rater, and that there is one prompt.",
+        "Text shows only part of a real gap between piles, so the gaps that it shows are widened a little. If a "
+        "group had more time, more help or another task, its raters are misjudged. Marking some essays twice is surer.",
         "warning",
     )
     source = Finding("Each score still comes from its human marks.", "The text measures only the raters and the piles.")
     if mode == "score":
+        share = columns["machine_share"].mean()
         source = Finding(
-            f"These scores are part machine: on average {columns['machine_share'].mean():.0%} of a score comes from its text.",
-            "scores.csv gives each essay's machine_share. A longer essay can gain, whatever its marks; with --text link "
-            "none can.",
+            f"These scores are part machine: on average {share:.0%} of a score comes from its text.",
+            "scores.csv gives each essay's machine_share. A longer essay can gain, whatever its marks; "
+            "with --text link none can.",
             "warning",
         )
     return [Finding(headline, quality), assumes, source]

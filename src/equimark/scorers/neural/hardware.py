@@ -17,7 +17,7 @@ from equimark.scorers.neural.settings import NeuralSettings
 def has_bf16(device: torch.device) -> bool:
     """Only where the hardware computes in bfloat16: emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
 
 

@@ -63,7 +63,7 @@ class MarginalLikelihood(nn.Module):
         self._ratings = np.split(np.argsort(marks.essay, kind="stable"), np.cumsum(marks.per_essay)[:-1])
 
     def forward(self, abilities: Tensor, rows: Ints) -> Tensor:
-        """The mean of L over the training essays `rows`, whose predicted `abilities` are given, with the prior's share."""
+        """The mean of L over the training essays `rows`, at their predicted `abilities`, plus the prior's share."""
         vector = self.start + self.change
         prior: Tensor = vector @ self.precision(vector) / 2
         return prior / self.n_essays - self.log_likelihoods(abilities, rows).mean()
@@ -82,7 +82,7 @@ class MarginalLikelihood(nn.Module):
         logits = cells[:, SLOPE, None, None].exp() * (theta[:, :, None] * levels - thresholds[:, None])
         given = logits.log_softmax(dim=2)[list(range(len(ratings))), :, marks.level[ratings].tolist()]
         by_essay = given.new_zeros(len(rows), len(self.nodes)).index_add(0, owner, given)
-        return (by_essay + (-(self.nodes**2) / 2).log_softmax(dim=0)).logsumexp(dim=1)
+        return torch.logsumexp(by_essay + (-(self.nodes**2) / 2).log_softmax(dim=0), dim=1)
 
     def raters(self) -> RaterFit:
         """The fit with the raters as learned. Its abilities are still those of the start."""
