@@ -85,10 +85,21 @@ def test_bad_data_exits_1_bad_usage_2_and_nothing_is_overwritten(demo, run, tmp_
     assert "--force" in run("score", demo / "model", pile, "-o", scores, code=2).err
     assert "pile.csv, row 4" in run("score", demo / "model", pile, "-o", scores, "--force", code=1).err
     assert scores.read_text() == "mine"
-    assert "holds the essays" in run("score", demo / "model", pile, "-o", pile, "--force", code=2).err
+    assert "would replace the input" in run("score", demo / "model", pile, "-o", pile, "--force", code=2).err
     assert "isn't a model folder" in run("score", demo, pile, "-o", tmp_path / "new.csv", code=1).err
     assert "choose from" in run("train", pile, "-o", tmp_path / "model", "--target", "best", code=2).err
     assert "NAME=VALUE" in run("train", pile, "-o", tmp_path / "model", "--set", "gamma", code=2).err
+
+
+def test_an_output_folder_never_replaces_an_input_inside_it(demo, run):
+    scores = demo / "raters" / "scores.csv"
+    arguments = ["evaluate", scores, "--machine", "adjusted", "--human", "raw_mean", "-o", demo / "raters", "--force"]
+    assert "would replace the input" in run(*arguments, code=2).err
+    assert scores.exists()
+
+
+def test_an_unused_rater_column_earns_a_hint(demo, run, tmp_path):
+    assert "--ratings too" in run("train", demo / "classes.csv", "-o", tmp_path / "m", "--scorer", "linear").err
 
 
 def test_crossval_writes_its_files_and_users_text_stays_text(run, tmp_path):

@@ -12,6 +12,7 @@ from equimark.pipeline import folds
 from equimark.pipeline.crossval import FoldSettings, crossval
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.stability import stability
+from equimark.report.crossval import crossval_page
 from equimark.simulate.ratings import random_raters, simulate_ratings
 
 TABLE = essay_table(90).assign(fold=list("abc") * 30)
@@ -109,3 +110,19 @@ def test_stability_needs_double_marking():
     single = simulate_ratings(TABLE["theta"], 3, per_essay=1, ids=TABLE["id"]).ratings
     with pytest.raises(em.DataError, match="two or more people"):
         stability(as_essays(TABLE), single, LINEAR)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_fold_that_holds_a_whole_prompt_is_refused(shared):
+    essays = replace(as_essays(TABLE.assign(prompt=TABLE["fold"])), kept=TABLE[["fold"]])
+    with pytest.raises(em.DataError, match="fold a holds every essay on prompt a"):
+        crossval(essays, None, TrainSettings.make(shared_scorer=shared), FoldSettings(fold_column="fold"))
+
+
+def test_tiny_folds_are_pooled_for_the_headline():
+    result = crossval(as_essays(TABLE[:24]), None, LINEAR, FoldSettings(24))
+    pooled = cohen_kappa_score(
+        *result.predictions[["human", "score"]].T.to_numpy(), weights="quadratic", labels=range(6)
+    )
+    assert f"QWK {pooled:.3f}" in crossval_page(result).findings[0].headline
+    assert pooled > 0.3

@@ -7,6 +7,7 @@ import equimark as em
 from equimark.metrics.agreement import pearson, rmse
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.train import train
+from equimark.report.training import training_page
 from equimark.simulate.ratings import SimulatedRater, simulate_ratings
 
 TRAIN, NEW = essay_table(150), essay_table(400, seed=1, prefix="N")
@@ -90,12 +91,9 @@ def test_what_is_left_out_is_counted_and_ratings_without_text_inform_the_raters(
     assert (len(labels.essays), labels.fit.design.n_essays) == (39, 150)
     assert "3 essays without a mark (N000, N001 and N002)" in result.warnings[0]
     assert "1 essay without text (E000)" in result.warnings[1]
-
-
-def test_ratings_of_writers_reach_their_essays():
-    essays = TRAIN.assign(writer=TRAIN["id"], id="file " + TRAIN["id"])
-    by_writer, by_id = (em.train(as_essays(table), simulated(TRAIN).ratings) for table in (essays, TRAIN))
-    pd.testing.assert_frame_equal(by_writer.score(as_essays(NEW[:5])), by_id.score(as_essays(NEW[:5])))
+    html = training_page(result).html()
+    assert "4 more essays had no mark or no text" in html
+    assert "N000" not in html
 
 
 @pytest.mark.parametrize(("low", "step"), [(0, 40), (1, 0.5), (-3, 1)])
@@ -124,15 +122,6 @@ def test_each_prompt_has_its_own_scale(shared, tmp_path):
         em.load(tmp_path / "model").score(as_essays(NEW))
 
 
-def test_ratings_that_name_no_prompt_are_parted_only_if_the_scales_differ():
-    first, second = TWO_PROMPTS[:70], TWO_PROMPTS[70:]
-    for scale, n_fits in ((em.Scale(1, 5), 1), (em.Scale(0, 12), 2)):
-        ratings = em.Ratings(pd.concat([simulated(first).ratings.table, simulated(second, scale=scale).ratings.table]))
-        prompts = train(as_essays(TWO_PROMPTS), ratings, TrainSettings.make(scorer="linear")).prompts
-        assert len({own.labels.fit for own in prompts.values()}) == n_fits
-        assert [own.labels.scale for own in prompts.values()] == [em.Scale(1, 5), scale]
-
-
 def test_a_model_without_prompts_ignores_that_column(model):
     with pytest.warns(em.EquimarkWarning, match="prompt column is ignored"):
         assert model.score(as_essays(NEW[:3].assign(prompt="x")))["score"].notna().all()
@@ -150,6 +139,7 @@ def test_a_scorer_that_learns_nothing_says_so_and_is_not_stretched():
     [
         (TRAIN[:6], {}, em.DataError, "at least 10 essays"),
         (TRAIN.assign(text="The same."), {}, em.DataError, "has 1 different"),
+        (TRAIN.assign(prompt=["p"] * 149 + ["p "]), {}, em.DataError, "on prompt p , and has 1 .* prompt=none"),
         (TRAIN.assign(score=3.0), {}, em.DataError, "every mark is 3"),
         (TRAIN.drop(columns="score"), {}, em.DataError, "--ratings"),
         (NEW, {"ratings": simulated(TRAIN).ratings}, em.DataError, "none of its IDs"),

@@ -1,9 +1,13 @@
 """The `equimark` command: its subcommands, and how errors become exit codes."""
 
+import functools
 import importlib
 import io
+import os
 import sys
 import warnings
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,9 +20,25 @@ from equimark.core.version import __version__
 _COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "evaluate", "plan")
 """Each is the function of that name in the module of that name."""
 
+
+def _sparing_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Refuse an output that would replace one of the command's inputs. An anchor lives on in the new output."""
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        output = os.path.realpath(values["output"]) if "output" in values else None
+        for name, path in values.items():
+            is_input = isinstance(path, Path) and name not in ("output", "anchor") and path.exists()
+            if output and is_input and path.resolve().is_relative_to(output):
+                raise UsageError(f"writing {values['output']} would replace the input {path}; choose another output")
+        command(**values)
+
+    return run
+
+
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for _name in _COMMANDS:
-    app.command()(with_groups(getattr(importlib.import_module(f"equimark.cli.{_name}"), _name)))
+    app.command()(with_groups(_sparing_inputs(getattr(importlib.import_module(f"equimark.cli.{_name}"), _name))))
 
 
 def _show_version(asked: bool) -> None:

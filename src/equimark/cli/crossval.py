@@ -25,16 +25,14 @@ def crossval(
     from equimark.pipeline import resume
     from equimark.pipeline.crossval import FoldSettings
     from equimark.pipeline.crossval import crossval as run
-    from equimark.pipeline.matching import only_prompts
     from equimark.report.crossval import crossval_page
 
     if folds is not None and fold_column is not None:
         raise UsageError("pass --folds or --fold-column, not both")
     settings, grades = training.settings(), tables.boundaries()
-    folding = FoldSettings(5 if folds is None else folds, fold_column, only_fold or ())
+    folding = FoldSettings(5 if folds is None else folds, fold_column, only_fold or (), only_prompt or ())
     files.check_output(output, force=force, folder=True)
-    everything = tables.read_both(essays, ratings, also_keep=[fold_column] if fold_column else ())
-    data = only_prompts(*everything, only_prompt or ())
+    data = tables.read_both(essays, ratings, also_keep=[fold_column] if fold_column else ())
     with resume.resumable(output) as checkpoints:
         with console.progress_bars() as progress:
             result = run(*data, settings, folding, grades=grades, progress=progress, checkpoints=checkpoints)

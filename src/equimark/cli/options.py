@@ -69,10 +69,16 @@ class TableOptions:
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
         """Essays to train on, and their ratings if any. `also_keep` names more columns of the essays to keep."""
+        from equimark.files.headers import meaning
+
         texts, marks = self.quiet_both(essays, ratings, traits=traits, also_keep=also_keep)
         console.note_reading(texts.reading)
         if marks is not None:
             console.note_reading(marks.reading)
+        elif raters := [name for name in texts.reading.unused if meaning(name).kind == "rater"]:
+            console.warn(
+                [f"The column {raters[0]!r} is not used. To adjust for raters, pass the file as --ratings too."]
+            )
         return texts, marks
 
     def quiet_both(

@@ -7,7 +7,6 @@ from typer import Argument
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFile, TableOptions
 from equimark.cli.training_options import EssaysArgument
-from equimark.core.errors import UsageError
 from equimark.core.wording import count
 
 
@@ -24,8 +23,6 @@ def score(
 
     tables.boundaries()
     files.check_output(output, force=force, folder=False)
-    if output.resolve() == essays.resolve():
-        raise UsageError(f"{output} holds the essays, so even --force won't replace it; choose another name")
     if tables.scale:
         console.warn(["Scores are on the scale that the model was trained with, so --scale is ignored."])
     writer, loaded = files.TableWriter(output), read_model(model)

@@ -22,17 +22,23 @@ def stability(
     """Measure how much labels and machine scores depend on who happened to mark, with and without adjustment."""
     from equimark import files
     from equimark.pipeline import resume
-    from equimark.pipeline.matching import only_prompts
     from equimark.pipeline.stability import stability as run
     from equimark.report.stability import stability_page
 
     settings = training.settings()
     files.check_output(output, force=force, folder=True)
-    texts, marks = only_prompts(*tables.read_both(essays, ratings), only_prompt or ())
+    texts, marks = tables.read_both(essays, ratings)
     with resume.resumable(output) as checkpoints:
         with console.progress_bars() as progress:
             result = run(
-                texts, marks, settings, data_sets=data_sets, folds=folds, progress=progress, checkpoints=checkpoints
+                texts,
+                marks,
+                settings,
+                data_sets=data_sets,
+                folds=folds,
+                prompts=only_prompt or (),
+                progress=progress,
+                checkpoints=checkpoints,
             )
         if not resume.is_main_process():
             return

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 import types
 import typing
 from collections.abc import Mapping
@@ -32,6 +33,8 @@ def check_range(settings: object, low: float, high: float, *names: str) -> None:
 
 
 def _convert(name: str, value: Any, hint: Any) -> Any:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):  # NumPy's numbers too
+        value = int(value) if isinstance(value, numbers.Integral) else float(value)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _convert(name, value, arguments[0])

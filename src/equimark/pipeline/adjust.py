@@ -14,7 +14,7 @@ from equimark.core.ratings import Ratings
 from equimark.core.wording import listing
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.adjust_saved import load_fit
-from equimark.pipeline.matching import essays_by_rated_prompt
+from equimark.pipeline.matching import match_to_ratings
 from equimark.pipeline.text_link import link_by_text, text_mode
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import Analysis, analyse_fit
@@ -51,8 +51,8 @@ def adjust(
         raise UsageError("pass --anchor or --essays, not both: each sets the scale in its own way")
     mode = None if essays is None else text_mode(text or "link", settings)
     anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Panel) else load_fit(anchor)
+    texts, ratings = ({}, ratings) if essays is None else match_to_ratings(essays, ratings)
     parts = ratings.by_prompt()
-    texts = {} if essays is None else essays_by_rated_prompt(essays, ratings)
     analyses, links = {}, {}
     for prompt, part in parts.items():
         try:

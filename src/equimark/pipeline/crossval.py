@@ -15,13 +15,14 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.core.wording import count
+from equimark.core.wording import count, listing
 from equimark.pipeline.accuracy import accuracy, coverage
 from equimark.pipeline.folds import random_folds, run_fold
-from equimark.pipeline.labels import Labels, make_labels, own_labels, raw_labels, usable
-from equimark.pipeline.matching import essay_groups, rating_keys, ratings_by_prompt, without_ratings_of
+from equimark.pipeline.labels import Labels, make_labels, own_labels, raw_labels
+from equimark.pipeline.matching import essay_groups, ratings_by_prompt, without_ratings_of
 from equimark.pipeline.model import with_kept
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.usable import usable
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class FoldSettings:
     fold_column: str | None = None
     """One of the essays' kept columns, which then replaces random folds."""
     only_folds: Sequence[str] = ()
+    only_prompts: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.folds < 2:
@@ -54,11 +56,21 @@ class CrossValidation:
         return by_prompt.mean().assign(n=by_prompt["n"].sum()).reset_index()
 
     @property
+    def pooled(self) -> pd.DataFrame:
+        """Each prompt's accuracy over all its folds at once, which holds up better where folds are small."""
+        rows = [
+            {"prompt": prompt, **accuracy(own, own["human"].to_numpy(), self.scales[str(prompt)])}
+            for prompt, own in self.predictions.groupby("prompt", sort=False)
+        ]
+        return pd.DataFrame(rows)
+
+    @property
     def summary(self) -> dict[str, Any]:
         return {
             "n": int(self.folds["n"].sum()),
             **{str(name): mean for name, mean in self.prompts.drop(columns=["prompt", "n"]).mean().items()},
             "prompts": self.prompts.to_dict("records"),
+            "pooled": self.pooled.to_dict("records"),
             "folds": self.folds.to_dict("records"),
             "settings": asdict(self.settings),
             "fits": self.fits,
@@ -76,7 +88,8 @@ def crossval(
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> CrossValidation:
-    essays, warnings = usable(essays, ratings)
+    data = usable(essays, ratings, folding.only_prompts)
+    essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
     own_ratings = {} if ratings is None else ratings_by_prompt(essays, ratings)
     humans = {
         prompt: own_labels(own) if ratings is None else raw_labels(own, own_ratings[prompt])
@@ -89,7 +102,7 @@ def crossval(
     jobs = list(_jobs(essays, folds, folding, settings))
     for name, fold, learn, test in track(jobs, "cross-validating", progress):
         known = without_ratings_of(essays, folds == fold, ratings)
-        labels, found = make_labels(essays.select(learn), known, settings, among=essays.select(folds != fold))
+        labels, found = make_labels(essays.select(learn), known, settings)
         result = run_fold(labels, essays.select(test), settings, within(name, progress), checkpoints)
         table = result.scores.assign(fold=fold, human=human[test]).set_axis(np.flatnonzero(test))
         if any(own.fit for own in labels.values()):
@@ -139,15 +152,16 @@ def _jobs(
     names = sorted(set(folds), key=lambda name: (len(name), name))
     for name in folding.only_folds:
         check_choice("fold", name, names)
-    parts = {"": np.ones(len(essays), dtype=bool)}
+    parts, prompts = {"": np.ones(len(essays), dtype=bool)}, essays.table.get("prompt", pd.Series([""] * len(essays)))
     if "prompt" in essays.table and not settings.pipeline.shared_scorer:
-        prompts = essays.table["prompt"]
         parts = {f"prompt {prompt}, ": (prompts == prompt).to_numpy() for prompt in prompts.unique()}
     for prefix, part in parts.items():
         for fold in dict.fromkeys(folding.only_folds or names):
             learn, test = part & (folds != fold), part & (folds == fold)
-            if test.any() and not learn.any():
-                raise DataError(f"{prefix}fold {fold} leaves no essay to train on", essays.reading.source)
+            if unseen := set(prompts[test]) - set(prompts[learn]):
+                whole = listing(sorted(unseen))
+                cause = f"fold {fold} holds every essay on prompt {whole}, so none is left to learn its scale"
+                raise DataError(cause, essays.reading.source)
             if test.any():
                 yield f"{prefix}fold {fold}", fold, learn, test
 
@@ -157,8 +171,8 @@ def _adjusted(test: Essays, ratings: Mapping[str | None, Ratings], labels: Mappi
     scores = pd.Series(np.nan, test.ids)
     for prompt, own in test.by_prompt().items():
         if prompt in labels and (fit := labels[prompt].fit):
-            marks = ratings[prompt].select(ratings[prompt].table["id"].isin(rating_keys(own, ratings[prompt])))
-            scores[own.ids] = fit.expected_score(fit.place(marks)["theta"].loc[rating_keys(own, marks)])
+            marks = ratings[prompt].select(ratings[prompt].table["id"].isin(own.ids))
+            scores[own.ids] = fit.expected_score(fit.place(marks)["theta"].loc[own.ids])
     return scores.to_numpy()
 
 

@@ -112,6 +112,10 @@ def evaluate(
         ((table.humans < scale.minimum - scale.step / 2) | (table.humans > scale.maximum + scale.step / 2)).sum()
     ):
         warnings.append(f"{count(beyond, 'human score lies', 'human scores lie')} outside the scale {scale}.")
+    if table.declared_scale is None and scale.step < 1:
+        warnings.append(
+            f"The scale was taken as {scale}. If the human scores are means, pass the rubric's with --scale."
+        )
     forms = {"raw": table.machine} | ({} if training is None else {"scale": _rescaled(table.machine, training)})
     scores = pd.DataFrame({"human": human})
     for name, values in forms.items():

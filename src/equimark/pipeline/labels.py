@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Bools, Floats, Ints
-from equimark.core.errors import DataError, UsageError
+from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.targets import Targets
-from equimark.core.wording import count, listing
-from equimark.guards.blank import blank_flags
-from equimark.pipeline.matching import rating_keys, ratings_by_prompt
+from equimark.pipeline.matching import ratings_by_prompt
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.text_link import TextLink, link_by_text, text_mode
 from equimark.raters import RaterFit, describe_design, fit_raters
@@ -58,40 +56,13 @@ class Labels:
         return replace(self, essays=self.essays.select(rows), targets=self.targets.select(rows), marks=self.marks[rows])
 
 
-def usable(essays: Essays, ratings: Ratings | None) -> tuple[Essays, list[str]]:
-    """The essays that have words and marks, and warnings that account for the rest."""
-    source = essays.reading.source
-    if ratings is None and OVERALL not in essays.scores:
-        raise DataError("no score column was found; name it with --column score=NAME, or pass --ratings", source)
-    if ratings is None:
-        marked = essays.scores[OVERALL].notna().to_numpy()
-    else:
-        marked = np.zeros(len(essays), dtype=bool)
-        for prompt, own in ratings_by_prompt(essays, ratings).items():
-            on_prompt = True if prompt is None else (essays.table["prompt"] == prompt).to_numpy()
-            marked |= on_prompt & rating_keys(essays, ratings).isin(own.table["id"])
-    blank = np.array(blank_flags(essays)) != ""
-    if not (marked & ~blank).any():
-        raise DataError("no essay has both words and a mark", source)
-    warnings = [
-        f"Left out of training: {count(int(rows.sum()), 'essay')} {reason} ({listing(essays.table['id'][rows], 3)})."
-        for rows, reason in ((~marked, "without a mark"), (marked & blank, "without text"))
-        if rows.any()
-    ]
-    return essays.select(marked & ~blank), warnings
-
-
 def make_labels(
     essays: Essays,
     ratings: Ratings | None,
     settings: TrainSettings,
     progress: Progress = silent,
-    among: Essays | None = None,
 ) -> tuple[dict[str | None, Labels], list[str]]:
-    """The labels of `usable` essays by prompt, and warnings.
-
-    Where the essays are only some prompts' share of a larger set, `among` is that set, for matching the ratings.
-    """
+    """The labels of the essays of `usable` by prompt, and warnings."""
     target = settings.pipeline.target
     if ratings is None:
         if target not in (None, "raw"):
@@ -101,7 +72,7 @@ def make_labels(
     labels: dict[str | None, Labels] = {}
     warnings: list[str] = []
     fits: dict[int, RaterFit] = {}  # prompts that share their ratings share the fit
-    by_prompt = ratings_by_prompt(among or essays, ratings)
+    by_prompt = ratings_by_prompt(essays, ratings)
     for prompt, own in essays.by_prompt().items():
         marks = by_prompt[prompt]
         design = describe_design(marks)
@@ -133,7 +104,7 @@ def raw_labels(essays: Essays, ratings: Ratings) -> Labels:
 
 
 def adjusted_labels(essays: Essays, ratings: Ratings, fit: RaterFit, abilities: pd.DataFrame) -> Labels:
-    own = abilities.loc[rating_keys(essays, ratings)]
+    own = abilities.loc[essays.ids]
     targets = Targets(own[["theta"]].to_numpy(), own[["se"]].to_numpy() ** 2, shrunk=True)
     return Labels(essays, "adjusted", fit.scale, targets, human_marks(essays, ratings), ratings, fit)
 
@@ -148,7 +119,7 @@ def _joint_labels(
     link = link_by_text(fit_raters(ratings, settings.raters, progress=progress), ratings, essays, progress)
     fit = link.fit("link")
     if link.joint:
-        targets = link.targets(rating_keys(essays, ratings))
+        targets = link.targets(essays.ids)
         labels = Labels(essays, "joint", fit.scale, targets, human_marks(essays, ratings), ratings, fit, link)
     elif fit.design.every_rater_alone:
         return raw_labels(essays, ratings), [f"{link.refusal} The scorer learns the raw marks."]
@@ -162,4 +133,4 @@ def human_marks(essays: Essays, ratings: Ratings) -> Floats:
     scores = ratings.table.groupby(["id", "rater"], observed=True, sort=False)["score"].mean().reset_index()
     scores["slot"] = scores.groupby("id", observed=True).cumcount()
     table = scores.pivot(index="id", columns="slot", values="score")
-    return table.reindex(rating_keys(essays, ratings)).to_numpy(dtype=float)
+    return table.reindex(essays.ids).to_numpy(dtype=float)

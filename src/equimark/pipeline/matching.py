@@ -1,6 +1,7 @@
 """Which ratings belong to which essays, and which essays belong together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,63 +12,145 @@ from equimark.core.arrays import Bools, Ints
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
-from equimark.core.wording import listing
+from equimark.core.wording import count, listing
 from equimark.text.normalise import normalise
 
-
-def rating_keys(essays: Essays, ratings: Ratings) -> "pd.Index[str]":
-    """The ID under which each essay is rated: its own, or its writer's where the ratings know only writers."""
-    table, rated = essays.table, ratings.table["id"]
-    by_writer = "writer" in table and not table["id"].isin(rated).any()
-    keys: pd.Index[str] = pd.Index(table["writer" if by_writer else "id"])
-    return keys
+_TELLING_ABSENCE = 10
+"""A prompt has a shorter scale if it lacks high marks where the other prompts would lead one to expect this many."""
 
 
-def _matching_keys(essays: Essays, ratings: Ratings) -> "pd.Index[str]":
-    keys = rating_keys(essays, ratings)
-    if not keys.isin(ratings.table["id"]).any():
+def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]:
+    """Give each rating its essay's ID, and its prompt too if the prompts have different scales. With warnings.
+
+    The essays gain the ratings' kept columns.
+    """
+    warnings = []
+    if _key(essays, ratings) == "writer":
+        ratings = _from_writers(essays, ratings)
+        warnings.append(
+            f"The marks were matched to the essays by writer ({essays.reading.columns.get('writer', 'writer')})."
+        )
+    if "prompt" in ratings.table and "prompt" not in essays.table and ratings.table["prompt"].nunique() > 1:
         raise DataError(
-            f"none of its IDs ({listing(ratings.table['id'].unique(), 3)}) is that of an essay in "
-            f"{essays.reading.source} ({listing(keys, 3)}); name the ID column with --column id=NAME",
+            "the ratings are on several prompts, so the essays need a prompt column too", essays.reading.source
+        )
+    if "prompt" in essays.table and "prompt" not in ratings.table and ratings.declared_scale is None:
+        prompts = ratings.table["id"].map(essays.table.set_index("id")["prompt"])
+        if _scales_differ(ratings.table["score"], prompts):
+            ratings = replace(ratings, table=ratings.table.assign(prompt=prompts)).select(prompts.notna())
+            unused = f", without {count(int(prompts.isna().sum()), 'rating')} of unknown prompt" * bool(
+                prompts.isna().any()
+            )
+            warnings.append(
+                f"The prompts' marks reach different heights, so each prompt gets its own scale and raters{unused}. If "
+                "they share one scale, pass it with --scale."
+            )
+    if not rated(essays, np.ones(len(essays), dtype=bool), ratings).any():
+        theirs, ours = (listing(table["prompt"].unique(), 3) for table in (ratings.table, essays.table))
+        raise DataError(
+            f"its essays' prompts ({theirs}) are not those in {essays.reading.source} ({ours})", ratings.reading.source
+        )
+    return (
+        replace(essays, kept=_carried(essays.kept, essays.table["id"], ratings.kept, ratings.table["id"])),
+        ratings,
+        warnings,
+    )
+
+
+def match_to_ratings(essays: Essays, ratings: Ratings) -> tuple[dict[str | None, Essays], Ratings]:
+    """The other way round: for each of the ratings' prompts, the essays under the IDs by which they are rated.
+
+    Several essays may then share an ID. The ratings gain the essays' kept columns.
+    """
+    table = essays.table.assign(id=essays.table[_key(essays, ratings)])
+    essays = replace(essays, table=table)
+    named = "prompt" in table and "prompt" in ratings.table
+    texts = {prompt: essays.select(table["prompt"] == prompt) if named else essays for prompt in ratings.by_prompt()}
+    return texts, replace(ratings, kept=_carried(ratings.kept, ratings.table["id"], essays.kept, table["id"]))
+
+
+def _key(essays: Essays, ratings: Ratings) -> str:
+    """The essays' column that the ratings' IDs refer to: the one that holds most of them, or else has their header."""
+    ids, header = ratings.table["id"].drop_duplicates(), ratings.reading.columns.get("id", "").casefold()
+    evidence = {
+        role: (int(ids.isin(essays.table[role]).sum()), essays.reading.columns.get(role, role).casefold() == header)
+        for role in ("id", "writer")
+        if role in essays.table
+    }
+    key = max(evidence, key=lambda role: (evidence[role][0] > 0 and evidence[role][1], evidence[role][0]))
+    if not evidence[key][0]:
+        raise DataError(
+            f"none of its IDs ({listing(ids, 3)}) is that of an essay in {essays.reading.source} "
+            f"({listing(essays.table['id'], 3)}); name the ID column with --column id=NAME",
             ratings.reading.source,
         )
-    return keys
+    return key
 
 
-def essays_by_rated_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Essays]:
-    """The essays that each of the ratings' prompts may refer to."""
-    _matching_keys(essays, ratings)
-    named = "prompt" in essays.table and "prompt" in ratings.table
-    return {
-        prompt: essays.select(essays.table["prompt"] == prompt) if named else essays for prompt in ratings.by_prompt()
-    }
+def _from_writers(essays: Essays, ratings: Ratings) -> Ratings:
+    table, known = ratings.table, essays.table[essays.table["writer"] != ""]
+    if "prompt" in known and "prompt" not in table and "item" in table and table["item"].isin(known["prompt"]).any():
+        table = table.rename(columns={"item": "prompt"})
+    keys = ["writer", "prompt"] if "prompt" in known and "prompt" in table else ["writer"]
+    if (twice := known.duplicated(keys)).any():
+        first = known[twice].iloc[0]
+        cause = (
+            f"the marks name only the writer, and {first['writer']} has several essays; give the marks the essays' IDs"
+        )
+        raise DataError(cause, essays.reading.source, first.get("row"))
+    wanted = table.rename(columns={"id": "writer"})[keys]
+    ids = wanted.merge(known[[*keys, "id"]], how="left", on=keys)["id"].fillna(wanted["writer"] + " (no text)")
+    reading = replace(
+        ratings.reading, columns={**ratings.reading.columns, "id": essays.reading.columns.get("id", "id")}
+    )
+    return replace(ratings, table=table.assign(id=ids), reading=reading)
+
+
+def _scales_differ(scores: "pd.Series[float]", prompts: "pd.Series[str]") -> bool:
+    return any(
+        len(own) * (scores[prompts.notna() & (prompts != prompt)] > own.max()).mean() >= _TELLING_ABSENCE
+        for prompt, own in scores.groupby(prompts)
+    )
+
+
+def _carried(
+    kept: pd.DataFrame | None, ids: "pd.Series[str]", other: pd.DataFrame | None, other_ids: "pd.Series[str]"
+) -> pd.DataFrame | None:
+    """`kept`, with those columns of the other table's that it lacks, by ID."""
+    missing = [] if other is None else [name for name in other if kept is None or name not in kept]
+    if other is None or not missing:
+        return kept
+    by_id = other[missing].groupby(other_ids.to_numpy()).agg(lambda values: ";".join(filter(None, values.unique())))
+    return pd.concat([kept, by_id.reindex(ids, fill_value="").reset_index(drop=True)], axis="columns")
 
 
 def ratings_by_prompt(essays: Essays, ratings: Ratings) -> dict[str | None, Ratings]:
-    """The ratings that inform the rater model of each of the essays' prompts.
-
-    Ratings that name no prompt are one marking exercise, and all prompts get all of them, unless the prompts are
-    marked on different scales.
-    """
-    keys, prompts = _matching_keys(essays, ratings), essays.by_prompt()
-    if "prompt" in ratings.table:
+    """The matched ratings that inform each of the essays' prompts. Those that name no prompt inform all."""
+    if "prompt" in ratings.table and "prompt" in essays.table:
         named = ratings.by_prompt()
-        if None in prompts and len(named) == 1:
-            return {None: ratings}
-        if None in prompts:
-            cause = "the ratings are on several prompts, so the essays need a prompt column too"
-            raise DataError(cause, essays.reading.source)
-        return {prompt: named[prompt] for prompt in prompts if prompt in named}
-    if len(prompts) > 1 and ratings.declared_scale is None:
-        masks = {prompt: ratings.table["id"].isin(keys[essays.table["prompt"] == prompt]) for prompt in prompts}
-        own = {prompt: ratings.select(mask) for prompt, mask in masks.items() if mask.any()}
-        if len({part.scale for part in own.values()}) > 1:
-            return own
-    return dict.fromkeys(prompts, ratings)
+        return {prompt: named[prompt] for prompt in essays.table["prompt"].unique()}
+    return dict.fromkeys(essays.table["prompt"].unique() if "prompt" in essays.table else [None], ratings)
+
+
+def rated(essays: Essays, rows: Bools, ratings: Ratings) -> Bools:
+    """Which of the matched ratings are of the essays where `rows` is true."""
+    return _keys(ratings.table, essays.table).isin(_keys(essays.table[rows], ratings.table))
+
+
+def has_ratings(essays: Essays, ratings: Ratings) -> Bools:
+    return _keys(essays.table, ratings.table).isin(_keys(ratings.table, essays.table))
+
+
+def _keys(table: pd.DataFrame, other: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(table[["id", "prompt"] if "prompt" in table and "prompt" in other else ["id"]])
+
+
+def without_ratings_of(essays: Essays, rows: Bools, ratings: Ratings | None) -> Ratings | None:
+    return None if ratings is None else ratings.select(~rated(essays, rows, ratings))
 
 
 def only_prompts(essays: Essays, ratings: Ratings | None, wanted: Sequence[str]) -> tuple[Essays, Ratings | None]:
-    """Without the essays on other prompts and their ratings. With nothing wanted, everything."""
+    """Without the essays on other prompts and their matched ratings. With nothing wanted, everything."""
     if not wanted:
         return essays, ratings
     if "prompt" not in essays.table:
@@ -76,19 +159,6 @@ def only_prompts(essays: Essays, ratings: Ratings | None, wanted: Sequence[str])
         check_choice("prompt", prompt, essays.table["prompt"].unique().tolist())
     chosen = essays.table["prompt"].isin(wanted).to_numpy()
     return essays.select(chosen), without_ratings_of(essays, ~chosen, ratings)
-
-
-def without_ratings_of(essays: Essays, rows: Bools, ratings: Ratings | None) -> Ratings | None:
-    return None if ratings is None else ratings.select(~rated(essays, rows, ratings))
-
-
-def rated(essays: Essays, rows: Bools, ratings: Ratings) -> Bools:
-    """Which ratings are of the essays where `rows` is true."""
-    keys = rating_keys(essays, ratings)[rows]
-    if "prompt" in ratings.table and "prompt" in essays.table:
-        pairs = pd.MultiIndex.from_arrays([keys, essays.table["prompt"][rows]])
-        return pd.MultiIndex.from_frame(ratings.table[["id", "prompt"]]).isin(pairs)
-    return ratings.table["id"].isin(keys).to_numpy()
 
 
 def essay_groups(essays: Essays) -> Ints:

@@ -75,7 +75,7 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
 
 def read_model(folder: str | os.PathLike[str]) -> Model:
     """Open a model folder. Nothing in it is run or imported, and nothing outside it is read."""
-    path = Path(folder)
+    path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path.expanduser raises for ~nobody)
     if not (path / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}, so it isn't a model folder" if path.exists() else "there is no such folder"
         raise DataError(f"{cause}; `equimark train` makes one", str(path))

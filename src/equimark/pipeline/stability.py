@@ -7,6 +7,7 @@ constant would be perfectly stable, so accuracy against the marks that weren't d
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,10 @@ from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.metrics.agreement import pearson, qwk, rmse
 from equimark.pipeline.folds import random_folds, run_fold
-from equimark.pipeline.labels import Labels, adjusted_labels, human_marks, raw_labels, usable
+from equimark.pipeline.labels import Labels, adjusted_labels, human_marks, raw_labels
 from equimark.pipeline.matching import ratings_by_prompt
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.usable import usable
 from equimark.raters import fit_raters
 
 VARIANTS = {
@@ -81,6 +83,7 @@ def stability(
     *,
     data_sets: int = 10,
     folds: int = 5,
+    prompts: Sequence[str] = (),
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Stability:
@@ -88,8 +91,9 @@ def stability(
         raise UsageError("stability needs ratings, and at least 2 data sets and 2 folds")
     if settings.pipeline.target is not None:
         raise UsageError("stability compares the targets adjusted and raw itself; leave out --target")
-    essays, warnings = usable(essays, ratings)
-    (prompt, ratings), *others = ratings_by_prompt(essays, ratings).items()
+    data = usable(essays, ratings, prompts)
+    essays, warnings = data.essays, (*data.left_out, *data.warnings)
+    (prompt, ratings), *others = ratings_by_prompt(essays, data.ratings or ratings).items()
     if others:
         raise DataError("stability takes one prompt at a time; pass --only-prompt NAME", essays.reading.source)
     ratings = replace(ratings, declared_scale=ratings.scale)

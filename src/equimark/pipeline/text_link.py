@@ -22,7 +22,7 @@ from equimark.core.targets import Targets
 from equimark.core.wording import count, listing
 from equimark.guards.blank import blank_flags
 from equimark.metrics.agreement import pearson
-from equimark.pipeline.matching import essay_groups, rating_keys
+from equimark.pipeline.matching import essay_groups
 from equimark.raters import RaterFit, RaterSettings, fit_raters
 from equimark.raters.likelihood import AbilityPrior
 from equimark.scorers.kernel import Kernel, KernelSettings
@@ -76,10 +76,10 @@ class TextLink:
         unlinked = self.unlinked.expected_score(self.unlinked.abilities["theta"])
         return pd.DataFrame({"adjusted_unlinked": unlinked, "machine_share": share})
 
-    def targets(self, keys: "pd.Index[str]") -> Targets:
+    def targets(self, ids: list[str]) -> Targets:
         """What the marks alone say of these essays, given the linked raters: for a scorer to learn from."""
         fit = self.joint or self.unlinked
-        values, variances = (part[fit.marks.essays.get_indexer(keys), None] for part in _measurements(fit))
+        values, variances = (part[fit.marks.essays.get_indexer(pd.Index(ids)), None] for part in _measurements(fit))
         return Targets(values / (1 + variances), variances / (1 + variances), shrunk=True)
 
 
@@ -92,8 +92,8 @@ def text_mode(mode: str, settings: RaterSettings) -> Mode:
 
 
 def link_by_text(unlinked: RaterFit, ratings: Ratings, essays: Essays, progress: Progress = silent) -> TextLink:
-    """`unlinked` is the fit of `ratings`. Essays without ratings are ignored, and ratings without text still count."""
-    rated = unlinked.marks.essays.get_indexer(rating_keys(essays, ratings))
+    """`unlinked` is the fit of `ratings`, which name the essays' IDs. Ratings without text still count."""
+    rated = unlinked.marks.essays.get_indexer(pd.Index(essays.ids))
     wanted = (rated >= 0) & (np.array(blank_flags(essays)) == "")
     essays, rated = essays.select(wanted), rated[wanted]
     panels = unlinked.design.essay_panel.to_numpy()

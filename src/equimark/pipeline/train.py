@@ -13,17 +13,15 @@ from equimark.core.essays import OVERALL, Essays
 from equimark.core.progress import Progress, silent, within
 from equimark.core.ratings import Ratings
 from equimark.core.targets import Targets
-from equimark.core.wording import count
 from equimark.pipeline.accuracy import accuracy, against_one_human
 from equimark.pipeline.calibration import WEAK, Calibration
-from equimark.pipeline.labels import Labels, make_labels, usable
-from equimark.pipeline.matching import essay_groups, rating_keys
+from equimark.pipeline.labels import Labels, make_labels
+from equimark.pipeline.matching import essay_groups
 from equimark.pipeline.model import Model, PromptModel
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.usable import check_enough, on_prompt, usable
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Marking, Run, TrainingSet
-
-LEAST_ESSAYS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +47,9 @@ class Training:
     settings: TrainSettings
     prompts: Mapping[str | None, PromptTraining]
     warnings: tuple[str, ...]
+    naming_essays: tuple[str, ...] = ()
+    """Those of the warnings that must stay out of the model folder."""
+    n_left_out: int = 0
 
 
 def train(
@@ -59,15 +60,16 @@ def train(
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Training:
-    essays, left_out = usable(essays, ratings)
-    labels, warnings = make_labels(essays, ratings, settings, progress)
+    data = usable(essays, ratings)
+    labels, warnings = make_labels(data.essays, data.ratings, settings, progress)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
-    return replace(training, warnings=(*left_out, *warnings, *training.warnings, *_weak_scorers(training)))
+    every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
+    return replace(training, warnings=every, naming_essays=data.left_out, n_left_out=len(essays) - len(data.essays))
 
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
     for prompt, own in labels.items():
-        _check_enough(prompt, own)
+        _check_learnable(prompt, own)
     kind = scorer_class(settings.pipeline.scorer)
     run, prompts = replace(run, rescaled=settings.pipeline.rescale), {}
     if settings.pipeline.shared_scorer and len(labels) > 1:
@@ -95,15 +97,9 @@ def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: 
     return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(warnings))
 
 
-def on_prompt(prompt: str | None) -> str:
-    return "" if prompt is None else f" on prompt {prompt}"
-
-
-def _check_enough(prompt: str | None, labels: Labels) -> None:
-    source, different = labels.essays.reading.source, len(np.unique(essay_groups(labels.essays)))
-    if different < LEAST_ESSAYS:
-        found = count(different, "different marked essay")
-        raise DataError(f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}", source)
+def _check_learnable(prompt: str | None, labels: Labels) -> None:
+    check_enough(prompt, labels.essays)
+    source = labels.essays.reading.source
     if np.nanmin(labels.marks) == np.nanmax(labels.marks) or np.ptp(labels.targets.values) == 0:
         raise DataError(f"all essays{on_prompt(prompt)} have the same score, so there is nothing to learn", source)
 
@@ -111,9 +107,9 @@ def _check_enough(prompt: str | None, labels: Labels) -> None:
 def _training_set(labels: Labels) -> TrainingSet:
     essays, scale = labels.essays, labels.scale
     data = TrainingSet(essays.texts, labels.targets, scale.index(labels.scores), scale.n_levels, essay_groups(essays))
-    if not (labels.link and labels.fit and labels.ratings):
+    if not (labels.link and labels.fit):
         return data
-    rated = labels.fit.marks.essays.get_indexer(rating_keys(essays, labels.ratings))
+    rated = labels.fit.marks.essays.get_indexer(pd.Index(essays.ids))
     panels = labels.link.unlinked.design.essay_panel.to_numpy()[rated]
     return replace(data, panels=panels, marking=Marking(labels.fit, rated))
 

@@ -6,6 +6,8 @@ from equimark.report.page import Finding, Page, Section
 from equimark.report.scorer_charts import loss_curves, machine_against_human
 from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
 
+_SMALL_FOLD = 15
+
 
 def crossval_page(result: CrossValidation) -> Page:
     prompts, folds = result.prompts, result.folds
@@ -37,13 +39,19 @@ def crossval_page(result: CrossValidation) -> Page:
 
 def _findings(result: CrossValidation) -> list[Finding]:
     prompts, covered = result.prompts, result.prompts["coverage"].mean()
-    findings = [agreement_finding(prompts, "the human scores")]
+    small = result.folds["n"].min() < _SMALL_FOLD
+    findings = [agreement_finding(result.pooled if small else prompts, "the human scores")]
+    if small:
+        headline = f"Some folds have under {_SMALL_FOLD} essays, so that figure pools all folds."
+        findings.append(
+            Finding(headline, "The tables' figures for single folds, and their means, are erratic.", "warning")
+        )
     if "qwk_adjusted" in prompts:
         findings.append(
             Finding(
                 f"Against the same marks after rater adjustment, QWK is {prompts['qwk_adjusted'].mean():z.3f}.",
-                "The raw marks still carry each rater's harshness, which this scorer was trained to leave out. The "
-                "raters were measured on the training folds alone.",
+                "The raters were measured on the training folds alone. Adjusted marks lack the raters' harshness, but "
+                "are drawn toward the average, which can lower QWK; Pearson's r is the fairer comparison.",
             )
         )
     if len(prompts) > 1 and prompts["qwk"].notna().any():

@@ -50,7 +50,7 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
 
     findings = [
         agreement_finding(accuracy, f"the {human.lower()}s"),
-        *warning_findings(training.warnings),
+        *warning_findings(warning for warning in training.warnings if warning not in training.naming_essays),
         *_human_findings(training),
         *about_raters,
         _interval_finding(training),
@@ -60,6 +60,8 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     essays = count(sum(len(own.labels.essays) for own in prompts.values()), "essay")
     scales = f"on a scale of {first.scale}" if len(prompts) == 1 else f"on {len(prompts)} prompts"
     subtitle = f"The {scorer} scorer, trained on {essays} {scales}."
+    if training.n_left_out:
+        subtitle += f" {count(training.n_left_out, 'more essay')} had no mark or no text."
     return Page("Trained scorer", subtitle, tuple(findings), tuple(sections))
 
 

@@ -1,0 +1,70 @@
+"""The essays and ratings that training can use, and an account of the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from equimark.core.errors import DataError
+from equimark.core.essays import OVERALL, Essays
+from equimark.core.ratings import Ratings
+from equimark.core.wording import count, listing
+from equimark.guards.blank import blank_flags
+from equimark.pipeline.matching import essay_groups, has_ratings, match, only_prompts
+
+LEAST_ESSAYS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Usable:
+    essays: Essays
+    """Each has words and a mark."""
+    ratings: Ratings | None
+    """Matched to them."""
+    warnings: tuple[str, ...]
+    left_out: tuple[str, ...]
+    """More warnings, kept apart because they name essays."""
+
+
+def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = ()) -> Usable:
+    """`prompts`, if any, are the only ones wanted."""
+    warnings: list[str] = []
+    if ratings is not None:
+        essays, ratings, warnings = match(essays, ratings)
+    elif OVERALL not in essays.scores:
+        cause = "no score column was found; name it with --column score=NAME, or pass --ratings"
+        raise DataError(cause, essays.reading.source)
+    essays, ratings = only_prompts(essays, ratings, prompts)
+    marked = essays.scores[OVERALL].notna().to_numpy() if ratings is None else has_ratings(essays, ratings)
+    blank = np.array(blank_flags(essays)) != ""
+    if not (marked & ~blank).any():
+        raise DataError("no essay has both words and a mark", essays.reading.source)
+    left_out = [
+        f"Left out of training: {count(int(rows.sum()), 'essay')} {reason} ({listing(essays.table['id'][rows], 3)})."
+        for rows, reason in ((~marked, "without a mark"), (marked & blank, "without text"))
+        if rows.any()
+    ]
+    essays = essays.select(marked & ~blank)
+    for prompt, own in essays.by_prompt().items():
+        check_enough(prompt, own)
+        if ratings is None and own.scale().step < 0.1:
+            warnings.append(
+                f"The scores{on_prompt(prompt)} look like means, so the scale is taken as {own.scale()}. To get the "
+                "rubric's own levels, pass the single marks with --ratings."
+            )
+    return Usable(essays, ratings, tuple(warnings), tuple(left_out))
+
+
+def on_prompt(prompt: str | None) -> str:
+    return "" if prompt is None else f" on prompt {prompt or '(blank)'}"
+
+
+def check_enough(prompt: str | None, essays: Essays) -> None:
+    different = len(np.unique(essay_groups(essays)))
+    if different < LEAST_ESSAYS:
+        found = count(different, "different marked essay")
+        cause = f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}"
+        if prompt is None:
+            raise DataError(cause, essays.reading.source)
+        advice = ". Correct the prompt or, to ignore that column, pass --column prompt=none"
+        raise DataError(cause + advice, essays.reading.source, essays.table.iloc[0].get("row"))
