@@ -120,7 +120,11 @@ def _carried(
     missing = [] if other is None else [name for name in other if kept is None or name not in kept]
     if other is None or not missing:
         return kept
-    by_id = other[missing].groupby(other_ids.to_numpy()).agg(lambda values: ";".join(filter(None, values.unique())))
+
+    def joined(values: "pd.Series[str]") -> str:
+        return ";".join(filter(None, values.unique()))
+
+    by_id = other[missing].groupby(other_ids.to_numpy()).agg(joined)
     return pd.concat([kept, by_id.reindex(ids, fill_value="").reset_index(drop=True)], axis="columns")
 
 
