@@ -76,7 +76,7 @@ def _cell(value: object, digits: int) -> str:
 
 def _prose(text: str) -> Markup:
     """Escaped, with our own commands in backticks set as code."""
-    return Markup(re.sub(r"`(equimark [\w -]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`(equimark [\w -]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 _TEMPLATES = jinja2.Environment(
