@@ -89,7 +89,13 @@ def test_zeros_count_unless_dropped_and_gaps_are_reported(evaluate):
     assert (summary["n"], summary["left_out"], summary["rmse"]) == (4, 2, 0.5)
     assert "'see me' in row 7" in output.err
     assert evaluate(table, "--drop-zeros")[0]["rmse"] == 0
-    assert "no column 'H3'" in evaluate(table, "--human", "H3", code=1).err
+    assert "--human: there is no column 'H3'" in evaluate(table, "--human", "H3", code=1).err
+
+
+def test_a_totals_row_is_left_out(evaluate):
+    summary, output = evaluate({"id": ["a", "b", "c", "Total"], "h": [1, 2, 3, 6], "m": [1, 2, 3, 6.5]})
+    assert (summary["n"], summary["rmse"]) == (3, 0)
+    assert "row 5: a summary row" in output.err
 
 
 def test_pooling_prompts_earns_a_warning(evaluate):

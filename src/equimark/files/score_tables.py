@@ -1,6 +1,7 @@
 """Reading a table of machine and human scores, whose columns the user names."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,12 @@ from equimark.core.errors import DataError, UsageError
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
-from equimark.files import sheets
+from equimark.files import sheets, stray_rows
 from equimark.files.marks import Kind
 from equimark.files.options import ReadOptions
 from equimark.files.roles import Picker, Request, joined
 from equimark.files.sources import Source, open_source
-from equimark.files.table import Cells, Sheet, shown
+from equimark.files.table import Cells, Sheet, Table, shown
 
 
 def read_score_table(
@@ -38,7 +39,10 @@ def read_score_table(
     request = Request.of(columns, scale, [*names, *groups], options)
 
     def plan(sheet: Sheet) -> tuple[Picker, bool]:
-        return Picker(sheet, sheet.whole(request.options), request, ["id"]), True
+        picker = Picker(sheet, sheet.whole(request.options), replace(request, keep=()), ["id"])
+        flags = {**dict.fromkeys(groups, "--group"), **dict.fromkeys(humans, "--human"), machine: "--machine"}
+        picker.kept = {name: picker.find(name, flag) for name, flag in flags.items()}
+        return picker, True
 
     with open_source(source, request.options, request.wanted, essays=False) as opened:
         found = sheets.fitting(opened, plan, request.options)
@@ -47,6 +51,7 @@ def read_score_table(
             "several sheets hold these columns; choose one with --read sheet=NAME", sheets.workbook_of(opened[0])
         )
     ((sheet, picker),) = found
+    picker.table = _without_summaries(picker, names)
     _check_ids(picker)
     for column in picker.free("prompt")[:1]:
         if len(picker.table.columns[column].values) > 1:
@@ -72,6 +77,16 @@ def read_score_table(
     labels = pd.DataFrame({name: joined(picker.table, (picker.kept[name],)).take(usable).series() for name in groups})
     roles = {"machine": machine, "human": ", ".join(humans), **({"group": ", ".join(groups)} if groups else {})}
     return ScoreTable(values[usable, 0], values[usable, 1:], labels, scale, picker.reading(sheet.form, roles))
+
+
+def _without_summaries(picker: Picker, names: Sequence[str]) -> Table:
+    """Totals and averages are told by their label in the first column, or by being computed from the rows above."""
+    table = picker.table
+    summaries = stray_rows.summary_rows(table.columns[0])
+    if not summaries.any():
+        numbers = [picker.request.marks.numbers(table.columns[picker.kept[name]]) for name in names[1:]]
+        summaries = stray_rows.computed_last_row(numbers)
+    return stray_rows.without(picker.sheet, table, table.columns[0], summaries)
 
 
 def _numbers(picker: Picker, names: Sequence[str]) -> tuple[Floats, Scale | None]:
