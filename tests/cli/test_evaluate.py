@@ -96,6 +96,10 @@ def test_a_totals_row_is_left_out(evaluate):
     summary, output = evaluate({"id": ["a", "b", "c", "Total"], "h": [1, 2, 3, 6], "m": [1, 2, 3, 6.5]})
     assert (summary["n"], summary["rmse"]) == (3, 0)
     assert "row 5: a summary row" in output.err
+    assert (
+        evaluate({"set": ["Top", "Average", "Average"], "h": [3, 2, 1], "m": [3, 2, 2]}, "--group", "set")[0]["n"] == 3
+    )
+    assert "fewer than two rows" in evaluate({"id": [], "h": [], "m": []}, code=1).err
 
 
 def test_pooling_prompts_earns_a_warning(evaluate):

@@ -82,8 +82,8 @@ def read_score_table(
 def _without_summaries(picker: Picker, names: Sequence[str]) -> Table:
     """Totals and averages are told by their label in the first column, or by being computed from the rows above."""
     table = picker.table
-    summaries = stray_rows.summary_rows(table.columns[0])
-    if not summaries.any():
+    summaries = stray_rows.summary_rows(table.columns[0]) & (0 not in picker.kept.values())  # a group may be Average
+    if len(table) and not summaries.any():
         numbers = [picker.request.marks.numbers(table.columns[picker.kept[name]]) for name in names[1:]]
         summaries = stray_rows.computed_last_row(numbers)
     return stray_rows.without(picker.sheet, table, table.columns[0], summaries)
