@@ -29,8 +29,8 @@ def test_the_commands_run(pages, demo, run, tmp_path, monkeypatch):
     ]
     assert len(lines) >= 3
     for _, *arguments in lines:
-        run(*arguments)
-        assert Path(arguments[arguments.index("-o") + 1]).exists()
+        assert run(*arguments).out
+        assert arguments[0] == "check" or Path(arguments[arguments.index("-o") + 1]).exists()
     for code in (block for page in pages for block in blocks(page, "python")):
         names = {}
         exec(code, names)
