@@ -155,7 +155,7 @@ class MultiscaleNetwork(Network):
         return vectors
 
     def _states(self, windows: Windows) -> Floats:
-        return self.cache.get(windows.key, partial(self.frozen.states, windows.ids, windows.lengths, self.device))
+        return self.cache.get(windows.key, partial(self.frozen.states, windows.ids, windows.lengths))
 
     def _inputs(self, essays: Sequence[Windows]) -> tuple[Tensor, Tensor, Tensor | None]:
         """The essays' rows, padded to one width: token ids, mask, and the frozen layers' output."""

@@ -55,18 +55,24 @@ class FrozenLayers:
             raise UsageError(f"the layers of {pretrained.name!r} can't be frozen one by one; set trained_layers = 0")
         self.depth = max(len(layers) - trained_layers, 0) if layers is not None and trained_layers else None
         self._first_trained = None if layers is None or self.depth is None else layers[self.depth]
+        self._follow_embeddings()
+
+    def _follow_embeddings(self) -> None:
+        """`TopLayers` shares the embeddings, and takes them along to its device. The other layers must go there too."""
+        model = self.pretrained.model
+        if self._first_trained is not None and next(self._first_trained.parameters()).device != model.device:
+            model.to(model.device)
 
     def key(self, ids: Ints, lengths: Ints) -> str:
         head = f"{self.pretrained.fingerprint} {self.depth} {ids.shape} {lengths[-1]}"
         return hashlib.sha256(head.encode() + ids.tobytes()).hexdigest()[:40]
 
-    def states(self, ids: Ints, lengths: Ints, device: torch.device | None = None) -> Floats:
+    def states(self, ids: Ints, lengths: Ints) -> Floats:
         """The input of the first trained layer, for one essay's rows.
 
         One essay at a time, so that the result depends on nothing else; in half precision whether cached or not.
         """
-        if device is not None and self.pretrained.model.device != device:
-            self.pretrained.model.to(device)
+        self._follow_embeddings()
         step = max(_TOKENS_PER_PASS // ids.shape[1], 1)
         parts = [self._run(ids[at : at + step], lengths[at : at + step]) for at in range(0, len(ids), step)]
         limit = torch.finfo(torch.float16).max
