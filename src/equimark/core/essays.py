@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from equimark.core.errors import DataError
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
+from equimark.core.splits import rows_by_value
 
 OVERALL = "score"
 """The name of the trait that is the essay's overall score."""
@@ -62,8 +63,7 @@ class Essays:
         """The essays of each prompt, in order of appearance; all of them under None where there are no prompts."""
         if "prompt" not in self.table:
             return {None: self}
-        groups = self.table.groupby("prompt", sort=False, observed=True).indices
-        return {str(prompt): self.select(rows) for prompt, rows in groups.items()}
+        return {prompt: self.select(rows) for prompt, rows in rows_by_value(self.table["prompt"]).items()}
 
     def __len__(self) -> int:
         return len(self.table)

@@ -1,9 +1,15 @@
-"""Random splits that keep groups whole and spread the scores evenly."""
+"""Ways to part a table's rows."""
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
+
+
+def rows_by_value(column: "pd.Series[str]") -> dict[str, Ints]:
+    """Each value's positions, in order of appearance."""
+    groups = column.groupby(column, sort=False, observed=True).indices
+    return {str(value): np.asarray(rows) for value, rows in groups.items()}
 
 
 def deal(scores: Floats, groups: Ints, parts: int, rng: np.random.Generator) -> Ints:
