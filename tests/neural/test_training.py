@@ -159,10 +159,10 @@ def test_mixed_precision_learns_and_scores_in_full_precision(fit, monkeypatch):
 
 def test_tuning_keeps_what_is_best_on_the_dev_split(fit):
     candidates = [[12, 30], [6], [50]]
-    alone = [fit("multiscale", epochs=1, cl=0, segments=segments).chosen["dev QWK"] for segments in candidates]
+    alone = [fit("multiscale", epochs=1, cl=0, segments=segments).history[0]["dev_qwk"] for segments in candidates]
     tuned = fit("multiscale", epochs=1, cl=0, tune={"segments": candidates})
     assert len(set(alone)) == 3
-    assert tuned.chosen["dev QWK"] == max(alone)
+    assert tuned.history[0]["dev_qwk"] == max(alone)
     assert list(tuned.chosen["segments"]) == list(tuned.scorer.settings.segments) == candidates[np.argmax(alone)]
 
 

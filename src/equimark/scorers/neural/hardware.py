@@ -25,7 +25,8 @@ class Hardware:
     def __init__(self, settings: NeuralSettings) -> None:
         # A stage leaves some heads unused. Precision is ours to set: accelerate fixes it once for the whole process.
         unused_heads = DistributedDataParallelKwargs(find_unused_parameters=True)
-        self.accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[unused_heads])
+        no_gpu = not torch.accelerator.is_available()  # only when told so does accelerate join processes on the CPU
+        self.accelerator = Accelerator(cpu=no_gpu, mixed_precision="no", kwargs_handlers=[unused_heads])
         self.device = torch.device("cpu") if settings.device == "cpu" else self.accelerator.device
         self.mixed = settings.precision == "auto" and has_bf16(self.device)
 

@@ -70,7 +70,7 @@ class NeuralScorer(ABC):
             for candidate in [candidate for candidate in candidates if candidate != current]:
                 trying = within(f"trying {name} = {getattr(candidate, name)}", run.progress)
                 fitted = cls._fit_once(data, dev, candidate, replace(run, progress=trying))
-                if fitted.chosen["dev QWK"] > best.chosen["dev QWK"]:
+                if best_epoch(fitted.history)["dev_qwk"] > best_epoch(best.history)["dev_qwk"]:
                     best, current = fitted, candidate
         tuned = {name: getattr(current, name) for name in settings.tune}
         return replace(best, chosen={**best.chosen, **tuned})

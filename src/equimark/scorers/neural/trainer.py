@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -195,6 +195,6 @@ def _running_mean(mean: Tensor, value: Tensor, seen: int) -> Tensor:
     return mean.lerp(value, 1 / (seen + 1)) if value.is_floating_point() else value
 
 
-def best_epoch(history: Sequence[dict[str, float]]) -> dict[str, float]:
+def best_epoch(history: Sequence[Mapping[str, float]]) -> Mapping[str, float]:
     """The earliest epoch of stage 2 with the highest dev QWK."""
     return max((row for row in history if row["stage"] == 2), key=lambda row: row["dev_qwk"])
