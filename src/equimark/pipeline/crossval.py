@@ -170,7 +170,7 @@ def _adjusted(test: Essays, ratings: Mapping[str | None, Ratings], labels: Mappi
     """The test essays' own marks, adjusted by the raters as the training folds measured them."""
     scores = pd.Series(np.nan, test.ids)
     for prompt, own in test.by_prompt().items():
-        if prompt in labels and (fit := labels[prompt].fit):
+        if fit := labels[prompt].fit:
             marks = ratings[prompt].select(ratings[prompt].table["id"].isin(own.ids))
             scores[own.ids] = fit.expected_score(fit.place(marks)["theta"].loc[own.ids])
     return scores.to_numpy()
@@ -179,7 +179,7 @@ def _adjusted(test: Essays, ratings: Mapping[str | None, Ratings], labels: Mappi
 def _accuracy_by_fold(predictions: pd.DataFrame, humans: Mapping[str | None, Labels]) -> pd.DataFrame:
     rows = []
     for prompt, own in humans.items():
-        scored = predictions[(predictions["prompt"] == (prompt or "")) & predictions["score"].notna()]
+        scored = predictions[predictions["prompt"] == (prompt or "")]
         for fold in sorted(scored["fold"].unique(), key=lambda name: (len(name), name)):
             part = scored[scored["fold"] == fold]
             row = {"prompt": prompt or "", "fold": fold, "n": len(part)}

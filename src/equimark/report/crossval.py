@@ -11,7 +11,7 @@ _SMALL_FOLD = 15
 
 def crossval_page(result: CrossValidation) -> Page:
     prompts, folds = result.prompts, result.folds
-    scored = {prompt: rows for prompt, rows in result.predictions.groupby("prompt") if rows["score"].notna().any()}
+    scored = dict(list(result.predictions.groupby("prompt")))
     panels = {p and f"Prompt {p}": (scored[p], scale) for p, scale in result.scales.items() if p in scored}
     sections = [Section("Machine against human", (machine_against_human(panels, "Human score"),))]
     if histories := [fit["history"] for fit in result.fits if fit["history"]]:
