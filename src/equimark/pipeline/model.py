@@ -15,19 +15,11 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.wording import listing
 from equimark.guards.blank import blank_flags
-from equimark.pipeline.calibration import Calibration
-from equimark.scorers.protocol import Scorer
+from equimark.pipeline.prompt_model import PromptModel
 
 UNKNOWN_PROMPT = "unknown_prompt"
 
 _BATCH = 128
-
-
-@dataclass(frozen=True, eq=False)
-class PromptModel:
-    scorer: Scorer
-    traits: Mapping[str, Calibration]
-    """In the order of the scorer's outputs."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +62,7 @@ class Model:
             for start in range(0, len(waiting), _BATCH):
                 progress("scoring", done, len(essays))
                 rows = waiting[start : start + _BATCH]
-                for name, values in calibration.columns(
-                    model.scorer.predict([texts[row] for row in rows])[:, 0]
-                ).items():
+                for name, values in model.columns([texts[row] for row in rows]).items():
                     columns[name][rows] = values
                 done += len(rows)
             if calibration.scale.labels:

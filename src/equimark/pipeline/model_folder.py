@@ -16,7 +16,8 @@ from equimark import files
 from equimark.core.errors import DataError, EquimarkError
 from equimark.core.version import __version__
 from equimark.pipeline.calibration import Calibration
-from equimark.pipeline.model import Model, PromptModel
+from equimark.pipeline.model import Model
+from equimark.pipeline.prompt_model import PromptModel
 from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 

@@ -17,7 +17,8 @@ from equimark.pipeline.accuracy import accuracy, against_one_human
 from equimark.pipeline.calibration import WEAK, Calibration
 from equimark.pipeline.labels import Labels, make_labels
 from equimark.pipeline.matching import essay_groups
-from equimark.pipeline.model import Model, PromptModel
+from equimark.pipeline.model import Model
+from equimark.pipeline.prompt_model import PromptModel
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.usable import check_enough, on_prompt, usable
 from equimark.scorers import scorer_class

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats
 from equimark.core.progress import track
 from equimark.core.settings import check_range
-from equimark.scorers import gaussian_process
+from equimark.scorers import gaussian_process, ngram_features
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
-from equimark.text.ngrams import Hashes, character_ngrams, word_ngrams
 
 _KERNELS = ("measures, curved", "measures, linear", "characters, cosine", "characters, count", "words")
 
@@ -58,10 +57,11 @@ class Kernel:
         documents = [Document.of(data.texts[row]) for row in track(used.tolist(), "reading essays", run.progress)]
         run.progress("fitting", 0, 3)
         measures, anchors = Measures.fit(documents)
-        arrays = _vocabularies(documents, settings) | {"anchors": anchors}
+        arrays = ngram_features.vocabularies(documents, settings.character_min_essays, settings.word_min_essays)
+        arrays["anchors"] = anchors
         distances = cdist(anchors, anchors, "sqeuclidean")
         arrays["rate"] = np.array([settings.gamma / max(float(np.median(distances)), 1.0)])
-        features = _linear_features(documents, anchors, arrays)
+        features = [anchors, *ngram_features.matrices(documents, arrays)]
         run.progress("fitting", 1, 3)
         kernels = [np.exp(-arrays["rate"] * distances).astype(np.float32), *map(_gram, features)]
         del distances
@@ -96,9 +96,8 @@ class Kernel:
         documents = [Document.of(text) for text in texts]
         measures, arrays = self.measures.of(documents), self.arrays
         similarity = np.exp(-arrays["rate"] * cdist(measures, arrays["anchors"], "sqeuclidean"))
-        features = [similarity, *_linear_features(documents, measures, arrays)]
-        total: Floats = arrays["intercept"] + sum(matrix @ arrays[f"weights_{k}"] for k, matrix in enumerate(features))
-        return total
+        total: Floats = arrays["intercept"] + similarity @ arrays["weights_0"] + measures @ arrays["weights_1"]
+        return total + ngram_features.weighted_sums(documents, arrays)
 
     def state(self) -> State:
         return State(
@@ -108,42 +107,6 @@ class Kernel:
     @classmethod
     def restore(cls, state: State) -> Self:
         return cls(Measures.restore(state.values["measures"], state.arrays["measures"]), dict(state.arrays["kernel"]))
-
-
-def _vocabularies(documents: Sequence[Document], settings: KernelSettings) -> dict[str, NDArray[Any]]:
-    def common(bags: list[Hashes], least: int) -> tuple[Hashes, Ints]:
-        hashes, essays = np.unique(np.concatenate(bags), return_counts=True)
-        return hashes[essays >= least], essays[essays >= least]
-
-    characters, _ = common([character_ngrams(d.text.lower()) for d in documents], settings.character_min_essays)
-    words, essays = common([np.unique(word_ngrams(d.word_hashes)) for d in documents], settings.word_min_essays)
-    return {"characters": characters, "words": words, "idf": 1 + np.log((1 + len(documents)) / (1 + essays))}
-
-
-def _linear_features(documents: Sequence[Document], measures: Floats, arrays: dict[str, NDArray[Any]]) -> list[Any]:
-    """The essays × features matrix of each linear kernel."""
-    characters = _counts([character_ngrams(d.text.lower()) for d in documents], arrays["characters"])
-    words = _counts([np.sort(word_ngrams(d.word_hashes)) for d in documents], arrays["words"])
-    words.data = (1 + np.log(words.data)) * arrays["idf"][words.indices]
-    return [measures, _unit_rows(characters), characters, _unit_rows(words)]
-
-
-def _counts(bags: list[Hashes], vocabulary: Hashes) -> Any:
-    """How often each bag holds each hash of the vocabulary, as a sparse matrix."""
-    rows = []
-    for bag in bags:
-        places = np.searchsorted(vocabulary, bag).astype(np.int32)
-        rows.append(places[vocabulary.take(places, mode="clip") == bag] if len(vocabulary) else places[:0])
-    columns, ends = np.concatenate(rows), np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    matrix = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(bags), len(vocabulary)))
-    matrix.sum_duplicates()
-    return matrix
-
-
-def _unit_rows(matrix: Any) -> Any:
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    values = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _gram(features: Any) -> Floats:
