@@ -32,6 +32,11 @@ def write_panel() -> None:
     essays[essays["essay_id"].isin(ratings["essay_id"])].to_csv(WORK / "panel-essays.csv", index=False)
 
 
+def write_three_folds() -> None:
+    essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz", dtype=str, keep_default_na=False)
+    essays[essays["fold"].isin(["0", "1", "2"])].to_csv(WORK / "asap-three-folds.csv", index=False)
+
+
 def figures(summary: dict) -> dict:
     if "labels" in summary:
         return {name: summary[name] for name in ("n", "data_sets", "labels", "predictions")}
@@ -58,6 +63,7 @@ def run(patterns: list[str]) -> None:
     WORK.mkdir(exist_ok=True)
     RESULTS.parent.mkdir(exist_ok=True)
     write_panel()
+    write_three_folds()
     done = read_results()
     names = [name for pattern in patterns for name in fnmatch.filter(ROWS, pattern)]
     waiting = {ROWS[name]: name for name in names if ROWS[name] not in done}

@@ -54,7 +54,8 @@ def tables(results: dict) -> dict[str, str]:
         found = results.get(ROWS[name])
         ours = f"{found['qwk']:.3f} / {found['pearson']:.3f}" if found else NOT_RUN
         seed = re.search(r"--seed (\d+)", ROWS[name])
-        return [f"`{name}`", f"{setup(name)}, fold 0, seed {seed[1] if seed else 0}", ours, *published]
+        folds = "folds 1–2 → 0" if "three-folds" in ROWS[name] else "folds 1–4 → 0"
+        return [f"`{name}`", f"{setup(name)}, {folds}, seed {seed[1] if seed else 0}", ours, *published]
 
     def table(rows: list[list[object]], *published: str) -> str:
         return markdown(["Row", "Set-up", "Our QWK / Pearson", *published], rows)

@@ -8,7 +8,10 @@ LOSSES = ("MSE", "MSE+SIM", "MSE+MR", "MSE+SIM+MR", "MSE+SIM+MR+CL")
 
 
 def asap(prompt: int, options: str) -> str:
-    return f"crossval $DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
+    """The costly rows, with many long essays or with BERT-base, learn from two folds instead of four."""
+    costly = prompt in (1, 2, 7) or ("multiscale" in options and MINILM not in options)
+    essays = "$WORK/asap-three-folds.csv" if costly else "$DATA/asap/essays.csv.gz"
+    return f"crossval {essays} --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
 
 
 def with_losses(scorer: str, losses: str) -> str:
@@ -23,7 +26,7 @@ ROWS = {
     "defaults/lstm": asap(5, "--scorer lstm"),
     "defaults/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
-    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --epochs 15",
+    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 3 --epochs 15",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr", "bilstm")},
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),
     "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
