@@ -1,4 +1,6 @@
 import unicodedata
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -6,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from equimark.text import english, tokens
-from equimark.text.document import Document
+from equimark.text.document import Document, forget_documents
 from equimark.text.measures import writing_measures
-from equimark.text.ngrams import character_ngrams, word_ngrams
+from equimark.text.ngrams import character_bags, word_bags
 
 
 @pytest.mark.parametrize(
@@ -36,8 +38,8 @@ def test_spelling_of_the_same_text_makes_no_difference():
 
 
 def test_measures_count_what_they_say():
-    measures = writing_measures(Document.of("The cat sat, purring. the cat sleeeps!"), in_english=True)
-    counts = {name: np.expm1(measures[name]) for name in ("words", "different words", "sentences", "commas")}
+    measures = writing_measures([Document.of("The cat sat, purring. the cat sleeeps!")], in_english=True)
+    counts = {name: np.expm1(measures[name][0]) for name in ("words", "different words", "sentences", "commas")}
     assert counts == pytest.approx({"words": 7, "different words": 5, "sentences": 2, "commas": 1})
     assert measures["sentences without a capital"] == 0.5
     assert english.zipf(["the", "sleeeps", "@caps", "12"]).tolist() == [pytest.approx(7.7, abs=0.1), 0]
@@ -46,15 +48,15 @@ def test_measures_count_what_they_say():
 @given(st.text(st.characters(), max_size=60))
 def test_any_text_has_finite_measures(text):
     document = Document.of(text)
-    assert np.isfinite(list(writing_measures(document, in_english=True).values())).all()
-    assert len(word_ngrams(document.word_hashes)) == max(2 * len(document.words) - 1, 0)
+    assert np.isfinite(list(writing_measures([document], in_english=True).values())).all()
+    assert word_bags([document.word_hashes]).counts().sum() == max(2 * len(document.words) - 1, 0)
 
 
 @given(st.text("abc 猫", max_size=80))
 def test_there_is_one_hash_for_each_different_run(text):
     padded = f" {text} "
     runs = {padded[start : start + n] for n in (3, 4, 5) for start in range(len(padded) - n + 1)}
-    assert len(character_ngrams(text)) == len(runs)
+    assert len(character_bags([text]).hashes) == len(runs)
 
 
 @pytest.mark.parametrize(
@@ -68,3 +70,21 @@ def test_there_is_one_hash_for_each_different_run(text):
 )
 def test_the_word_list_is_for_english_only(text, expected):
     assert english.is_english([Document.of(text)]) == expected
+
+
+def test_an_analysis_is_shared_until_it_is_forgotten():
+    kept = weakref.ref(Document.of("A private essay."))
+    assert Document.of("A private essay.") is kept()
+    forget_documents()
+    assert kept() is None
+
+
+def test_threads_get_their_own_essays_and_few_are_kept():
+    def analyse(n):
+        document = Document.of(f"{n % 150} " + "x" * 20_000)
+        assert document.words[0] == str(n % 150)
+        return weakref.ref(document)
+
+    with ThreadPoolExecutor(4) as pool:
+        kept = {reference() for reference in list(pool.map(analyse, range(450)))} - {None}
+    assert 10 < len(kept) <= 50

@@ -1,59 +1,111 @@
 """The n-gram features of the kernel scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from equimark.core.arrays import Floats, Ints
 from equimark.text.document import Document
-from equimark.text.ngrams import Hashes, character_ngrams, word_ngrams
+from equimark.text.hash_index import places_in
+from equimark.text.ngrams import Bags, Hashes, character_bags, word_bags
+from equimark.text.ragged import Rows
 
 Arrays = dict[str, NDArray[Any]]
+
+_GROUP_CHARACTERS = 24_000
+"""Essays are taken in groups of about this size: large enough to share NumPy's calls, small enough for the cache."""
+_GROUP_WORDS = 24_000
 
 
 def vocabularies(documents: Sequence[Document], character_min_essays: int, word_min_essays: int) -> Arrays:
     """`characters` and `words`: the sorted hashes that enough essays have. `idf` is by word."""
-
-    def common(bags: list[Hashes], least: int) -> tuple[Hashes, Ints]:
-        hashes, essays = np.unique(np.concatenate(bags), return_counts=True)
-        return hashes[essays >= least], essays[essays >= least]
-
-    characters, _ = common([character_ngrams(d.text.lower()) for d in documents], character_min_essays)
-    words, essays = common([np.unique(word_ngrams(d.word_hashes)) for d in documents], word_min_essays)
+    characters, _ = _common(_character_bags(documents), character_min_essays)
+    words, essays = _common(_word_bags(documents), word_min_essays)
     return {"characters": characters, "words": words, "idf": 1 + np.log((1 + len(documents)) / (1 + essays))}
 
 
 def matrices(documents: Sequence[Document], arrays: Arrays) -> list[Any]:
     """Sparse essays × features: character n-grams as a unit vector and as 0 or 1, and TF-IDF words as a unit vector."""
-    characters = _counts([character_ngrams(d.text.lower()) for d in documents], arrays["characters"])
-    words = _counts([np.sort(word_ngrams(d.word_hashes)) for d in documents], arrays["words"])
-    words.data = (1 + np.log(words.data)) * arrays["idf"][words.indices]
-    return [_unit_rows(characters), characters, _unit_rows(words)]
+    from scipy import sparse
+
+    def matrix(values: Floats, columns: Ints, rows: Rows, vocabulary: str) -> Any:
+        bounds = rows.bounds.astype(np.int32 if len(columns) < 2**31 else np.int64)
+        return sparse.csr_array((values, columns, bounds), shape=(len(documents), len(arrays[vocabulary])))
+
+    rows, columns = _joined(_characters(documents, arrays))
+    unit = rows.spread(1 / np.sqrt(np.maximum(rows.lengths, 1)))
+    characters = [matrix(values, columns, rows, "characters") for values in (unit, np.ones(len(columns)))]
+    words = list(_words(documents, arrays))
+    rows, columns = _joined((rows, columns) for rows, columns, _ in words)
+    return [*characters, matrix(np.concatenate([values for *_, values in words]), columns, rows, "words")]
 
 
 def weighted_sums(documents: Sequence[Document], arrays: Arrays) -> Floats:
     """Essays × traits: the three `matrices` times `weights_2`, `weights_3` and `weights_4`, summed."""
-    parts = [matrix @ arrays[f"weights_{k}"] for k, matrix in enumerate(matrices(documents, arrays), start=2)]
-    total: Floats = np.sum(parts, axis=0)
+    characters = [
+        rows.sums(arrays["weights_2"].take(columns, axis=0)) / np.sqrt(np.maximum(rows.lengths, 1))[:, None]
+        + rows.sums(arrays["weights_3"].take(columns, axis=0))
+        for rows, columns in _characters(documents, arrays)
+    ]
+    words = [
+        rows.sums(values[:, None] * arrays["weights_4"].take(columns, axis=0))
+        for rows, columns, values in _words(documents, arrays)
+    ]
+    total: Floats = np.concatenate(characters) + np.concatenate(words)
     return total
 
 
-def _counts(bags: list[Hashes], vocabulary: Hashes) -> Any:
-    """How often each bag holds each hash of the vocabulary, as a sparse matrix."""
-    rows = []
-    for bag in bags:
-        places = np.searchsorted(vocabulary, bag).astype(np.int32)
-        rows.append(places[vocabulary.take(places, mode="clip") == bag] if len(vocabulary) else places[:0])
-    columns, ends = np.concatenate(rows), np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    matrix = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(bags), len(vocabulary)))
-    matrix.sum_duplicates()
-    return matrix
+def _characters(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Rows, Ints]]:
+    """Group by group, the columns that each essay fills."""
+    for bags in _character_bags(documents):
+        columns = places_in(arrays["characters"], bags.hashes)
+        known = np.flatnonzero(columns >= 0)
+        yield bags.rows.keeping(known), columns.take(known)
 
 
-def _unit_rows(matrix: Any) -> Any:
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    values = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+def _words(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Rows, Ints, Floats]]:
+    """Group by group, the columns that each essay fills and its unit vector of TF-IDF values there."""
+    for bags in _word_bags(documents):
+        columns = places_in(arrays["words"], bags.hashes)
+        known = np.flatnonzero(columns >= 0)
+        rows, columns = bags.rows.keeping(known), columns.take(known)
+        values = (1 + np.log(bags.counts().take(known))) * arrays["idf"].take(columns)
+        yield rows, columns, values / rows.spread(np.sqrt(rows.sums(values**2)))
+
+
+def _character_bags(documents: Sequence[Document]) -> Iterator[Bags]:
+    for group in _groups(documents, lambda d: len(d.text), _GROUP_CHARACTERS):
+        yield character_bags([document.text.lower() for document in group])
+
+
+def _word_bags(documents: Sequence[Document]) -> Iterator[Bags]:
+    for group in _groups(documents, lambda d: len(d.words), _GROUP_WORDS):
+        yield word_bags([document.word_hashes for document in group])
+
+
+def _groups(documents: Sequence[Document], size: Callable[[Document], int], most: int) -> Iterator[list[Document]]:
+    group, total = [], 0
+    for document in documents:
+        group.append(document)
+        total += size(document)
+        if total >= most:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group
+
+
+def _common(groups: Iterator[Bags], least: int) -> tuple[Hashes, Ints]:
+    """The hashes that at least `least` essays have, and how many have each."""
+    hashes = np.concatenate([bags.hashes for bags in groups])
+    hashes.sort()
+    firsts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
+    essays = np.diff(firsts, append=len(hashes))
+    return hashes[firsts[essays >= least]], essays[essays >= least]
+
+
+def _joined(groups: Iterator[tuple[Rows, Ints]]) -> tuple[Rows, Ints]:
+    lengths, columns = zip(*((rows.lengths, columns.astype(np.int32)) for rows, columns in groups), strict=True)
+    return Rows.of(np.concatenate(lengths)), np.concatenate(columns)

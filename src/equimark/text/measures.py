@@ -2,71 +2,112 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats
-from equimark.text import english, tokens
+from equimark.text import english
 from equimark.text.document import Document
+from equimark.text.ragged import Rows
 
 _CLIP = 5.0
 """Standardised measures are held within this many SDs of the training mean."""
+_GROUP = 256
+"""Essays measured at once."""
+
+_MARKS = {
+    "commas": ",、،",
+    "quotation marks": '"「」«»„',
+    "questions and exclamations": "?!؟",
+    "colons, dashes and brackets": ":;-(",
+    "apostrophes": "'",
+    "placeholders": "@",
+}
 
 
-def _mean(values: NDArray[Any]) -> float:
-    return float(values.sum() / max(len(values), 1))
+@dataclass(frozen=True, eq=False)
+class _Words:
+    """The different words of each of several essays, and how often the essay uses each."""
+
+    rows: Rows
+    words: list[str]
+    uses: Floats
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> Self:
+        counts = [document.word_counts for document in documents]
+        words = list(chain.from_iterable(counts))
+        uses = np.fromiter(chain.from_iterable(map(dict.values, counts)), dtype=np.intp, count=len(words))
+        return cls(Rows.of(map(len, counts)), words, uses.astype(float))
 
 
-def _any_language(document: Document) -> dict[str, float]:
-    text, n_words = document.text, max(len(document.words), 1)
-    lengths = np.fromiter(map(len, document.words), dtype=float)
-    type_lengths = np.fromiter(map(len, set(document.words)), dtype=float)
-    sentences = tokens.sentences(text)
-    sentence_lengths = np.log1p([len(sentence) for sentence in sentences] or [0])
-    commas = sum(map(text.count, ",、،"))
+def _lengths(strings: Sequence[str]) -> Floats:
+    return np.fromiter(map(len, strings), dtype=np.intp, count=len(strings)).astype(float)
+
+
+def _mean(rows: Rows, values: NDArray[Any], weights: NDArray[Any]) -> Floats:
+    """Each row's weighted mean; 0 where it has nothing."""
+    return rows.sums(values * weights) / np.maximum(rows.sums(weights), 1)
+
+
+def _spread(rows: Rows, values: Floats, weights: Floats) -> Floats:
+    return np.sqrt(_mean(rows, (values - rows.spread(_mean(rows, values, weights))) ** 2, weights))
+
+
+def _any_language(documents: Sequence[Document], different: _Words) -> dict[str, Floats]:
+    texts, rows, uses = [document.text for document in documents], different.rows, different.uses
+    n_words, lengths = np.maximum(rows.sums(uses), 1), _lengths(different.words)
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    by_essay, once = Rows.of(len(document.sentences) for document in documents), np.ones(len(sentences))
+    uncapitalised = np.array([sentence.lstrip()[0].islower() for sentence in sentences], dtype=bool)
+    marks = {
+        name: np.sum([list(map(str.count, texts, repeat(mark))) for mark in group], axis=0)
+        for name, group in _MARKS.items()
+    }
     counts = {
-        "characters": len(text),
+        "characters": _lengths(texts),
         "words": n_words,
-        "different words": len(type_lengths),
-        "sentences": len(sentences),
-        "commas": commas,
-        "long words": (lengths >= 7).sum(),
-        "different long words": (type_lengths >= 7).sum(),
-        "different very long words": (type_lengths >= 10).sum(),
-        "quotation marks": sum(map(text.count, '"「」«»„')),
-        "questions and exclamations": sum(map(text.count, "?!؟")),
-        "colons, dashes and brackets": sum(map(text.count, ":;-(")),
-        "apostrophes": text.count("'"),
-        "placeholders": text.count("@"),
-    }
-    return {name: float(np.log1p(count)) for name, count in counts.items()} | {
-        "word length": _mean(lengths),
-        "spread of word length": float(lengths.std()) if len(lengths) else 0.0,
-        "sentence length": float(np.log(n_words / max(len(sentences), 1))),
-        "spread of sentence length": float(sentence_lengths.std()),
-        "variety of words": len(type_lengths) / n_words**0.5,
-        "commas per word": commas / n_words,
-        "sentences without a capital": _mean(np.array([sentence.lstrip()[0].islower() for sentence in sentences])),
+        "different words": rows.lengths,
+        "sentences": by_essay.lengths,
+        "commas": marks["commas"],
+        "long words": rows.sums(uses * (lengths >= 7)),
+        "different long words": rows.sums(lengths >= 7),
+        "different very long words": rows.sums(lengths >= 10),
+    } | marks
+    return {name: np.log1p(count) for name, count in counts.items()} | {
+        "word length": _mean(rows, lengths, uses),
+        "spread of word length": _spread(rows, lengths, uses),
+        "sentence length": np.log(n_words / np.maximum(by_essay.lengths, 1)),
+        "spread of sentence length": _spread(by_essay, np.log1p(_lengths(sentences)), once),
+        "variety of words": rows.lengths / np.sqrt(n_words),
+        "commas per word": marks["commas"] / n_words,
+        "sentences without a capital": _mean(by_essay, uncapitalised, once),
     }
 
 
-def _in_english(document: Document) -> dict[str, float]:
-    zipf, type_zipf = english.zipf(document.words), english.zipf(sorted(set(document.words)))
-    known = type_zipf[type_zipf > 0]
+def _in_english(different: _Words) -> dict[str, Floats]:
+    rows, zipf = different.rows, english.zipf_of_each(different.words)
+    known = zipf > 0
     return {
-        "unknown words": float(np.sqrt(_mean(zipf == 0))),
-        "different known words": float(np.log1p(len(known))),
-        "different uncommon words": float(np.log1p((known < 5).sum())),
-        "different rare words": float(np.log1p((known < 4.2).sum())),
-        "commonness of words": _mean(known),
+        "unknown words": np.sqrt(_mean(rows, zipf == 0, different.uses * ~np.isnan(zipf))),
+        "different known words": np.log1p(rows.sums(known)),
+        "different uncommon words": np.log1p(rows.sums(known & (zipf < 5))),
+        "different rare words": np.log1p(rows.sums(known & (zipf < 4.2))),
+        "commonness of words": _mean(rows, np.where(known, zipf, 0), known),
     }
 
 
-def writing_measures(document: Document, in_english: bool) -> dict[str, float]:
-    """The measures by name. Counts are on a log scale."""
-    return _any_language(document) | (_in_english(document) if in_english else {})
+def writing_measures(documents: Sequence[Document], in_english: bool) -> dict[str, Floats]:
+    """By name, each document's measure. Counts are on a log scale."""
+    groups = []
+    for start in range(0, max(len(documents), 1), _GROUP):
+        group = documents[start : start + _GROUP]
+        different = _Words.of(group)
+        groups.append(_any_language(group, different) | (_in_english(different) if in_english else {}))
+    return {name: np.concatenate([measures[name] for measures in groups]) for name in groups[0]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +124,15 @@ class Measures:
     def fit(cls, documents: Sequence[Document]) -> tuple[Self, Floats]:
         """Learn the scaling, and give the documents' standardised measures too."""
         in_english = english.is_english(documents)
-        rows = [writing_measures(document, in_english) for document in documents]
-        table = np.array([list(row.values()) for row in rows])
+        by_name = writing_measures(documents, in_english)
+        table = np.column_stack(list(by_name.values()))
         sd = table.std(axis=0)
-        measures = cls(in_english, tuple(rows[0]), table.mean(axis=0), np.where(sd > 1e-9, sd, np.inf))
+        measures = cls(in_english, tuple(by_name), table.mean(axis=0), np.where(sd > 1e-9, sd, np.inf))
         return measures, measures._standardise(table)
 
     def of(self, documents: Sequence[Document]) -> Floats:
-        rows = (writing_measures(document, self.in_english) for document in documents)
-        return self._standardise(np.array([[row[name] for name in self.names] for row in rows]))
+        by_name = writing_measures(documents, self.in_english)
+        return self._standardise(np.column_stack([by_name[name] for name in self.names]))
 
     def _standardise(self, table: Floats) -> Floats:
         standard: Floats = np.clip((table - self.mean) / self.sd, -_CLIP, _CLIP)

@@ -2,36 +2,73 @@
 
 import unicodedata
 import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+
+from equimark.core.arrays import Ints
+from equimark.text.ragged import Rows
 
 Hashes = NDArray[np.uint32]
 
 _MULTIPLIER = np.uint32(0x9E3779B1)
 
 
-def _extend(hashes: Hashes, symbols: Hashes) -> Hashes:
-    mixed = hashes * _MULTIPLIER
-    extended: Hashes = (mixed ^ (mixed >> np.uint32(15))) + symbols
-    return extended
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """The different n-grams of each of several essays."""
+
+    rows: Rows
+    hashes: Hashes
+    """Sorted within each essay."""
+    _firsts: Ints
+    """Where each hash began before its repeats were dropped, and then the end."""
+
+    def counts(self) -> Ints:
+        """How often its essay has each hash."""
+        return np.diff(self._firsts)
 
 
 def hash_words(words: list[str]) -> Hashes:
-    return np.fromiter(map(zlib.crc32, map(str.encode, words)), dtype=np.uint32, count=len(words))
+    return np.fromiter(map(zlib.crc32, " ".join(words).encode().split()), dtype=np.uint32, count=len(words))
 
 
-def word_ngrams(words: Hashes) -> Hashes:
-    """Every word and every pair of neighbouring words, repeats included."""
-    return np.concatenate([words, _extend(words[:-1], words[1:])])
+def word_bags(words: Sequence[Hashes]) -> Bags:
+    """The words and the pairs of neighbouring words, given the hashes of each essay's words."""
+    return _bags(np.concatenate(words), Rows.of(map(len, words)), 1, 2)
 
 
-def character_ngrams(text: str) -> Hashes:
-    """The different runs of 3 to 5 characters, sorted. Accents and Korean syllables are taken apart first."""
-    symbols = np.frombuffer(f" {unicodedata.normalize('NFD', text)} ".encode("utf-32-le"), dtype=np.uint32)
-    runs = [symbols]
-    for length in range(2, 6):
-        runs.append(_extend(runs[-1][:-1], symbols[length - 1 :]))
-    hashes = np.sort(np.concatenate(runs[2:]))
-    different: Hashes = hashes[np.diff(hashes, prepend=~hashes[:1]) != 0]
-    return different
+def character_bags(texts: Sequence[str]) -> Bags:
+    """The runs of 3 to 5 characters. Accents and Korean syllables are taken apart first."""
+    padded = [f" {unicodedata.normalize('NFD', text)} " for text in texts]
+    symbols = np.frombuffer("".join(padded).encode("utf-32-le"), dtype=np.uint32)
+    return _bags(symbols, Rows.of(map(len, padded)), 3, 5)
+
+
+def _extend(hashes: Hashes, symbols: Hashes) -> Hashes:
+    mixed: Hashes = hashes * _MULTIPLIER
+    mixed ^= mixed >> np.uint32(15)
+    mixed += symbols
+    return mixed
+
+
+def _bags(symbols: Hashes, essays: Rows, shortest: int, longest: int) -> Bags:
+    """Hash all the essays' symbols as one text, then give each essay the runs that lie wholly inside it."""
+    runs = {1: symbols}
+    for length in range(2, longest + 1):
+        runs[length] = _extend(runs[length - 1][:-1], symbols[length - 1 :])
+    lengths = range(shortest, longest + 1)
+    pieces = [
+        runs[n][start : max(start, end - n + 1)] for start, end in pairwise(essays.bounds.tolist()) for n in lengths
+    ]
+    hashes, rows = np.concatenate(pieces), Rows(Rows.of(map(len, pieces)).bounds[:: len(lengths)])
+    for start, end in pairwise(rows.bounds.tolist()):
+        hashes[start:end].sort()
+    is_first = np.empty(len(hashes) + 1, dtype=bool)
+    np.not_equal(hashes[1:], hashes[:-1], out=is_first[1:-1])
+    is_first[rows.bounds] = True
+    firsts = np.flatnonzero(is_first)
+    return Bags(rows.keeping(firsts), hashes.take(firsts[:-1]), firsts)

@@ -5,13 +5,21 @@ import unicodedata
 import regex
 
 _INVISIBLE = regex.compile(r"[\p{Cc}\p{Cs}\u00ad\u200b\u2060\ufeff--\s]", regex.V1)
-_PLAIN_MARKS = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-"})
+_PLAIN_MARKS = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-"}
+
+_ASCII = bytes(range(128))
+_INVISIBLE_ASCII = "".join(_INVISIBLE.findall(_ASCII.decode())).encode()
 
 
 def normalise(text: str) -> str:
     """Unicode form NFKC, plain quotes and dashes, no control characters, and one space for any run of white space."""
+    # In UTF-8 an ASCII byte is always that character, and bytes are searched many times faster than a pattern can.
+    data = text.encode(errors="ignore").translate(None, _INVISIBLE_ASCII)
+    text = data.decode()
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).translate(_PLAIN_MARKS)
-    elif not text.isprintable():
-        text = _INVISIBLE.sub("", text)
+        if _INVISIBLE.search(data.translate(None, _ASCII).decode()):
+            text = _INVISIBLE.sub("", text)
+        text = unicodedata.normalize("NFKC", text)
+        for mark, plain in _PLAIN_MARKS.items():
+            text = text.replace(mark, plain)
     return " ".join(text.split())
