@@ -1,16 +1,12 @@
 """`equimark adjust`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFolder, Seed, TableOptions
-
-if TYPE_CHECKING:
-    from equimark.pipeline.adjust_panel import Panel
-    from equimark.report.page import Page
 
 
 def adjust(
@@ -48,6 +44,7 @@ def adjust(
     from equimark.pipeline import adjust as pipeline
     from equimark.raters import RaterSettings
     from equimark.report.raters import panel_page
+    from equimark.report.raters.folder import write_adjustment
 
     settings, grades = RaterSettings(model, method, priors, seed, draws=draws), tables.boundaries()
     files.check_output(output, force=force, folder=True)
@@ -65,16 +62,3 @@ def adjust(
     console.warn(panel.warnings)
     console.say_findings(page)
     console.say(f"Wrote {output}; start with {output / 'report.html'}")
-
-
-def write_adjustment(panel: "Panel", page: "Page", folder: Path) -> None:
-    """Fill a folder that exists with the tables, the report and the feedback sheets."""
-    from equimark import files
-    from equimark.pipeline.adjust_panel import write_panel
-    from equimark.report.raters import feedback_sheets
-
-    write_panel(panel, folder)
-    files.write_text(page.html(), folder / "report.html")
-    (folder / "feedback").mkdir()
-    for name, sheet in feedback_sheets(panel):
-        (folder / "feedback" / name).write_text(sheet.html(), encoding="utf-8", errors="replace")

@@ -8,11 +8,11 @@ from equimark.core.errors import UsageError
 def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Force = False) -> None:
     """Run the whole job on simulated essays and raters, offline. Its input files stay behind as templates."""
     from equimark import files
-    from equimark.cli.adjust import write_adjustment
     from equimark.cli.train import write_training
     from equimark.pipeline.demo import demo as run
     from equimark.report.demo import demo_page
     from equimark.report.raters import panel_page
+    from equimark.report.raters.folder import write_adjustment
     from equimark.report.training import training_page
 
     _check_templates(output)
