@@ -11,7 +11,7 @@ from equimark.scorers.classic import svr, trees
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.protocol import Run
 
-CORE = [name for name, home in SCORERS.items() if not home.startswith("neural")]
+CORE = [name for name, home in SCORERS.items() if not home.startswith(("neural", "encoder"))]
 TRAIN, NEW = essay_table(120), essay_table(80, seed=1)
 
 
@@ -84,7 +84,32 @@ def test_kernel_copes_with_essays_that_share_nothing():
     assert np.isfinite(fit("kernel", training_set(table)).scorer.predict(["new", "字"])).all()
 
 
-def test_kernel_says_when_it_samples():
-    fitted = Kernel.fit(training_set(TRAIN), KernelSettings(max_essays=50), Run())
-    assert (~np.isnan(fitted.held_out)).sum() == 50
-    assert "50 of the 120" in fitted.warnings[0]
+def test_past_max_essays_kernel_still_learns_from_every_essay():
+    table = essay_table(400, seed=2)
+    values = np.column_stack([table["theta"] + np.random.default_rng(0).normal(0, 1.5, 400), table["score"]])
+    values[::2, 1] = np.nan
+    every = Kernel.fit(training_set(table, values), KernelSettings(max_essays=40), Run())
+    few = fit("kernel", training_set(table[:40], values[:40, :1]))
+    errors = [np.std(own.scorer.predict(NEW["text"].tolist())[:, 0] - NEW["theta"]) for own in (every, few)]
+    assert errors[0] < 0.9 * errors[1]
+    assert len(every.scorer.arrays["anchors"]) == 40
+    assert (np.isnan(every.held_out) == np.isnan(values)).all()
+    assert list(every.learning_curve) == [10, 20, 40, 400]
+
+
+def test_the_learning_curve_rises():
+    curve = fit("kernel", training_set(TRAIN)).learning_curve
+    errors = [np.std(curve[size] - TRAIN["theta"]) for size in (30, 60, 120)]
+    assert errors == sorted(errors, reverse=True)
+
+
+@pytest.mark.parametrize("name", CORE)
+def test_factors_add_up_and_find_what_the_marks_follow(name):
+    """The marks are made to follow length alone."""
+    lengths = np.log(TRAIN[["text"]].map(len).to_numpy())
+    scorer, texts = fit(name, training_set(TRAIN, lengths)).scorer, NEW["text"].tolist()
+    parts = scorer.factors(texts)
+    rest = scorer.predict(texts)[:, 0] - sum(parts.values())
+    assert rest == pytest.approx(np.full(len(texts), rest[0]))
+    assert rest[0] == pytest.approx(lengths.mean(), abs=0.3 * lengths.std())
+    assert parts.pop("length").std() > 3 * max(part.std() for part in parts.values())

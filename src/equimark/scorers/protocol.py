@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -77,6 +77,8 @@ class Fitted:
     warnings: tuple[str, ...] = ()
     raters: "RaterFit | None" = None
     """The raters, if the scorer has learned them along with itself."""
+    learning_curve: Mapping[int, Floats] = field(default_factory=dict)
+    """By the number of essays learned from, ascending: the first column of `held_out`, had there been only so many."""
 
 
 class Scorer(Protocol):
@@ -96,3 +98,18 @@ class Scorer(Protocol):
 
     @classmethod
     def restore(cls, state: State) -> Self: ...
+
+
+@runtime_checkable
+class Explains(Protocol):
+    def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
+        """What length, vocabulary, sentences and perhaps content add to the first trait of an average training essay.
+
+        None for a scorer that was saved without what this needs.
+        """
+
+
+@runtime_checkable
+class Advises(Protocol):
+    def most_informative(self, texts: Sequence[str], n: int) -> Ints:
+        """The positions of up to `n` texts whose marks would teach most, best first."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Floats
 from equimark.core.progress import track
 from equimark.core.splits import deal
+from equimark.scorers import factors
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
@@ -26,6 +27,7 @@ class OnMeasures(ABC):
 
     measures: Measures
     traits: tuple[Arrays, ...]
+    """What `learn` gave, with `units` (the targets' mean and SD) and in newer models `on_length` (see `factors`)."""
 
     @staticmethod
     @abstractmethod
@@ -41,7 +43,7 @@ class OnMeasures(ABC):
         measures, x = Measures.fit([Document.of(text) for text in track(data.texts, "reading essays", run.progress)])
         values, weights = data.targets.measurements()[0], data.targets.weights()
         held_out = np.full(values.shape, np.nan)
-        traits = []
+        traits, for_factors = [], {"on_length": factors.on_length(x, x[:, measures.names.index(factors.LENGTH)])}
         for trait in range(values.shape[1]):
             rows = np.flatnonzero(~np.isnan(values[:, trait]))
             y = values[rows, trait]
@@ -52,12 +54,19 @@ class OnMeasures(ABC):
                 inner_x, inner_y, inner_weights = (part[folds != fold] for part in known)
                 arrays = cls.learn(inner_x, inner_y, inner_weights, settings, run.seed)
                 held_out[rows[folds == fold], trait] = mean + sd * cls.apply(arrays, x[rows[folds == fold]])
-            traits.append({**cls.learn(*known, settings, run.seed), "units": np.array([mean, sd])})
+            traits.append({**cls.learn(*known, settings, run.seed), "units": np.array([mean, sd])} | for_factors)
         return Fitted(cls(measures, tuple(traits)), held_out)
 
     def predict(self, texts: Sequence[str]) -> Floats:
         x = self.measures.of([Document.of(text) for text in texts])
         return np.column_stack([trait["units"][0] + trait["units"][1] * self.apply(trait, x) for trait in self.traits])
+
+    def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
+        first, x = self.traits[0], self.measures.of([Document.of(text) for text in texts])
+        if "on_length" not in first:
+            return None
+        parts = factors.of_measures(lambda rows: self.apply(first, rows), x, self.measures.names, first["on_length"])
+        return {name: first["units"][1] * part for name, part in parts.items()}
 
     def state(self) -> State:
         traits = {f"trait{number}": arrays for number, arrays in enumerate(self.traits)}

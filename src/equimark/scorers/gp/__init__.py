@@ -1,0 +1,1 @@
+"""Gaussian process regression on a weighted sum of kernels. It knows nothing of text."""

@@ -1,0 +1,119 @@
+"""Several traits that share strength.
+
+Each trait is first learned alone. Its final prediction is then a blend of all the traits' predictions, by a ridge
+regression on their held-out values that shrinks toward its own. So a trait with few or noisy marks leans on the rest.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.progress import Progress, track
+from equimark.scorers.gp import exact, inducing
+from equimark.scorers.gp.exact import Observed, Solution
+
+_BLEND_SD = 0.3
+"""The prior SD of a trait's weight in another's blend, with both in SDs."""
+_LEAST_IN_CURVE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The training essays through which predictions are made: all of them, unless they are too many."""
+
+    rows: Ints
+    kernels: Sequence[Floats]
+    usual: Floats
+    """The share of the variance to expect of each kernel."""
+    across: Callable[[Ints, Floats], Floats]
+    """For some training essays and the kernels' weights: the weighted sum of their kernels with the basis."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    duals: Floats
+    """Kernels × basis × traits."""
+    intercepts: Floats
+    held_out: Floats
+    shares: Floats
+    """By kernel, for the first trait."""
+    curve: dict[int, Floats]
+
+
+def learn(basis: Basis, traits: Sequence[Observed], rng: np.random.Generator, progress: Progress) -> Learned:
+    """A gap is NaN in a trait's `values`. Each trait needs essays in the basis."""
+    n = len(traits[0].values)
+    whole = len(basis.rows) == n
+    own = traits if whole else [traits[0].select(basis.rows)]
+    solutions = [_solve(basis, observed, rng) for observed in track(own, "fitting", progress)]
+    curve = {size: _placed(values, basis.rows, n) for size, values in _curve(basis, solutions[0], own[0]).items()}
+    if not whole:
+        weights = solutions[0].weights
+        solutions = inducing.refit(
+            _summed(basis.kernels, weights), lambda rows: basis.across(rows, weights), solutions[0], traits, progress
+        )
+        curve[int((~np.isnan(traits[0].values)).sum())] = solutions[0].held_out + 0 * traits[0].values
+
+    alone = np.column_stack([solution.held_out for solution in solutions])
+    sds = np.array([np.nanstd(observed.values) or 1.0 for observed in traits])
+    means = alone.mean(axis=0)
+    blend = np.column_stack([_blend(number, observed, (alone - means) / sds) for number, observed in enumerate(traits)])
+    blend *= sds / sds[:, None]
+    duals = np.stack([np.outer(solution.weights, solution.dual) for solution in solutions], axis=-1)
+    intercepts = np.array([solution.intercept for solution in solutions])
+    gaps = np.isnan([observed.values for observed in traits]).T
+    held_out = np.where(gaps, np.nan, means + (alone - means) @ blend)
+    return Learned(duals @ blend, means + (intercepts - means) @ blend, held_out, solutions[0].shares, curve)
+
+
+def _summed(kernels: Sequence[Floats], weights: Floats) -> Floats:
+    total = np.zeros(kernels[0].shape)
+    for weight, kernel in zip(weights, kernels, strict=True):
+        total += weight * kernel
+    return total
+
+
+def _placed(values: Floats, rows: Ints, n: int) -> Floats:
+    placed = np.full(n, np.nan)
+    placed[rows] = values
+    return placed
+
+
+def _solve(basis: Basis, observed: Observed, rng: np.random.Generator) -> Solution:
+    """Over the whole basis: an essay with a gap has a dual of 0, and an ordinary prediction as `held_out`."""
+    gaps = np.isnan(observed.values)
+    rows = np.flatnonzero(~gaps)
+    solution = exact.solve([exact.part(k, rows) for k in basis.kernels], basis.usual, observed.select(rows), rng)
+    dual, held_out = (_placed(values, rows, len(gaps)) for values in (solution.dual, solution.held_out))
+    dual[gaps] = 0
+    held_out[gaps] = solution.intercept + _summed([k[gaps] for k in basis.kernels], solution.weights) @ dual
+    return replace(solution, dual=dual, held_out=held_out)
+
+
+def _curve(basis: Basis, solution: Solution, observed: Observed) -> dict[int, Floats]:
+    rows = np.flatnonzero(~np.isnan(observed.values))
+    kernels, known = [exact.part(k, rows) for k in basis.kernels], observed.select(rows)
+    enough = [parts for parts in (4, 2) if len(np.unique(known.groups)) >= parts * _LEAST_IN_CURVE]
+    curve = {len(rows) // parts: exact.with_fewer(kernels, solution, known, parts) for parts in enough}
+    curve[len(rows)] = solution.held_out[rows]
+    return {size: _placed(values, rows, len(observed.values)) for size, values in curve.items()}
+
+
+def _blend(number: int, observed: Observed, predictions: Floats) -> Floats:
+    """The weight of each trait's standardised prediction in this trait's."""
+    own: Floats = np.eye(predictions.shape[1])[number]
+    if len(own) == 1:
+        return own
+    rows = np.flatnonzero(~np.isnan(observed.values))
+    known = observed.select(rows)
+    sd = known.values.std() or 1.0
+    table = np.column_stack([known.values / sd - predictions[rows, number], predictions[rows]])
+    for panel in np.unique(known.panels):
+        table[known.panels == panel] -= table[known.panels == panel].mean(axis=0)
+    errors, x = table[:, 0], table[:, 1:]
+    variances = known.variances / sd**2
+    weighted = x.T / (max(float(errors.var() - variances.mean()), 0.05) + variances)
+    blend: Floats = own + np.linalg.solve(weighted @ x + np.eye(len(own)) / _BLEND_SD**2, weighted @ errors)
+    return blend

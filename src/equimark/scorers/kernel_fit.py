@@ -1,0 +1,76 @@
+"""Fitting the kernel scorer, with further kernels if another scorer brings them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.progress import track
+from equimark.scorers import factors, ngram_features
+from equimark.scorers.gp.exact import Observed
+from equimark.scorers.gp.traits import Basis, learn
+from equimark.scorers.kernel import Kernel, KernelSettings
+from equimark.scorers.kernel_space import USUAL_SHARES, Space, rate_for
+from equimark.scorers.protocol import Fitted, Run, TrainingSet
+from equimark.text.document import Document
+from equimark.text.measures import Measures
+
+
+class MoreKernels(Protocol):
+    usual_shares: Mapping[str, float]
+
+    def on_basis(self, texts: Sequence[str]) -> list[Floats]:
+        """Called first, and once."""
+
+    def across(self, texts: Sequence[str]) -> list[Floats]: ...
+
+
+def fit_kernel(
+    data: TrainingSet, settings: KernelSettings, run: Run, more: MoreKernels | None = None
+) -> tuple[Fitted, Floats]:
+    """And the duals of the further kernels (kernels × basis × traits), whose share the fitted scorer leaves out."""
+    rng = np.random.default_rng(run.seed)
+    values, variances = data.targets.measurements()
+    shuffled = rng.permutation(len(values))
+    rows = np.sort(shuffled[np.argsort(np.isnan(values[shuffled, 0]), kind="stable")][: settings.max_essays])
+    texts = [data.texts[row] for row in rows.tolist()]
+    further = more.on_basis(texts) if more else []
+
+    documents = [Document.of(text) for text in track(texts, "reading essays", run.progress)]
+    measures, anchors = Measures.fit(documents)
+    arrays = ngram_features.vocabularies(documents, settings.character_min_essays, settings.word_min_essays)
+    arrays |= {"anchors": anchors, "rate": rate_for(anchors, settings.gamma)}
+    space = Space(documents, measures.names, arrays)
+    del documents
+
+    usual = {**USUAL_SHARES, **(more.usual_shares if more else {})}
+    kernels = [*space.on_basis(), *further]
+    basis = Basis(rows, kernels, np.array(list(usual.values())), _across(data.texts, measures, space, more))
+    panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
+    traits = [Observed(*trait, data.groups, panels) for trait in zip(values.T, variances.T, strict=True)]
+    learned = learn(basis, traits, rng, run.progress)
+
+    parts = [kernel @ dual[:, 0] for kernel, dual in zip(kernels, learned.duals, strict=True)]
+    content = np.sum([part for name, part in zip(usual, parts, strict=True) if not name.startswith("measures")], axis=0)
+    slope = factors.on_length(content, anchors[:, measures.names.index(factors.LENGTH)])
+    arrays |= {"intercept": learned.intercepts, "content": np.array([content.mean(), slope])}
+    scorer = Kernel(measures, {**arrays, **space.weights(learned.duals)})
+    shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
+    fitted = Fitted(scorer, learned.held_out, chosen=shares, learning_curve=learned.curve)
+    return fitted, learned.duals[len(USUAL_SHARES) :]
+
+
+def _across(
+    texts: Sequence[str], measures: Measures, space: Space, more: MoreKernels | None
+) -> Callable[[Ints, Floats], Floats]:
+    def across(rows: Ints, weights: Floats) -> Floats:
+        some = [texts[row] for row in rows.tolist()]
+        documents = [Document.of(text) for text in some]
+        kernels = [*space.across(documents, measures.of(documents)), *(more.across(some) if more else [])]
+        total = np.zeros_like(kernels[0])
+        for weight, kernel in zip(weights.tolist(), kernels, strict=True):
+            total += weight * kernel
+        return total
+
+    return across

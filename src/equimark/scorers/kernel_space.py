@@ -1,0 +1,98 @@
+"""The kernels of the kernel scorer between essays and its basis, and how they collapse into weights."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.scorers import ngram_features
+from equimark.scorers.ngram_features import Arrays
+from equimark.text.document import Document
+
+USUAL_SHARES = {
+    "measures, curved": 0.1,
+    "measures, linear": 0.1,
+    "characters, cosine": 0.1,
+    "characters, count": 0.1,
+    "words": 0.1,
+    "measures, fluency": 0.3,
+}
+"""The share of the targets' variance that each kernel is expected to explain. It matters with few essays."""
+_FLUENCY = {"characters": 1, "different words": 1, "different long words": 1, "unknown words": -0.5}
+"""Marks nearly always follow this sum. As a kernel of its own, it can be learned from a handful of essays."""
+
+
+def squared_distances(x: Floats, anchors: Floats) -> Floats:
+    distances: Floats = x @ (-2 * anchors.T)
+    distances += np.einsum("ij,ij->i", x, x)[:, None]
+    distances += np.einsum("ij,ij->i", anchors, anchors)
+    return distances
+
+
+def rate_for(anchors: Floats, gamma: float) -> Floats:
+    """γ / median d²."""
+    return np.array([gamma / max(float(np.median(squared_distances(anchors[:1000], anchors))), 1.0)])
+
+
+def curved(x: Floats, anchors: Floats, rate: Floats) -> Floats:
+    distances = squared_distances(x, anchors)
+    distances *= -float(rate[0])
+    similarities: Floats = np.exp(distances, out=distances)
+    return similarities
+
+
+class _Products:
+    """Dot products with the basis. Columns that many essays fill are multiplied as a dense block: many times faster."""
+
+    def __init__(self, basis: Any) -> None:
+        self.frequent = np.bincount(basis.indices, minlength=basis.shape[1]) > 0.04 * basis.shape[0]
+        rare, self.common = self._parts(basis)
+        self.rare = rare.T.tocsr()
+
+    def _parts(self, features: Any) -> tuple[Any, Floats]:
+        single = features.astype(np.float32)
+        return single[:, ~self.frequent], single[:, self.frequent].toarray()
+
+    def of(self, features: Any | None) -> Floats:
+        """None stands for the basis itself."""
+        rare, common = (self.rare.T.tocsr(), self.common) if features is None else self._parts(features)
+        products: Floats = (rare @ self.rare).toarray()
+        products += common @ self.common.T
+        return products
+
+
+class Space:
+    """`arrays` has the vocabularies, `anchors` (the basis' measures) and `rate`."""
+
+    def __init__(self, basis: Sequence[Document], names: Sequence[str], arrays: Arrays) -> None:
+        self._arrays, self._anchors = arrays, arrays["anchors"]
+        self._fluency = np.array([_FLUENCY.get(name, 0) for name in names])
+        self._features = ngram_features.matrices(basis, arrays)
+        self._characters, self._words = map(_Products, self._features[1:])
+
+    def on_basis(self) -> list[Floats]:
+        """In the order of `USUAL_SHARES`."""
+        return self._kernels(self._anchors, self._features[1], self._characters.of(None), self._words.of(None))
+
+    def across(self, documents: Sequence[Document], measures: Floats) -> list[Floats]:
+        _, characters, words = ngram_features.matrices(documents, self._arrays)
+        return self._kernels(measures, characters, self._characters.of(characters), self._words.of(words))
+
+    def _kernels(self, measures: Floats, characters: Any, shared: Floats, words: Floats) -> list[Floats]:
+        rows, columns = (np.maximum(np.diff(m.indptr), 1) ** -0.5 for m in (characters, self._features[1]))
+        kernels = (
+            curved(measures, self._anchors, self._arrays["rate"]),
+            measures @ self._anchors.T,
+            shared * np.outer(rows, columns),
+            shared,
+            words,
+            np.outer(measures @ self._fluency, self._anchors @ self._fluency),
+        )
+        return [kernel.astype(np.float32, copy=False) for kernel in kernels]
+
+    def weights(self, duals: Floats) -> Mapping[str, Floats]:
+        """`weights_0` to `weights_4`, each features × traits, from the kernels' duals."""
+        linear = self._anchors.T @ duals[1] + np.outer(self._fluency, self._anchors @ self._fluency @ duals[5])
+        ngrams = [matrix.T @ dual for matrix, dual in zip(self._features, duals[2:5], strict=True)]
+        return {f"weights_{k}": weights for k, weights in enumerate([duals[0], linear, *ngrams])}
