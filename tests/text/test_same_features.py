@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -37,10 +38,12 @@ def random_texts(seed, n, longest):
 
 
 def check_analysis(texts):
-    documents = [Document.of(text) for text in texts]
+    documents = Document.of_each(texts)
     for text, document in zip(texts, documents, strict=True):
         assert document.text == plain.normal(text)
         assert document.words == plain.words(document.text)
+        assert document.word_hashes.tolist() == [zlib.crc32(word.encode()) for word in document.words]
+        assert document.word_lengths.tolist() == [len(word) for word in document.words]
         assert document.sentences == plain.sentences(document.text)
     return documents
 
@@ -75,6 +78,18 @@ def test_every_short_text_of_the_tricky_characters():
 
 def test_measures_of_many_scripts():
     check_measures(random_texts(0, 900, 60))
+
+
+def test_words_of_every_length_and_words_with_one_crc():
+    assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")
+    lengths = [f"{letter * n}{'-' * n}x{letter * n}" for n in range(70) for letter in "aя학"]
+    check_measures([*lengths, "plumless buckeroo"])
+
+
+def test_every_listed_word_has_its_frequency():
+    document = Document.of(" ".join(f"{word} {word}'s {word}q" for word in plain.zipf_by_word()))
+    zipf = english.zipf(document.word_keys)
+    assert zipf[~np.isnan(zipf)].tolist() == plain.zipfs(document.words)
 
 
 @given(st.lists(st.text(st.characters(), max_size=40), min_size=1, max_size=4))

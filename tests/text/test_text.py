@@ -42,7 +42,8 @@ def test_measures_count_what_they_say():
     counts = {name: np.expm1(measures[name][0]) for name in ("words", "different words", "sentences", "commas")}
     assert counts == pytest.approx({"words": 7, "different words": 5, "sentences": 2, "commas": 1})
     assert measures["sentences without a capital"] == 0.5
-    assert english.zipf(["the", "sleeeps", "@caps", "12"]).tolist() == [pytest.approx(7.7, abs=0.1), 0]
+    zipf = english.zipf(Document.of("the sleeeps @CAPS1 12").word_keys)
+    np.testing.assert_allclose(zipf, [7.7, 0, np.nan, np.nan], atol=0.1)
 
 
 @given(st.text(st.characters(), max_size=60))

@@ -1,6 +1,6 @@
 """The n-gram features of the kernel scorer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,11 @@ from equimark.core.arrays import Floats, Ints
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
 from equimark.text.ngrams import Bags, Hashes, character_bags, word_bags
-from equimark.text.ragged import Rows
+from equimark.text.ragged import Rows, groups
 
 Arrays = dict[str, NDArray[Any]]
 
 _GROUP_CHARACTERS = 24_000
-"""Essays are taken in groups of about this size: large enough to share NumPy's calls, small enough for the cache."""
 _GROUP_WORDS = 24_000
 
 
@@ -76,36 +75,24 @@ def _words(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Rows
 
 
 def _character_bags(documents: Sequence[Document]) -> Iterator[Bags]:
-    for group in _groups(documents, lambda d: len(d.text), _GROUP_CHARACTERS):
+    for group in groups(documents, lambda d: len(d.text), _GROUP_CHARACTERS):
         yield character_bags([document.text.lower() for document in group])
 
 
 def _word_bags(documents: Sequence[Document]) -> Iterator[Bags]:
-    for group in _groups(documents, lambda d: len(d.words), _GROUP_WORDS):
+    for group in groups(documents, lambda d: len(d.word_hashes), _GROUP_WORDS):
         yield word_bags([document.word_hashes for document in group])
 
 
-def _groups(documents: Sequence[Document], size: Callable[[Document], int], most: int) -> Iterator[list[Document]]:
-    group, total = [], 0
-    for document in documents:
-        group.append(document)
-        total += size(document)
-        if total >= most:
-            yield group
-            group, total = [], 0
-    if group:
-        yield group
-
-
-def _common(groups: Iterator[Bags], least: int) -> tuple[Hashes, Ints]:
+def _common(parts: Iterator[Bags], least: int) -> tuple[Hashes, Ints]:
     """The hashes that at least `least` essays have, and how many have each."""
-    hashes = np.concatenate([bags.hashes for bags in groups])
+    hashes = np.concatenate([bags.hashes for bags in parts])
     hashes.sort()
     firsts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
     essays = np.diff(firsts, append=len(hashes))
     return hashes[firsts[essays >= least]], essays[essays >= least]
 
 
-def _joined(groups: Iterator[tuple[Rows, Ints]]) -> tuple[Rows, Ints]:
-    lengths, columns = zip(*((rows.lengths, columns.astype(np.int32)) for rows, columns in groups), strict=True)
+def _joined(parts: Iterator[tuple[Rows, Ints]]) -> tuple[Rows, Ints]:
+    lengths, columns = zip(*((rows.lengths, columns.astype(np.int32)) for rows, columns in parts), strict=True)
     return Rows.of(np.concatenate(lengths)), np.concatenate(columns)

@@ -2,13 +2,20 @@
 
 import os
 import threading
-from collections import Counter, OrderedDict
+from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
+from equimark.core.arrays import Ints
 from equimark.text import tokens
-from equimark.text.ngrams import Hashes, hash_words
+from equimark.text.ngrams import Hashes
 from equimark.text.normalise import normalise
+from equimark.text.ragged import groups
+from equimark.text.word_arrays import Keys, WordArrays, crc_of
+
+_GROUP_CHARACTERS = 24_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,36 +24,54 @@ class Document:
 
     text: str
     """Normalised, in its own case."""
-    words: list[str]
-    """In lower case."""
     word_hashes: Hashes
+    """The CRC-32 of each of `words`."""
+    word_lengths: Ints
+    word_keys: Keys
+    """Unlike the hashes, these tell any two words apart."""
 
     @staticmethod
     def of(text: str) -> "Document":
         """The analysis of a text. Those of the last few hundred essays are remembered: see `forget_documents`."""
-        document = _recent.documents.get(text)
-        if document is None:
-            normal = tokens.merge_placeholders(normalise(text))
-            words = tokens.words(normal.lower())
-            document = Document(normal, words, hash_words(words))
-            document.word_hashes.flags.writeable = False
-            _recent.add(text, document)
-        return document
+        return _recent.documents.get(text) or Document.of_each([text])[0]
+
+    @staticmethod
+    def of_each(texts: Iterable[str]) -> list["Document"]:
+        """The same as `of` for each text, in half the time."""
+        texts, recent = list(texts), _recent
+        found = {text: document for text in texts if (document := recent.documents.get(text))}
+        for group in groups((text for text in texts if text not in found), len, _GROUP_CHARACTERS):
+            for text, document in zip(group, _analyse(group), strict=True):
+                found[text] = document
+                recent.add(text, document)
+        return [found[text] for text in texts]
+
+    @cached_property
+    def words(self) -> list[str]:
+        """In lower case. Making them takes as long as all the arrays do."""
+        return tokens.words(self.text.lower())
 
     @cached_property
     def sentences(self) -> list[str]:
         return tokens.sentences(self.text)
 
-    @cached_property
-    def word_counts(self) -> Counter[str]:
-        return Counter(self.words)
+
+def _analyse(texts: list[str]) -> list[Document]:
+    normal = [tokens.merge_placeholders(normalise(text)) for text in texts]
+    words = WordArrays.of([tokens.spaced_words(text.lower()) for text in normal])
+    hashes, lengths, keys = crc_of(words.keys), words.lengths, words.keys
+    hashes.flags.writeable = lengths.flags.writeable = keys.flags.writeable = False
+    return [
+        Document(text, hashes[start:end], lengths[start:end], keys[start:end])
+        for text, (start, end) in zip(normal, pairwise(words.rows.bounds.tolist()), strict=True)
+    ]
 
 
 class _Recent:
     """The latest documents, by the text that they were made from. The oldest leave first."""
 
     _MOST_CHARACTERS = 1_000_000
-    """About 750 essays of 220 words, in 20 MB."""
+    """About 750 essays of 220 words, in 10 to 20 MB."""
     _OVERHEAD = 100
     """What a document costs besides its text, in characters."""
 

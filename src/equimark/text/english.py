@@ -4,7 +4,6 @@ import functools
 import gzip
 import importlib.util
 from collections.abc import Sequence
-from itertools import repeat
 from pathlib import Path
 
 import msgpack
@@ -12,15 +11,17 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.text.document import Document
+from equimark.text.hash_index import places_in
+from equimark.text.word_arrays import Keys, WordArrays, starts_with_letter
 
-_FUNCTION_WORDS = frozenset({"the", "and", "of", "to", "that", "is", "it", "they", "you", "for", "with", "have", "are"})
+_FUNCTION_WORDS = "the and of to that is it they you for with have are"
 _LEAST_SHARE = 0.07
 """Those words make up about a fifth of English prose, and a few percent at most of other languages."""
 
 
 def is_english(documents: Sequence[Document]) -> bool:
-    found = sum(sum(map(document.word_counts.get, _FUNCTION_WORDS, repeat(0))) for document in documents)
-    return found > _LEAST_SHARE * sum(len(document.words) for document in documents)
+    keys = np.concatenate([document.word_keys for document in documents])
+    return bool(np.isin(keys, WordArrays.of([_FUNCTION_WORDS]).keys).sum() > _LEAST_SHARE * len(keys))
 
 
 def _frequency_bands() -> list[list[str]]:
@@ -37,26 +38,20 @@ def _frequency_bands() -> list[list[str]]:
 
 
 @functools.cache
-def _zipf_by_word() -> tuple[dict[str, float], dict[str, float]]:
-    """The whole list, and the words of it that are looked up as they stand."""
-    known = {word: 9 - band / 100 for band, words in enumerate(_frequency_bands()) for word in words}
-    return known, {word: value for word, value in known.items() if word[0].isalpha() and not word.endswith("'s")}
+def _zipf_by_key() -> tuple[Keys, Floats]:
+    """Sorted keys, and their values followed by a 0. A word that ends in 's counts as the word before that."""
+    bands = [[word for word in words if " " not in word] for words in _frequency_bands()]
+    plain = [" ".join(word for word in words if not word.endswith("'s")) for words in bands]
+    listed = WordArrays.of(plain + ["'s ".join([*words, ""]) for words in bands])
+    values = listed.rows.spread(np.tile(9 - np.arange(len(bands)) / 100, 2))
+    order = np.argsort(listed.keys)
+    return listed.keys[order], np.append(values[order], 0.0)
 
 
-def zipf_of_each(words: Sequence[str]) -> Floats:
+def zipf(keys: Keys) -> Floats:
     """log10 of each word's uses per billion words; 0 for one used less than once in a million, as misspellings are.
 
     Numbers and placeholders get NaN.
     """
-    known, plain = _zipf_by_word()
-    values = np.fromiter(map(plain.get, words, repeat(0.0)), dtype=float, count=len(words))
-    missed = np.flatnonzero(values == 0)
-    others = [words[place] for place in missed.tolist()]
-    values[missed] = [known.get(word.removesuffix("'s"), 0.0) if word[0].isalpha() else np.nan for word in others]
-    return values
-
-
-def zipf(words: Sequence[str]) -> Floats:
-    """`zipf_of_each`, with numbers and placeholders left out."""
-    values = zipf_of_each(words)
-    return values[~np.isnan(values)]
+    known, values = _zipf_by_key()
+    return np.where(starts_with_letter(keys), values.take(places_in(known, keys)), np.nan)

@@ -1,13 +1,16 @@
 """The places of many hashes in a vocabulary, several times faster than by binary search."""
 
 import weakref
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from equimark.core.arrays import Ints
-from equimark.text.ngrams import Hashes
 
-_MIXERS = (np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35), np.uint32(0x27D4EB2F))
+Hashes = NDArray[np.unsignedinteger[Any]]
+
+_MIXERS = np.array([0x9E3779B185EBCA6B, 0x165667B1C2B2AE35, 0x85EBCA7727D4EB2F], dtype=np.uint64)
 """Odd numbers, one for each table."""
 _SLOTS_PER_HASH = 4
 
@@ -20,11 +23,11 @@ class _Index:
 
     def __init__(self, vocabulary: Hashes) -> None:
         self._vocabulary = vocabulary.copy()
-        self._tables: list[tuple[np.uint32, np.uint32, Ints]] = []
+        self._tables: list[tuple[Hashes, int, Ints]] = []
         waiting = np.arange(len(vocabulary), dtype=np.int32)
-        for mixer in _MIXERS:
+        for mixer in _MIXERS.astype(vocabulary.dtype):
             bits = min(max((_SLOTS_PER_HASH * len(waiting)).bit_length(), 12), 30)
-            shift, table = np.uint32(32 - bits), np.zeros(1 << bits, dtype=np.int32)
+            shift, table = 8 * vocabulary.itemsize - bits, np.zeros(1 << bits, dtype=np.int32)
             slots = (vocabulary[waiting] * mixer) >> shift
             table[slots] = waiting
             self._tables.append((mixer, shift, table))
@@ -36,7 +39,7 @@ class _Index:
             places = self._last.take(np.searchsorted(self._vocabulary[self._last], hashes), mode="clip")
             return np.where(self._vocabulary[places] == hashes, places, -1)
         mixer, shift, table = self._tables[level]
-        places = table.take((hashes * mixer) >> shift).astype(np.intp)
+        places = table.take(((hashes * mixer) >> shift).astype(np.intp)).astype(np.intp)
         missed = np.flatnonzero(self._vocabulary.take(places) != hashes)
         places[missed] = self.places(hashes.take(missed), level + 1)
         return places
@@ -46,7 +49,7 @@ _indexes: dict[int, _Index] = {}
 
 
 def places_in(vocabulary: Hashes, hashes: Hashes) -> Ints:
-    """Each hash's place in a sorted vocabulary, or -1. The index is kept for as long as that array lives."""
+    """Each hash's place in a sorted vocabulary of its type, or -1. The index is kept for as long as that array lives."""
     if not len(vocabulary):
         return np.full(len(hashes), -1)
     key = id(vocabulary)

@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Floats, Ints
 from equimark.text import english
 from equimark.text.document import Document
 from equimark.text.ragged import Rows
+from equimark.text.word_arrays import Keys, length_of
 
 _CLIP = 5.0
 """Standardised measures are held within this many SDs of the training mean."""
-_GROUP = 256
+_GROUP = 128
 """Essays measured at once."""
 
 _MARKS = {
@@ -33,35 +34,35 @@ class _Words:
     """The different words of each of several essays, and how often the essay uses each."""
 
     rows: Rows
-    words: list[str]
-    uses: Floats
+    keys: Keys
+    uses: Ints
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> Self:
-        counts = [document.word_counts for document in documents]
-        words = list(chain.from_iterable(counts))
-        uses = np.fromiter(chain.from_iterable(map(dict.values, counts)), dtype=np.intp, count=len(words))
-        return cls(Rows.of(map(len, counts)), words, uses.astype(float))
+        keys = [document.word_keys for document in documents]
+        rows, different, firsts = Rows.of(map(len, keys)).different(np.concatenate(keys))
+        return cls(rows, different, np.diff(firsts))
 
 
 def _lengths(strings: Sequence[str]) -> Floats:
     return np.fromiter(map(len, strings), dtype=np.intp, count=len(strings)).astype(float)
 
 
-def _mean(rows: Rows, values: NDArray[Any], weights: NDArray[Any]) -> Floats:
-    """Each row's weighted mean; 0 where it has nothing."""
-    return rows.sums(values * weights) / np.maximum(rows.sums(weights), 1)
+def _mean(rows: Rows, values: NDArray[Any]) -> Floats:
+    """0 for an empty row."""
+    return rows.sums(values) / np.maximum(rows.lengths, 1)
 
 
-def _spread(rows: Rows, values: Floats, weights: Floats) -> Floats:
-    return np.sqrt(_mean(rows, (values - rows.spread(_mean(rows, values, weights))) ** 2, weights))
+def _spread(rows: Rows, values: NDArray[Any]) -> Floats:
+    return np.sqrt(_mean(rows, (values - rows.spread(_mean(rows, values))) ** 2))
 
 
 def _any_language(documents: Sequence[Document], different: _Words) -> dict[str, Floats]:
-    texts, rows, uses = [document.text for document in documents], different.rows, different.uses
-    n_words, lengths = np.maximum(rows.sums(uses), 1), _lengths(different.words)
+    texts, rows, type_lengths = [document.text for document in documents], different.rows, length_of(different.keys)
+    words = Rows.of(len(document.word_lengths) for document in documents)
+    n_words, lengths = np.maximum(words.lengths, 1), np.concatenate([document.word_lengths for document in documents])
     sentences = [sentence for document in documents for sentence in document.sentences]
-    by_essay, once = Rows.of(len(document.sentences) for document in documents), np.ones(len(sentences))
+    by_essay = Rows.of(len(document.sentences) for document in documents)
     uncapitalised = np.array([sentence.lstrip()[0].islower() for sentence in sentences], dtype=bool)
     marks = {
         name: np.sum([list(map(str.count, texts, repeat(mark))) for mark in group], axis=0)
@@ -73,37 +74,38 @@ def _any_language(documents: Sequence[Document], different: _Words) -> dict[str,
         "different words": rows.lengths,
         "sentences": by_essay.lengths,
         "commas": marks["commas"],
-        "long words": rows.sums(uses * (lengths >= 7)),
-        "different long words": rows.sums(lengths >= 7),
-        "different very long words": rows.sums(lengths >= 10),
+        "long words": words.sums(lengths >= 7),
+        "different long words": rows.sums(type_lengths >= 7),
+        "different very long words": rows.sums(type_lengths >= 10),
     } | marks
     return {name: np.log1p(count) for name, count in counts.items()} | {
-        "word length": _mean(rows, lengths, uses),
-        "spread of word length": _spread(rows, lengths, uses),
+        "word length": _mean(words, lengths),
+        "spread of word length": _spread(words, lengths),
         "sentence length": np.log(n_words / np.maximum(by_essay.lengths, 1)),
-        "spread of sentence length": _spread(by_essay, np.log1p(_lengths(sentences)), once),
+        "spread of sentence length": _spread(by_essay, np.log1p(_lengths(sentences))),
         "variety of words": rows.lengths / np.sqrt(n_words),
         "commas per word": marks["commas"] / n_words,
-        "sentences without a capital": _mean(by_essay, uncapitalised, once),
+        "sentences without a capital": _mean(by_essay, uncapitalised),
     }
 
 
 def _in_english(different: _Words) -> dict[str, Floats]:
-    rows, zipf = different.rows, english.zipf_of_each(different.words)
+    rows, zipf = different.rows, english.zipf(different.keys)
     known = zipf > 0
+    looked_up = np.maximum(rows.sums(different.uses * ~np.isnan(zipf)), 1)
     return {
-        "unknown words": np.sqrt(_mean(rows, zipf == 0, different.uses * ~np.isnan(zipf))),
+        "unknown words": np.sqrt(rows.sums(different.uses * (zipf == 0)) / looked_up),
         "different known words": np.log1p(rows.sums(known)),
         "different uncommon words": np.log1p(rows.sums(known & (zipf < 5))),
         "different rare words": np.log1p(rows.sums(known & (zipf < 4.2))),
-        "commonness of words": _mean(rows, np.where(known, zipf, 0), known),
+        "commonness of words": rows.sums(np.where(known, zipf, 0)) / np.maximum(rows.sums(known), 1),
     }
 
 
 def writing_measures(documents: Sequence[Document], in_english: bool) -> dict[str, Floats]:
     """By name, each document's measure. Counts are on a log scale."""
     groups = []
-    for start in range(0, max(len(documents), 1), _GROUP):
+    for start in range(0, len(documents), _GROUP):
         group = documents[start : start + _GROUP]
         different = _Words.of(group)
         groups.append(_any_language(group, different) | (_in_english(different) if in_english else {}))

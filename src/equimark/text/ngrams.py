@@ -33,7 +33,7 @@ class Bags:
 
 
 def hash_words(words: list[str]) -> Hashes:
-    return np.fromiter(map(zlib.crc32, " ".join(words).encode().split()), dtype=np.uint32, count=len(words))
+    return np.fromiter(map(zlib.crc32, map(str.encode, words)), dtype=np.uint32, count=len(words))
 
 
 def word_bags(words: Sequence[Hashes]) -> Bags:
@@ -64,11 +64,5 @@ def _bags(symbols: Hashes, essays: Rows, shortest: int, longest: int) -> Bags:
     pieces = [
         runs[n][start : max(start, end - n + 1)] for start, end in pairwise(essays.bounds.tolist()) for n in lengths
     ]
-    hashes, rows = np.concatenate(pieces), Rows(Rows.of(map(len, pieces)).bounds[:: len(lengths)])
-    for start, end in pairwise(rows.bounds.tolist()):
-        hashes[start:end].sort()
-    is_first = np.empty(len(hashes) + 1, dtype=bool)
-    np.not_equal(hashes[1:], hashes[:-1], out=is_first[1:-1])
-    is_first[rows.bounds] = True
-    firsts = np.flatnonzero(is_first)
-    return Bags(rows.keeping(firsts), hashes.take(firsts[:-1]), firsts)
+    rows = Rows(Rows.of(map(len, pieces)).bounds[:: len(lengths)])
+    return Bags(*rows.different(np.concatenate(pieces)))

@@ -9,12 +9,13 @@ _PLAIN_MARKS = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—
 
 _ASCII = bytes(range(128))
 _INVISIBLE_ASCII = "".join(_INVISIBLE.findall(_ASCII.decode())).encode()
+_SPACES = bytes(ord(" ") if byte < 128 and chr(byte).isspace() else byte for byte in range(256))
 
 
 def normalise(text: str) -> str:
     """Unicode form NFKC, plain quotes and dashes, no control characters, and one space for any run of white space."""
     # In UTF-8 an ASCII byte is always that character, and bytes are searched many times faster than a pattern can.
-    data = text.encode(errors="ignore").translate(None, _INVISIBLE_ASCII)
+    data = text.encode(errors="ignore").translate(_SPACES, _INVISIBLE_ASCII)
     text = data.decode()
     if not text.isascii():
         if _INVISIBLE.search(data.translate(None, _ASCII).decode()):
@@ -22,4 +23,8 @@ def normalise(text: str) -> str:
         text = unicodedata.normalize("NFKC", text)
         for mark, plain in _PLAIN_MARKS.items():
             text = text.replace(mark, plain)
-    return " ".join(text.split())
+        if not text.isascii():
+            return " ".join(text.split())
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.strip()

@@ -1,13 +1,16 @@
 """Rows of different lengths in one flat array, so that one NumPy call serves many essays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats, Ints
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,16 @@ class Rows:
         """The rows of `values[places]`, for increasing places."""
         return type(self)(np.searchsorted(places, self.bounds))
 
+    def different(self, values: NDArray[Any]) -> tuple[Self, NDArray[Any], Ints]:
+        """Sort each row in place. Gives the rows of its different values, those, and where each begins or all end."""
+        for start, end in pairwise(self.bounds.tolist()):
+            values[start:end].sort()
+        is_first = np.empty(len(values) + 1, dtype=bool)
+        np.not_equal(values[1:], values[:-1], out=is_first[1:-1])
+        is_first[self.bounds] = True
+        firsts = np.flatnonzero(is_first)
+        return self.keeping(firsts), values.take(firsts[:-1]), firsts
+
     def sums(self, values: NDArray[Any]) -> Floats:
         """Each row's sum, 0 for an empty one. To the last bit, it doesn't depend on the other rows."""
         sums, filled = np.zeros((len(self.bounds) - 1, *values.shape[1:])), self.lengths > 0
@@ -36,3 +49,16 @@ class Rows:
     def spread(self, by_row: NDArray[Any]) -> NDArray[Any]:
         """Each row's value, at every place of that row."""
         return np.repeat(by_row, self.lengths)
+
+
+def groups(items: Iterable[_Item], size: Callable[[_Item], int], enough: int) -> Iterator[list[_Item]]:
+    """Runs of items, each just large `enough`: to share NumPy's calls, while its arrays stay in the CPU's cache."""
+    group, total = [], 0
+    for item in items:
+        group.append(item)
+        total += size(item)
+        if total >= enough:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group

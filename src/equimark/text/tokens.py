@@ -34,14 +34,19 @@ def merge_placeholders(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words. In scripts written without spaces each character counts as one, as does a run of katakana."""
+    return spaced_words(text).split()
+
+
+def spaced_words(text: str) -> str:
+    """The words, with one or more spaces between them."""
     if not text.isascii():
-        return _WORDS.findall(text)
+        return " ".join(_WORDS.findall(text))
     text = text.encode().translate(_MARKS_TO_SPACES).decode()
     if "'" in text:
         text = _LOOSE_APOSTROPHE.sub(" ", text)
     if "@" in text:
         text = _LOOSE_AT.sub(" ", text).replace("@", " @")
-    return text.split()
+    return text
 
 
 def words_and_marks(text: str) -> list[str]:
