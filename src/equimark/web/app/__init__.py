@@ -1,0 +1,1 @@
+"""The web app behind its pages: the store of projects, their jobs, and the private routes."""

@@ -1,0 +1,36 @@
+"""The files that the app hands out. The pages give them their names."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+
+from equimark import files
+from equimark.web.app.store import GoneError, Store
+
+REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+"""Reports carry their own styles, and are shown in a frame that may run no script."""
+
+
+def result_folder(store: Store, project: str, which: str) -> Path:
+    found = store.get(project)
+    result = found.raters if which == "raters" else found.model
+    if result is None:
+        raise GoneError("That has not been made yet.")
+    return store.path(project, result.part, which)
+
+
+def zipped(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for path in sorted(folder.rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    return packed.getvalue()
+
+
+def table_file(store: Store, project: str, table: pd.DataFrame, name: str) -> bytes:
+    """Written inside the project, not in the system's temporary folder, and removed at once."""
+    with store.draft(project) as folder:
+        files.write_table(table, folder / name)
+        return (folder / name).read_bytes()

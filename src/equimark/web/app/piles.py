@@ -1,0 +1,91 @@
+"""A scored pile under review: its queue, one essay with its explanation, and the marks typed for it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from equimark.core.errors import DataError, UsageError
+from equimark.files.writers import plain, records
+from equimark.pipeline.gradebook import Gradebook, gradebook
+from equimark.pipeline.review import Budget, review_order, with_budget
+from equimark.web.app.records import Pile, Project
+from equimark.web.app.store import GoneError
+from equimark.web.app.workspace import Workspace
+
+SCORES, ESSAYS = "scores.jsonl", "essays.jsonl"
+
+_IN_THE_QUEUE = ["id", "score", "label", "grade", "flags", "review", "prompt"]
+
+
+def find_pile(project: Project, key: str) -> Pile:
+    for pile in project.piles:
+        if pile.upload.part == key:
+            return pile
+    raise GoneError("There is no such pile. It may have been deleted.")
+
+
+def _read(path: Path) -> pd.DataFrame:
+    """pandas' own reader of JSON would turn the ID 007 into 7."""
+    with path.open("rb") as lines:
+        table = pd.DataFrame([json.loads(line) for line in lines])
+    return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
+
+
+class Review:
+    def __init__(self, space: Workspace, project: str, key: str) -> None:
+        pile = find_pile(space.store.get(project), key)
+        if pile.scored is None or pile.model is None:
+            raise GoneError("This pile has not been scored yet.")
+        self._space, self._project, self._key, self.pile = space, project, key, pile
+        self._folder, self._grades = space.store.path(project, pile.scored.part), pile.scored.settings.grades or None
+        self._model = space.model(project, pile.model)
+        scores = self._table(SCORES)
+        self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return self._space.remembered(self._folder / name, lambda: _read(self._folder / name))
+
+    def _row(self, position: int) -> pd.DataFrame:
+        if not 0 <= position < len(self.scores):
+            raise GoneError("There is no such essay in this pile.")
+        return self.scores.iloc[[position]]
+
+    def queue(self) -> dict[str, Any]:
+        """Every essay, the most urgent first."""
+        typed, order = self._space.store.typed(self._project, self._key), review_order(self.scores)
+        rows = self.scores.filter(_IN_THE_QUEUE).assign(position=range(len(order)), mark=self.scores["id"].map(typed))
+        return {"budget": self.pile.budget, "essays": records(rows.iloc[order])}
+
+    def essay(self, position: int) -> dict[str, Any]:
+        (row,), written = records(self._row(position)), self._table(ESSAYS).iloc[position]
+        prompt = None if None in self._model.scales else row["prompt"]
+        scale = self._model.scales.get(prompt)
+        explanation = None if row["score"] is None else self._model.explain(written["text"], prompt)
+        return {
+            "row": row,
+            "text": written["text"],
+            "kept": {name: row.get(f"{name}_kept", row.get(name)) for name in self.pile.upload.choices.keep},
+            "scale": scale and scale.to_json() | {"words": str(scale)},
+            "explanation": explanation and plain(asdict(explanation)),
+        }
+
+    def type_mark(self, position: int, typed: str) -> str | None:
+        """Check a mark as the gradebook will, and keep it as the scale writes it. A blank takes it back."""
+        row, mark = self._row(position), None
+        essay = row["id"].iloc[0]
+        if typed.strip():
+            try:
+                mark = gradebook(row, {essay: typed}, scales=self._model.scales).table["human_marks"].iloc[0]
+            except DataError as error:
+                raise UsageError(error.cause.replace(f" of {essay!r}", "")) from None
+            if not mark:
+                raise UsageError(f"{typed.strip()!r} is not a mark. To give none, leave the field empty.")
+        self._space.store.type_mark(self._project, self._key, essay, mark)
+        return mark
+
+    def gradebook(self) -> Gradebook:
+        typed = self._space.store.typed(self._project, self._key)
+        return gradebook(self.scores, typed, scales=self._model.scales, grades=self._grades)

@@ -1,0 +1,84 @@
+"""What the store keeps about a project: version 1 of its format. A later version must still read these."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+KEY = "[0-9a-f]{16}"
+Key = Annotated[str, Field(pattern=f"^{KEY}$")]
+"""The name of a project's folder, or of a part: a folder inside it."""
+
+Words = Annotated[str, Field(max_length=20_000)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
+Step = Literal["demo", "raters", "train", "score"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Choices(Record):
+    """The user's corrections to how a file is read: `--column`, `--scale`, `--keep` and `--read`."""
+
+    columns: dict[Words, Words] = {}
+    scale: Words | None = None
+    keep: tuple[Words, ...] = ()
+    read: dict[Literal["sheet", "header", "top", "encoding", "delimiter", "dates", "missing"], Words] = {}
+
+
+class Upload(Record):
+    part: Key
+    name: str
+    """Of the file or the folder inside the part."""
+    choices: Choices = Choices()
+
+
+class Settings(Record):
+    """What the user chose for a job."""
+
+    link: bool = False
+    grades: Words | None = None
+    scorer: Literal["kernel", "encoder"] = "kernel"
+
+
+class Result(Record):
+    part: Key
+    settings: Settings = Settings()
+    inputs: tuple[Upload | None, ...] = ()
+    """The marks and the essays as they were when it was made; none for a model from elsewhere."""
+
+
+class Pile(Record):
+    upload: Upload
+    """Its part also names the pile."""
+    scored: Result | None = None
+    model: Key | None = None
+    """The one that scored it, which explains its scores even after another is trained."""
+    budget: Words | None = None
+
+
+class Project(Record):
+    id: Key
+    name: Title
+    created: str
+    simulated: bool = False
+    marks: Upload | None = None
+    essays: Upload | None = None
+    raters: Result | None = None
+    model: Result | None = None
+    piles: tuple[Pile, ...] = ()
+    unfinished: Step | None = None
+    """Set while a job runs, so that one cut short by a kill is known after it."""
+
+    def parts(self) -> set[str]:
+        held = [self.marks, self.essays, self.raters, self.model]
+        held += [each for pile in self.piles for each in (pile.upload, pile.scored)]
+        return {each.part for each in held if each} | {pile.model for pile in self.piles if pile.model}
+
+    def with_pile(self, pile: Pile) -> "Project":
+        """With this pile in place of its earlier state, or else added."""
+        piles = {each.upload.part: each for each in (*self.piles, pile)}
+        return self.model_copy(update={"piles": tuple(piles.values())})
+
+    def without_pile(self, key: str) -> "Project":
+        return self.model_copy(update={"piles": tuple(pile for pile in self.piles if pile.upload.part != key)})

@@ -1,0 +1,136 @@
+"""The store, with what is held in memory about it: the jobs, and what has been read lately."""
+
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from copy import copy
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from equimark.core.errors import EquimarkError
+from equimark.core.essays import Essays
+from equimark.core.ratings import Ratings
+from equimark.core.wording import count
+from equimark.files import headers
+from equimark.pipeline.model import Model
+from equimark.pipeline.model_folder import read_model
+from equimark.pipeline.usable import usable
+from equimark.text.document import forget_documents
+from equimark.web.app import inputs
+from equimark.web.app.jobs import Job, Jobs
+from equimark.web.app.records import Project, Result, Step, Upload
+from equimark.web.app.store import Store
+from equimark.web.wording import for_people
+
+_T = TypeVar("_T")
+_REMEMBERED = 6
+
+
+class Workspace:
+    def __init__(self, store: Store, served: Model | None) -> None:
+        self.store, self.served = store, served
+        self.jobs = Jobs(self._note)
+        self._memory: dict[Hashable, Any] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        self.jobs.close()
+        self.store.close()
+
+    def _note(self, project: str, step: Step | None) -> None:
+        if step:
+            self.store.update(project, unfinished=step)
+            return
+        with suppress(EquimarkError, OSError):  # it may have been deleted meanwhile
+            self.store.update(project, unfinished=None)
+        self.forget()
+
+    def remembered(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        memory = self._memory  # if `forget` replaces it meanwhile, the value goes with the old one
+        found = memory.get(key)
+        value: _T = make() if found is None else found
+        with self._lock:
+            memory.pop(key, None)
+            memory[key] = value
+            if len(memory) > _REMEMBERED:
+                del memory[next(iter(memory))]
+        return value
+
+    def forget(self) -> None:
+        """Drop every essay and name that is held in memory."""
+        self._memory = {}
+        forget_documents()
+        headers._meaning.cache_clear()
+
+    def delete(self, project: str) -> None:
+        self.jobs.cancel(project)
+        try:
+            self.store.delete(project)
+        finally:
+            self.forget()
+
+    def model(self, project: str, part: str) -> Model:
+        return self.remembered((project, part), lambda: read_model(self.store.path(project, part, "model")))
+
+    def marks(self, project: str, upload: Upload) -> Ratings:
+        key = (project, "marks", upload.model_dump_json())
+        return self.remembered(key, lambda: inputs.read_marks(self.store.path(project), upload))
+
+    def essays(self, project: str, upload: Upload, *, scored: bool) -> Essays:
+        key = (project, scored, upload.model_dump_json())
+        return self.remembered(key, lambda: inputs.read_essays(self.store.path(project), upload, scored=scored))
+
+    def preview(self, project: str, upload: Upload, kind: inputs.Kind) -> dict[str, Any]:
+        read: Essays | Ratings | EquimarkError
+        try:
+            scored = kind == "marked essays"
+            read = self.marks(project, upload) if kind == "marks" else self.essays(project, upload, scored=scored)
+        except EquimarkError as error:
+            read = error
+        return inputs.preview(self.store.path(project), upload, kind, read)
+
+    def files(self, project: Project) -> dict[str, Any]:
+        """The previews of the marks and the essays, and what they give together."""
+        marks = project.marks and self.preview(project.id, project.marks, "marks")
+        kind: inputs.Kind = "essays" if project.marks else "marked essays"
+        essays = project.essays and self.preview(project.id, project.essays, kind)
+        view: dict[str, Any] = {"marks": marks, "essays": essays, "together": None}
+        if project.essays and not any(each and "problem" in each for each in (marks, essays)):
+            ratings = project.marks and self.marks(project.id, project.marks)
+            try:
+                data = usable(self.essays(project.id, project.essays, scored=not project.marks), ratings)
+                headline = f"{count(len(data.essays), 'essay')} with both text and marks"
+                view["together"] = {"headline": headline, "warnings": [*map(for_people, data.left_out + data.warnings)]}
+            except EquimarkError as error:
+                view["together"] = {"problem": inputs.problem_of(error, self.store.path(project.id))}
+        return view
+
+    def describe(self, key: str) -> dict[str, Any]:
+        """What every page of a project needs. It reads no upload, so it can be asked for often."""
+        with self.jobs.lock:  # so that a job that is done has its results
+            job, project = copy(self.jobs.of(key)), self.store.get(key)
+        job = job or (Job(project.unfinished, "interrupted") if project.unfinished else None)
+
+        def result(made: Result | None) -> dict[str, Any] | None:
+            now = (project.marks, project.essays)[: len(made.inputs) if made else 0]
+            return made and {"part": made.part, "own": bool(now), "stale": now != made.inputs, **dict(made.settings)}
+
+        piles = [
+            {
+                "id": pile.upload.part,
+                "name": pile.upload.name,
+                "scored": pile.scored and dict(pile.scored.settings),
+                "stale": bool(pile.scored and project.model and pile.model != project.model.part),
+                "typed": len(self.store.typed(project.id, pile.upload.part)),
+            }
+            for pile in project.piles
+        ]
+        error = job and for_people(inputs.without_store(job.error, self.store.path(project.id)))
+        return project.model_dump(include={"id", "name", "created", "simulated"}) | {
+            "marks": project.marks and project.marks.name,
+            "essays": project.essays and project.essays.name,
+            "raters": result(project.raters),
+            "model": result(project.model),
+            "piles": piles,
+            "job": job and asdict(job) | {"active": job.active, "error": error},
+        }

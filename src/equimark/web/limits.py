@@ -1,0 +1,17 @@
+"""What one request may ask for. docs/http-api.md and the served reference state these."""
+
+from equimark.files.options import MB
+
+BODY_BYTES = 10 * MB
+ESSAYS = 1_000
+ESSAY_CHARACTERS = 200_000
+NAME_CHARACTERS = 200
+RATINGS = 100_000
+NAMES = {"rater": 1_000, "item": 100, "prompt": 100}
+"""Different ones in a request to adjust."""
+LEVELS = 101
+WAITING = 256
+"""Requests in the queue of one route."""
+
+UPLOAD_BYTES = 500 * MB
+UPLOAD_FILES = 20_000

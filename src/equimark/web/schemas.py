@@ -1,0 +1,119 @@
+"""The bodies of the public routes. Their descriptions become the served reference."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from equimark.web import limits
+
+
+def _name(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _mark(value: object) -> object:
+    if isinstance(value, float) and not abs(value) < float("inf"):
+        raise ValueError("must be a finite number")
+    return str(value) if type(value) in (int, float) else value
+
+
+def _whole_characters(value: object) -> object:
+    """Half of a surrogate pair, as a cut-off emoji leaves, becomes `?`, as it does in a JSON file."""
+    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else value
+
+
+def _text_or(kind: str) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [{"type": "string", "maxLength": limits.NAME_CHARACTERS}, {"type": kind}]})
+
+
+Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS), BeforeValidator(_name), _text_or("integer")]
+Value = Annotated[str, Field(max_length=limits.NAME_CHARACTERS), BeforeValidator(_mark), _text_or("number")]
+Text = Annotated[str, Field(max_length=limits.ESSAY_CHARACTERS), BeforeValidator(_whole_characters)]
+Setting = Annotated[str, Field(max_length=2_000)]
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Growing(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Essay(BaseModel):
+    """One essay to score. Other keys are ignored, with a warning."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: Name = Field(description="Unique within the request. It comes back as text, unchanged.")
+    text: Text = Field(description="Plain text. An empty essay gets a flag and no score.")
+    prompt: Name | None = Field(None, description="Needed where the model was trained on several prompts.")
+
+
+class ScoreRequest(_Closed):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"essays": [{"id": "007", "text": "Dear editor, I disagree, because..."}]}]}
+    )
+
+    essays: list[Essay] = Field(max_length=limits.ESSAYS, description="May be empty.")
+    grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5. Adds a grade to each row.")
+
+
+class Score(_Growing):
+    """One row of `equimark score`. It has every further column that the command gives for this model."""
+
+    id: str
+    score: float | None = Field(description="A level of the rubric; null if the essay can't be scored.")
+    estimate: float | None = Field(description="The unrounded score.")
+    low: float | None = Field(description="The lower end of a 90% interval for one human's score.")
+    high: float | None = Field(description="Its upper end.")
+    flags: str = Field(description="What the guards found, separated by semicolons; empty if nothing.")
+    review: bool = Field(description="Whether a person should mark this essay.")
+
+
+class ScoreResponse(_Growing):
+    scores: list[Score] = Field(description="One per essay, in order.")
+    warnings: list[str]
+
+
+class Rating(_Closed):
+    """One mark that one rater gave."""
+
+    id: Name = Field(description="The essay.")
+    rater: Name
+    score: Value = Field(description="A number, or a label such as B+.")
+    item: Name | None = Field(None, description="The task or the rubric's criterion.")
+    prompt: Name | None = Field(None, description="Each prompt is fitted on its own.")
+    time: Value | None = Field(None, description="A date, a time or a period's number, to measure drift.")
+
+
+_RATINGS = [
+    {"id": essay, "rater": rater, "score": score}
+    for essay, marks in {"007": (3, 4), "008": (1, 2)}.items()
+    for rater, score in zip(("R1", "R2"), marks, strict=True)
+]
+
+
+class AdjustRequest(_Closed):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": _RATINGS, "scale": "1:4"}]})
+
+    ratings: list[Rating] = Field(min_length=1, max_length=limits.RATINGS)
+    scale: Setting | None = Field(None, description="MIN:MAX[:STEP], or labels from lowest to highest. Else inferred.")
+    model: Literal["gmfrm", "steps", "mfrm"] = Field("gmfrm", description="The rater model.")
+    grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5.")
+
+
+class AdjustResponse(_Growing):
+    raters: list[dict[str, Any]] = Field(description="The rows of raters.csv from `equimark adjust`.")
+    scores: list[dict[str, Any]] = Field(description="The rows of scores.csv: the rater-adjusted scores.")
+    summary: dict[str, Any] = Field(description="summary.json, with converged, deviance, panels and warnings.")
+
+
+class Health(_Growing):
+    status: Literal["ok"]
+    version: str = Field(description="Equimark's version.")
+    model: bool = Field(description="Whether the server was started with a model.")
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="The cause, in words. It never repeats an essay.")

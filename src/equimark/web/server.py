@@ -1,0 +1,95 @@
+"""The whole server: the public routes, their reference and the web app, behind one gate."""
+
+import mimetypes
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from equimark.core.errors import UsageError
+from equimark.core.version import __version__
+from equimark.pipeline.model import Model
+from equimark.web.access import PRIVATE, STATIC, Gate, Token, is_loopback
+from equimark.web.app.routes import private_app
+from equimark.web.app.store import Store
+from equimark.web.app.workspace import Workspace
+from equimark.web.errors import add_handlers
+from equimark.web.reference import DESCRIPTION, reference_page
+from equimark.web.service import public_routes
+
+_PAGES = Path(__file__).with_name("static")
+
+
+class _Server(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{}, {"token": []}]
+        return schema
+
+
+def create_app(model: Model | None, store: Store, token: Token | None = None) -> FastAPI:
+    workspace = Workspace(store, model)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        workspace.close()
+
+    app = _Server(
+        title="Equimark",
+        version=__version__,
+        description=DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(Gate, token=token)
+    add_handlers(app)
+    app.include_router(public_routes(model))
+
+    @app.get("/docs", include_in_schema=False)
+    def reference() -> HTMLResponse:
+        return HTMLResponse(reference_page(app.openapi()))
+
+    @app.get("/", include_in_schema=False)
+    def start_page() -> FileResponse:
+        return FileResponse(_PAGES / "index.html")
+
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text, which browsers won't run
+    app.mount(STATIC, StaticFiles(directory=_PAGES))
+    app.mount(PRIVATE, private_app(workspace, token))
+    return app
+
+
+def listen(host: str, port: int, token: Token | None) -> socket.socket:
+    if token is None and not is_loopback(host):
+        raise UsageError(
+            f"other machines could reach {host or 'this address'}, so it needs a token: "
+            "set EQUIMARK_TOKEN to a long random secret"
+        )
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UsageError(f"can't listen on {host}:{port}: {error.strerror}; choose another --port or --host") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    """Where a browser on this machine finds the server."""
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def runner(app: FastAPI) -> uvicorn.Server:
+    """No access log is kept, since a client could put anything in an address."""
+    return uvicorn.Server(
+        uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
+    )

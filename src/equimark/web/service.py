@@ -1,0 +1,112 @@
+"""The public routes. They are promised to keep working, so add to them sparingly."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import JSONResponse
+
+from equimark.core.errors import DataError, EquimarkError
+from equimark.core.grades import Grades
+from equimark.core.version import __version__
+from equimark.files.writers import plain, records
+from equimark.pipeline.adjust import adjust as adjust_ratings
+from equimark.pipeline.model import Model
+from equimark.pipeline.submitted import submitted_essays, submitted_ratings
+from equimark.raters import RaterSettings
+from equimark.web import limits, schemas
+from equimark.web.wording import for_programs
+
+REFUSALS = {
+    400: "The body can't be read.",
+    401: "The server has a token, and the request lacks it.",
+    403: "The Host or the Origin is not this server's.",
+    409: "The server was started without a model.",
+    413: "The body is past the size limit.",
+    415: "The body is not sent as application/json.",
+    422: "A value is missing, wrong or past a limit.",
+    429: "Too many requests are waiting. Try again after the seconds in Retry-After.",
+}
+_OF_BODIES = (400, 401, 403, 413, 415, 422, 429)
+
+
+def _answers(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": schemas.Refusal, "description": REFUSALS[status]} for status in sorted(statuses)}
+
+
+class _Queue:
+    """One request at a time, on one thread: memory stays flat, and `/health` answers meanwhile."""
+
+    def __init__(self) -> None:
+        self._thread, self._waiting = ThreadPoolExecutor(1), 0
+
+    async def answer(self, work: Callable[[], object]) -> JSONResponse:
+        if self._waiting >= limits.WAITING:
+            raise HTTPException(429, f"{limits.WAITING} requests are waiting already", {"Retry-After": "1"})
+        self._waiting += 1
+        try:
+            return await asyncio.wrap_future(self._thread.submit(lambda: JSONResponse(work())))
+        except EquimarkError as error:
+            raise HTTPException(422, for_programs(str(error))) from None
+        finally:
+            self._waiting -= 1
+
+
+def public_routes(model: Model | None) -> APIRouter:
+    router, scoring, adjusting = APIRouter(), _Queue(), _Queue()
+
+    def served() -> Model:
+        if model is None:
+            raise HTTPException(409, "this server has no model; start it as: equimark serve MODEL")
+        return model
+
+    @router.get("/health", responses=_answers(403), openapi_extra={"security": []})
+    async def health() -> schemas.Health:
+        """Whether the server is up. It needs no token."""
+        return schemas.Health(status="ok", version=__version__, model=model is not None)
+
+    @router.post("/v1/score", response_model=schemas.ScoreResponse, responses=_answers(409, *_OF_BODIES))
+    async def score(body: schemas.ScoreRequest) -> JSONResponse:
+        """Score essays with the server's model, exactly as `equimark score` does. Nothing is stored."""
+        return await scoring.answer(lambda: _score(served(), body))
+
+    @router.get("/v1/model", response_model=dict[str, Any], responses=_answers(401, 403, 409))
+    async def model_card() -> JSONResponse:
+        """The model card: what the model was trained on, its scales, its out-of-sample accuracy and its limits."""
+        return JSONResponse(plain(served().card))
+
+    @router.post("/v1/adjust", response_model=schemas.AdjustResponse, responses=_answers(*_OF_BODIES))
+    async def adjust(body: schemas.AdjustRequest) -> JSONResponse:
+        """Measure the raters and give rater-adjusted scores, as `equimark adjust` does. It needs no model."""
+        return await adjusting.answer(lambda: _adjust(body))
+
+    return router
+
+
+def _score(model: Model, body: schemas.ScoreRequest) -> dict[str, Any]:
+    given = body.essays
+    if not given:
+        return {"scores": [], "warnings": []}
+    essays = submitted_essays([e.id for e in given], [e.text for e in given], [e.prompt for e in given])
+    warnings = []
+    if any(essay.model_extra for essay in given):
+        warnings.append("Keys other than id, text and prompt are ignored.")
+    if "prompt" in essays.table and None in model._prompts:
+        warnings.append("The model was trained without prompts, so the essays' prompts are ignored.")
+        del essays.table["prompt"]
+    return {"scores": records(model.score(essays, grades=body.grades)), "warnings": warnings}
+
+
+def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
+    rows = [rating.model_dump() for rating in body.ratings]
+    for role, most in limits.NAMES.items():
+        if (found := len({row[role] for row in rows})) > most:
+            raise DataError(f"there are {found:,} {role}s, past the limit of {most:,}", "ratings")
+    grades = None if body.grades is None else Grades.parse(body.grades)
+    ratings = submitted_ratings(rows, body.scale, limits.LEVELS)
+    panel = adjust_ratings(ratings, RaterSettings(body.model), grades=grades, compare=False)
+    summary = panel.summary
+    summary["warnings"] = [for_programs(warning) for warning in summary["warnings"]]
+    return {"raters": records(panel.raters), "scores": records(panel.scores), "summary": plain(summary)}

@@ -1,0 +1,68 @@
+// One essay under review: its text, and what the scorer made of it.
+
+import { h, sentence, words } from "./dom.js";
+import { facts, note } from "./widgets.js";
+
+const HIGHLIGHTED = 2;
+
+const signed = (value) => (Math.abs(value) < 0.005 ? "0.00" : `${value > 0 ? "+" : "−"}${Math.abs(value).toFixed(2)}`);
+
+/** The text, with the sentences that moved the score most. Their ends count code points, as Python does. */
+function highlighted(text, sentences) {
+  const ranked = [...sentences].sort((a, b) => b.effect - a.effect);
+  const raising = ranked.filter((each) => each.effect >= 0.005).slice(0, HIGHLIGHTED);
+  const lowering = ranked.filter((each) => each.effect <= -0.005).slice(-HIGHLIGHTED);
+  const characters = [...text];
+  const parts = [];
+  let at = 0;
+  for (const { start, end, effect } of [...raising, ...lowering].sort((a, b) => a.start - b.start)) {
+    const title = `This sentence moved the score by ${signed(effect)}`;
+    parts.push(characters.slice(at, start).join(""));
+    parts.push(h(effect > 0 ? "mark.up" : "mark.down", { title }, characters.slice(start, end).join(""), h("span.unseen", ` (${title}.) `)));
+    at = end;
+  }
+  return [...parts, characters.slice(at).join("")];
+}
+
+export function essayCard({ row, text, kept, explanation }) {
+  const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...kept });
+  const parts = highlighted(text, explanation?.sentences ?? []);
+  return h("article.card", { "aria-labelledby": "essay-title" },
+    h("h2", { id: "essay-title" }, `Essay ${row.id}`),
+    about.length > 0 && facts(about),
+    row.flags && note("warning", row.flags.split(";").map((flag) => h("strong", `${words(flag)}. `)), row.reasons && sentence(row.reasons)),
+    text
+      ? h("div.essay-text", { tabindex: 0, dir: "auto", role: "group", "aria-label": "The essay’s text" }, parts)
+      : h("p.soft", "There is no text to show. Open the original file to mark it."),
+    parts.length > 1 && h("p.hint.actions", "The sentences that ", h("mark.up", "raised"), " or ", h("mark.down", "lowered"), " the score most."));
+}
+
+function interval(row, scale) {
+  const share = (value) => Math.min(1, Math.max(0, (value - scale.minimum) / (scale.maximum - scale.minimum)));
+  const level = (value) => scale.labels?.[Math.round(share(value) * (scale.labels.length - 1))] ?? Number(value.toFixed(1));
+  return [
+    h("div.interval", { vars: { low: share(row.low), high: share(row.high), at: share(row.estimate) } }, h("i"), h("b")),
+    h("div.ends", { "aria-hidden": "true" }, h("span", level(scale.minimum)), h("span", level(scale.maximum))),
+    h("p.hint", `Nine times in ten, a person would give ${level(row.low)} to ${level(row.high)}.`),
+  ];
+}
+
+function factors({ factors: amounts, summary }) {
+  const most = Math.max(0.1, ...Object.values(amounts).map(Math.abs));
+  const rows = Object.entries(amounts).map(([name, amount]) => [
+    h("span", words(name)), h(amount < 0 ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }), h("span.amount", signed(amount)),
+  ]);
+  return [h("h3.later", "What moved it"), rows.length ? [h("div.factors", rows), h("p.hint", "In points, against the average marked essay.")] : h("p.hint", summary)];
+}
+
+export function machineCard({ row, scale, explanation }) {
+  if (row.score === null) return h("section.card", h("h3", "No machine score"), h("p.hint", "This essay needs a person’s mark."));
+  const traits = Object.keys(row).filter((name) => name.startsWith("score_") && `estimate${name.slice(5)}` in row && row[name] !== null);
+  return h("section.card",
+    h("div.row.apart",
+      h("div", h("h3", "Machine score"), h("p.hint", `Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`)),
+      h("strong.machine-score", row.label || row.score)),
+    interval(row, scale),
+    traits.length > 0 && facts(traits.map((name) => [words(name.slice(6)), row[`label${name.slice(5)}`] || row[name]])),
+    explanation && factors(explanation));
+}

@@ -1,0 +1,156 @@
+// How a file was read, and the fields that correct it.
+
+import { announce, count, h, refresh, sentence } from "./dom.js";
+import { ask } from "./server.js";
+import { choice, errorBox, facts, field, guarded, note, select } from "./widgets.js";
+
+const SEVERAL = "\nseveral";
+const RARE_ROLES = ["time", "writer", "prompt_text"];
+const OF_DOCUMENTS = { id: "File name", file: "Whole file name", folder: "Folder", name: "Writer’s name", number: "Writer’s number" };
+const HINTS = {
+  encoding: ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"].map((name) => [name, name]),
+  delimiter: [["comma", "Comma"], ["semicolon", "Semicolon"], ["tab", "Tab"], ["|", "Bar"]],
+  dates: [["dmy", "Day, month, year"], ["mdy", "Month, day, year"], ["ymd", "Year, month, day"]],
+  top: [["rater", "Names the raters"], ["item", "Names the criteria"]],
+};
+
+/** The role of a column, as far as the reading tells. */
+function roleOf(view, name) {
+  if (!view.guess) return null;
+  if (view.unused.includes(name)) return "unused";
+  const has = (text) => text === name || text.split(/\+|, | and /).includes(name);
+  const role = view.roles.find((each) => has(view.guess[each] ?? ""));
+  const among = ["rater", "score"].filter((each) => / more$/.test(view.guess[each] ?? ""));
+  if (role) return role;
+  if (view.choices.keep.includes(name)) return "keep";
+  return among.length === 1 && !name.startsWith("#") ? among[0] : null;
+}
+
+function firstRows(view, labels) {
+  const roles = view.table.columns.map((name) => roleOf(view, name));
+  const tags = { ...labels, unused: "Not used", keep: "Kept" };
+  const kind = (column) => (roles[column] === "unused" ? ".unused" : "");
+  return h("div.scroll.first-rows", { tabindex: 0, role: "group", "aria-label": `The first rows of ${view.name}` },
+    h("table",
+      h("thead", h("tr", view.table.columns.map((name, c) => h(`th${kind(c)}`, { scope: "col" }, name, " ", roles[c] && h("span.tag", tags[roles[c]]))))),
+      h("tbody", view.table.rows.map((row) => h("tr", row.map((cell, c) => h(`td${kind(c)}`, { dir: "auto" }, cell)))))));
+}
+
+/** The controls of one preview. Each change is saved at once, and the file is read again. */
+class Corrections {
+  constructor(view, id, labels, save) {
+    Object.assign(this, { view, id, labels, save, choices: structuredClone(view.choices) });
+    const names = view.table?.columns ?? [];
+    this.columns = view.table?.documents ? Object.entries(OF_DOCUMENTS) : names.map((name) => [name, name]);
+  }
+
+  attributes(name) {
+    const blamed = this.view.problem?.fields.includes(name);
+    return { id: `${this.id}-${name}`, "aria-invalid": blamed && "true", "aria-describedby": blamed && `${this.id}-problem` };
+  }
+
+  set(group, name, value) {
+    if (value) this.choices[group][name] = value;
+    else delete this.choices[group][name];
+    this.save(this.choices);
+  }
+
+  ticks(name, chosen, change) {
+    const onchange = () => change([...list.querySelectorAll(":checked")].map((input) => input.value));
+    const boxes = this.columns.map(([value, label], n) =>
+      choice({ type: "checkbox", id: `${this.id}-${name}-${n}`, value, checked: chosen.includes(value) }, label));
+    const list = h("div.ticks", { id: `${this.id}-${name}-ticks`, role: "group", "aria-label": this.labels[name], onchange }, boxes);
+    return list;
+  }
+
+  role(role) {
+    const [chosen, guess] = [this.choices.columns[role] ?? "", this.view.guess?.[role]];
+    const known = ["", "none", ...this.columns.map(([value]) => value)].includes(chosen);
+    const open = !known || document.getElementById(`${this.id}-${role}`)?.value === SEVERAL;
+    const guessed = chosen || !this.view.guess ? "Let Equimark guess" : `${guess?.replace(/^\((.*)\)$/, "$1") ?? "None"} (guessed)`;
+    const options = [["", guessed], ...this.columns, [SEVERAL, "Several columns…"], ["none", "None"]];
+    const several = this.ticks(role, chosen.split("+"), (names) => this.set("columns", role, names.join("+")));
+    several.hidden = !open;
+    const onchange = ({ target }) => {
+      several.hidden = target.value !== SEVERAL;
+      if (several.hidden) this.set("columns", role, target.value);
+    };
+    const element = field(this.labels[role], select({ ...this.attributes(role), onchange }, options, open ? SEVERAL : chosen));
+    element.append(several);
+    return element;
+  }
+
+  scale() {
+    const found = this.view.scale?.labels ? null : this.view.scale;
+    const stated = this.choices.scale?.includes(":") ? this.choices.scale.split(":") : [];
+    const inputs = ["minimum", "maximum", "step"].map((end, n) =>
+      h("input", { type: "text", inputmode: "decimal", ...this.attributes("scale"), id: `${this.id}-${end}`, value: stated[n] ?? found?.[end] }));
+    const onchange = () => {
+      const [low, high, step] = inputs.map((input) => input.value.trim().replace(",", "."));
+      if (!low !== !high) return;
+      this.choices.scale = low ? `${low}:${high}:${step || 1}` : null;
+      this.save(this.choices);
+    };
+    const ends = ["Lowest", "Highest", "Step"].map((label, n) => h("label", h("span", label), inputs[n]));
+    return h("fieldset", { onchange }, h("legend", this.labels.scale), h("div.scale-ends", ends));
+  }
+
+  levels() {
+    const onchange = ({ target }) => this.save({ ...this.choices, scale: target.value.trim() || null });
+    const value = this.choices.scale?.includes(":") ? "" : this.choices.scale;
+    return field("Named levels", h("input", { type: "text", id: `${this.id}-levels`, value, onchange }), "Lowest first: poor, fair, good");
+  }
+
+  hint(name, help) {
+    const attributes = { ...this.attributes(name), onchange: ({ target }) => this.set("read", name, target.value.trim()) };
+    const value = this.choices.read[name] ?? "";
+    const control = help
+      ? h("input", { type: "text", value, ...attributes })
+      : select(attributes, [["", "Let Equimark guess"], ...HINTS[name]], value);
+    return field(this.labels[name], control, help);
+  }
+
+  elements() {
+    const { view } = this;
+    const documents = view.table?.documents;
+    const marked = view.roles.includes("score") && !documents;
+    const roles = documents ? ["id", "prompt"] : view.table ? view.roles : [];
+    const rare = roles.filter((role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role]);
+    const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }));
+    const sheets = view.table?.sheets.length > 1 ? `One of: ${view.table.sheets.join(", ")}; or all` : "A sheet’s name, or all";
+    const more = h("div.fields",
+      rare.map((role) => this.role(role)),
+      view.table && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores.")),
+      marked && [this.levels(), this.hint("missing", "Such as 99")],
+      !documents && [this.hint("sheet", sheets), this.hint("header", "Its number, or none"), this.hint("encoding"), this.hint("delimiter")],
+      view.roles.includes("rater") && [this.hint("dates"), this.hint("top")]);
+    return [
+      roles.length > 0 && h("div.fields", roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)), marked && this.scale()),
+      h("details", { id: `${this.id}-more`, open: !!more.querySelector("[aria-invalid]") }, h("summary", "More settings"), more),
+    ];
+  }
+}
+
+export function preview(view, { id, path, about }) {
+  const box = errorBox();
+  let saving = Promise.resolve();
+  const save = (choices) => {
+    saving = saving.then(guarded(box, async () => {
+      await ask("PUT", path, choices);
+      await refresh();
+      announce(document.getElementById(`${id}-verdict`)?.textContent ?? "");
+    }));
+  };
+  const verdict = view.problem
+    ? note("error", { id: `${id}-problem`, role: "alert" }, sentence(view.problem.message))
+    : [note("good", { id: `${id}-verdict` }, h("strong", `Read ${view.headline}.`), " Check the columns below."), facts(Object.entries(view.facts))];
+  return [
+    verdict,
+    view.warnings?.map((warning) => note("warning", sentence(warning))),
+    view.left_out?.length > 0 && h("details", { id: `${id}-left` },
+      h("summary", `Left out, for ${count(view.left_out.length, "reason")}`), h("ul", view.left_out.map((line) => h("li", line)))),
+    view.table && !view.table.documents && firstRows(view, about.fields),
+    new Corrections(view, id, about.fields, save).elements(),
+    box,
+  ];
+}

@@ -1,0 +1,61 @@
+// Step 3: train a scorer, or bring one.
+
+import { h, refresh, sentence } from "./dom.js";
+import { dropZone } from "./drop.js";
+import { ask } from "./server.js";
+import { choice, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
+
+function scorerChoice(about, chosen) {
+  if (!about.encoder) return null;
+  const radio = (value) => ({ type: "radio", name: "scorer", value, checked: value === chosen });
+  return h("fieldset.actions", h("legend", "Kind of scorer"),
+    choice(radio("kernel"), "Standard", "Learns from wording, vocabulary and sentences, in any language. It needs no download."),
+    choice(radio("encoder"), "With a language model", "Adds a pretrained model of English, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent."));
+}
+
+function trainingForm({ about, project, path, link }, { marks, essays, together }) {
+  const problem = marks?.problem ?? essays?.problem ?? together?.problem;
+  if (!essays || problem) {
+    const why = problem ? sentence(problem.message) : "A scorer learns from essays that people have marked. A few hundred work well.";
+    return emptyState(problem ? "The files aren’t ready" : "No marked essays yet", why, link("files"), "Go to Files");
+  }
+  const { model, raters } = project;
+  const box = errorBox();
+  const onsubmit = guarded(box, async ({ target }) => {
+    const values = new FormData(target);
+    await ask("POST", `${path}/jobs/train`, { link: values.has("link"), scorer: values.get("scorer") ?? "kernel" });
+    await refresh();
+  });
+  return h("form.card", { onsubmit }, h("h2", together.headline),
+    h("p.hint", marks ? "The scorer learns the rater-adjusted scores, wherever the raters can be compared." : "The scorer learns the essays’ own scores. With a marks sheet, it would learn rater-adjusted ones."),
+    linkChoice(project, marks, (model?.own ? model : raters)?.link ?? true), scorerChoice(about, model?.scorer ?? "kernel"), box,
+    h("div.actions", h(model ? "button" : "button.primary", { disabled: project.job?.active }, model ? "Train again" : "Train the scorer")));
+}
+
+function otherModel({ about, path }) {
+  const box = errorBox();
+  const served = guarded(box, () => ask("POST", `${path}/model/served`).then(refresh));
+  return h("section.card", { id: "other" },
+    h("div.row.apart", h("h2", { tabindex: -1 }, "Or use a model that you have"),
+      about.served_model && h("button", { onclick: served }, "Use this server’s model")),
+    box,
+    dropZone({ id: "model", path: `${path}/model/upload`, about, what: "the model", hint: "The .zip from another project’s Download page. It fits only the same task and rubric." }));
+}
+
+export async function trainPage(context) {
+  const { project, path, link } = context;
+  const { model } = project;
+  const top = heading("Train", "Equimark learns from the marked essays, and is tested on essays that it didn’t learn from.");
+  const forms = [trainingForm(context, await ask("GET", `${path}/files`)), otherModel(context)];
+  if (!model) return [top, forms];
+  const card = !model.own && (await ask("GET", `${path}/model/card`));
+  return [
+    top,
+    model.stale && note("warning", "The files have changed since this scorer was trained."),
+    h("div.row", h("a.button.primary", { href: link("score") }, "Next: score a pile"), h("a.button", { href: link("download") }, "Download the model")),
+    h("details", { id: "again", open: model.stale }, h("summary", "Train again, or use another model"), forms),
+    card
+      ? h("section.card", h("h2", "A model trained elsewhere"), facts(card.facts), card.limits.map((limit) => note("plain", limit)))
+      : report(`${path}/results/model/report.html`, "The training report"),
+  ];
+}
