@@ -17,7 +17,19 @@ from equimark.cli.groups import with_groups
 from equimark.core.errors import EquimarkError, EquimarkWarning, UsageError
 from equimark.core.version import __version__
 
-_COMMANDS = ("demo", "check", "adjust", "train", "score", "crossval", "stability", "evaluate", "plan")
+_COMMANDS = (
+    "demo",
+    "check",
+    "adjust",
+    "train",
+    "score",
+    "gradebook",
+    "crossval",
+    "stability",
+    "evaluate",
+    "plan",
+    "serve",
+)
 """Each is the function of that name in the module of that name."""
 
 

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from equimark.core.ratings import Ratings
     from equimark.core.score_table import ScoreTable
     from equimark.files import ReadOptions
+    from equimark.pipeline.settings import TrainSettings
 
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write: .csv, .xlsx or .jsonl.")]
@@ -65,6 +66,17 @@ class TableOptions:
         console.note_reading(essays.reading)
         return essays
 
+    def read_for_training(
+        self, essays: Path, ratings: Path | None, settings: "TrainSettings", also_keep: "Sequence[str]" = ()
+    ) -> "tuple[Essays, Ratings | None]":
+        """With the columns that the settings name."""
+        from equimark.pipeline.rubric import Rubric
+
+        tables = replace(self, keep=[*(self.keep or ()), *settings.pipeline.groups])
+        return tables.read_both(
+            essays, ratings, traits=Rubric.parse(settings.pipeline.traits).traits, also_keep=also_keep
+        )
+
     def read_both(
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
@@ -97,6 +109,16 @@ class TableOptions:
         shared |= set(self.keep or ()) - set(also_keep)
         texts, lacking = _where_present(lambda: self._essays(essays, for_essays, scored=False), for_essays, shared)
         marks, _ = _where_present(lambda: self._ratings(ratings, for_ratings), for_ratings, shared - lacking)
+        if traits:
+            from equimark.pipeline.traits import criteria_to_read, explain_missing_trait, not_rated
+
+            if wider := criteria_to_read(traits, marks):
+                for_ratings.columns["score"] = wider
+                marks = self._ratings(ratings, for_ratings)
+            if own := not_rated(traits, marks):
+                for_essays.columns["score"] = "none"
+                with explain_missing_trait(marks):
+                    texts = self._essays(essays, for_essays, scored=True, traits=own)
         return texts, marks
 
     def iter_essays(self, path: Path) -> "Iterator[Essays]":

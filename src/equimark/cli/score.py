@@ -1,13 +1,16 @@
-from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFile, TableOptions
 from equimark.cli.training_options import EssaysArgument
+from equimark.cli.worker_options import WorkerOptions
 from equimark.core.wording import count
+
+if TYPE_CHECKING:
+    from equimark.pipeline.pile import Outcome
 
 
 def score(
@@ -15,28 +18,45 @@ def score(
     essays: EssaysArgument,
     output: OutputFile,
     tables: TableOptions,
+    workers: WorkerOptions,
+    review_budget: Annotated[
+        str | None, Option(metavar="SHARE|N", help="Rank the pile, and mark this much of it for review: 20% or 30.")
+    ] = None,
+    duplicates: Annotated[bool, Option("--duplicates", help="Name each essay's near-copy in the pile.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Say what moved each score, and which sentences.")] = False,
     force: Force = False,
 ) -> None:
     """Score essays with a trained model. Each gets a score and a 90% interval."""
     from equimark import files
-    from equimark.pipeline.model_folder import read_model
+    from equimark.pipeline import pile
+    from equimark.pipeline.model_folder import MANIFEST, read_model
+    from equimark.pipeline.review import Budget
+    from equimark.pipeline.rows import Extras
+    from equimark.pipeline.workers import open_workers
 
-    tables.boundaries()
+    extras = Extras(tables.boundaries(), explain, duplicates)
+    budget = None if review_budget is None else Budget.parse(review_budget)
     files.check_output(output, force=force, folder=False)
+    files.TableWriter(output)  # which checks the name's ending
     if tables.scale:
         console.warn(["Scores are on the scale that the model was trained with, so --scale is ignored."])
-    writer, loaded = files.TableWriter(output), read_model(model)
-    done, unscored, flags = 0, 0, Counter[str]()
-    with writer, console.progress_bars() as progress:
+    job = pile.Job(read_model(model), pile.digest_of(model.expanduser() / MANIFEST), output, extras, budget)
+    jobs, batches = workers.jobs, tables.iter_essays(essays)
+    if jobs is None and workers.scheduler is None:
+        jobs, batches = pile.enough_jobs(job, batches)
+    with open_workers(jobs, workers.scheduler, shared=job.model) as pool, console.progress_bars() as progress:
+        outcome = pile.score_pile(job, batches, pool, progress)
+    console.warn(outcome.warnings)
+    _summarise(outcome, output, duplicates)
 
-        def overall(label: str, in_batch: int, _: int | None) -> None:
-            progress(label, done + in_batch, None)
 
-        for batch in tables.iter_essays(essays):
-            scores = loaded.score(batch, grades=tables.grades, progress=overall)
-            writer.write(scores)
-            done, unscored = done + len(scores), unscored + int(scores["score"].isna().sum())
-            flags.update(flag for row in scores["flags"] for flag in row.split(";") if flag)
-    console.say(f"Scored {done - unscored:,} of {count(done, 'essay')} into {output}")
-    if flags:
-        console.say("To review by hand: " + ", ".join(f"{n:,} {flag}" for flag, n in flags.most_common()))
+def _summarise(outcome: "Outcome", output: Path, duplicates: bool) -> None:
+    counts = outcome.counts
+    console.say(f"Scored {counts['scored']:,} of {count(counts['essays'], 'essay')} into {output}")
+    reasons = [f"{n:,} {flag}" for flag, n in outcome.flags.most_common()]
+    if doubtful := counts["review"] - counts["flagged"]:
+        reasons.append(f"{doubtful:,} least certain")
+    if reasons:
+        console.say(f"To review by hand: {', '.join(reasons)}")
+    if duplicates:
+        console.say(f"With a near-copy in the pile: {count(counts['duplicates'], 'essay')}")

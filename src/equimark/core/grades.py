@@ -1,6 +1,7 @@
 """Grade boundaries: the lowest score that earns each grade."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from equimark.core.errors import UsageError
+from equimark.core.scale import Scale
+from equimark.core.wording import listing
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,11 @@ class Grades:
         values = np.asarray(scores, dtype=float)
         ranks = np.searchsorted(self.boundaries, values + 1e-9, side="right")
         return ["" if gap else self.names[rank] for rank, gap in zip(ranks, np.isnan(values), strict=True)]
+
+    def cautions(self, scales: Iterable[Scale]) -> list[str]:
+        """A warning for each scale that a boundary lies off, as percentages would."""
+        return [
+            f"Grade boundaries lie off the scale {scale}: {listing(off)}. They are in the rubric's points."
+            for scale in dict.fromkeys(scales)
+            if (off := [f"{b:g}" for b in self.boundaries if not scale.minimum - scale.step <= b <= scale.maximum])
+        ]

@@ -32,7 +32,7 @@ def write_text(text: str, path: PathLike) -> None:
 
 def write_json(data: object, path: PathLike) -> None:
     """NumPy values become plain ones, and NaN and infinity become null."""
-    write_text(json.dumps(_plain(data), indent=2, ensure_ascii=False, allow_nan=False) + "\n", path)
+    write_text(json.dumps(plain(data), indent=2, ensure_ascii=False, allow_nan=False) + "\n", path)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
@@ -98,13 +98,20 @@ def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
-def _plain(data: Any) -> Any:
+def records(frame: pd.DataFrame) -> list[dict[str, Cell]]:
+    """The rows as .jsonl holds them."""
+    names = [str(column) for column in frame.columns]
+    return [dict(zip(names, row, strict=True)) for columns in _blocks(frame) for row in zip(*columns, strict=True)]
+
+
+def plain(data: Any) -> Any:
+    """As JSON can hold it."""
     if isinstance(data, Mapping):
-        return {str(key): _plain(value) for key, value in data.items()}
+        return {str(key): plain(value) for key, value in data.items()}
     if isinstance(data, np.ndarray | np.generic):
-        return _plain(data.tolist())
+        return plain(data.tolist())
     if isinstance(data, list | tuple):
-        return [_plain(value) for value in data]
+        return [plain(value) for value in data]
     if isinstance(data, float):
         return data if math.isfinite(data) else None
     return _cell(data) if data is pd.NA or isinstance(data, date | Path) else data

@@ -1,25 +1,31 @@
 """A trained model: scorers, and for each prompt the way from a scorer's output to the rubric."""
 
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from equimark import files
-from equimark.core.errors import DataError, warn_all
+from equimark.core.errors import DataError, UsageError, warn_all
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
+from equimark.core.scale import Scale
 from equimark.core.wording import listing
-from equimark.guards.blank import blank_flags
+from equimark.pipeline.explain import Explanation, explain
 from equimark.pipeline.prompt_model import PromptModel
+from equimark.pipeline.review import Budget
+from equimark.pipeline.rows import Extras, Rows, score_rows
+from equimark.pipeline.second_pass import SecondPass
+from equimark.text.tokens import has_words
 
-UNKNOWN_PROMPT = "unknown_prompt"
-
-_BATCH = 128
+_QUICK_SCORERS = ("kernel", "linear", "svr", "forest", "boosted")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,52 +38,57 @@ class Model:
     _about: Mapping[str, Any]
     """Settings and out-of-sample accuracy, for the manifest."""
 
+    @property
+    def scales(self) -> dict[str | None, Scale]:
+        """The overall score's scale by prompt. The one key is None for a model trained without prompts."""
+        return {prompt: model.traits[OVERALL].scale for prompt, model in self._prompts.items()}
+
+    @property
+    def card(self) -> dict[str, Any]:
+        """The model card, as JSON values: its data, out-of-sample accuracy and limits."""
+        from equimark.pipeline.card import card_of
+
+        return card_of(self._scorer_name, self._about)
+
     def score(
         self,
         essays: Essays | pd.DataFrame | str | os.PathLike[str],
         *,
         grades: str | None = None,
+        review_budget: str | float | None = None,
+        duplicates: bool = False,
+        explain: bool = False,
         progress: Progress = silent,
     ) -> pd.DataFrame:
-        """One row per essay, in order: `id, score, estimate, low, high, flags, review`.
+        """One row per essay, in order: `id, score, estimate, low, high, flags, review`, and more.
 
         `low` to `high` is a 90% interval for the score that one human would give. An essay that can't be scored
-        has a flag and no score. `grades`, such as "B=3.5,A=4.5", adds a `grade` column.
+        has a flag and no score. `grades`, such as "B=3.5,A=4.5", adds a `grade` column. `review_budget`, such as
+        "20%" or 30, ranks the essays for review; `duplicates` names each essay's near-copy; `explain` says what moved
+        each score. Without the first two of those, a row depends on its own essay alone.
         """
-        if not isinstance(essays, Essays):
+        extras = Extras(None if grades is None else Grades.parse(grades), explain, duplicates)
+        second = SecondPass(None if review_budget is None else Budget.parse(review_budget))
+        if isinstance(essays, pd.DataFrame) and not len(essays):
+            essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
+        elif not isinstance(essays, Essays):
             essays = files.read_essays(essays, scored=False)
             warn_all(essays.reading.warnings)
-        boundaries = None if grades is None else Grades.parse(grades)
-        prompts = self._prompts_of(essays)
-        known = np.array([prompt in self._prompts for prompt in prompts], dtype=bool)
-        flags = [
-            ";".join(filter(None, [blank, "" if is_known else UNKNOWN_PROMPT]))
-            for blank, is_known in zip(blank_flags(essays), known, strict=True)
-        ]
-        flagged = np.array([bool(flag) for flag in flags], dtype=bool)
-        columns = {name: np.full(len(essays), np.nan) for name in ("score", "estimate", "low", "high")}
-        labels, texts, done = np.full(len(essays), "", dtype=object), essays.texts, int(flagged.sum())
-        for prompt, model in self._prompts.items():
-            waiting, calibration = np.flatnonzero((prompts == prompt) & ~flagged), model.traits[OVERALL]
-            for start in range(0, len(waiting), _BATCH):
-                progress("scoring", done, len(essays))
-                rows = waiting[start : start + _BATCH]
-                for name, values in model.columns([texts[row] for row in rows]).items():
-                    columns[name][rows] = values
-                done += len(rows)
-            if calibration.scale.labels:
-                labels[waiting] = [calibration.scale.label(score) for score in columns["score"][waiting]]
-        if len(essays):
-            progress("scoring", len(essays), len(essays))
+        warn_all(self._cautions(essays, extras))
+        rows = self._rows(essays, extras, progress)
+        second.add(rows)
+        warn_all(second.finish())
+        return with_kept(second.columns(rows.table), essays)
 
-        scores = pd.DataFrame({"id": essays.ids, **columns, "flags": flags, "review": flagged})
-        if any(model.traits[OVERALL].scale.labels for model in self._prompts.values()):
-            scores["label"] = labels
-        if boundaries:
-            scores["grade"] = boundaries.of(columns["estimate"])
-        if None not in self._prompts:
-            scores["prompt"] = prompts
-        return with_kept(scores, essays)
+    def explain(self, text: str, prompt: str | None = None) -> Explanation | None:
+        """What moved one essay's score, with its sentences as spans of `text`. None if it can't be scored."""
+        if None in self._prompts or (prompt is None and len(self._prompts) == 1):
+            prompt = next(iter(self._prompts))
+        elif prompt is None:
+            raise UsageError(f"the model has several prompts ({listing(self._prompts)}); name the essay's")
+        if prompt not in self._prompts or not has_words(text):
+            return None
+        return explain(self._prompts[prompt], text, slow=self._is_slow)
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model folder, whole or not at all. `force` replaces one that Equimark wrote."""
@@ -86,22 +97,54 @@ class Model:
         with files.output_folder(folder, force=force) as draft:
             write_model(self, draft)
 
-    def _prompts_of(self, essays: Essays) -> Any:
+    @property
+    def _is_slow(self) -> bool:
+        """Whether it runs a network, which takes far longer per essay and uses every core by itself."""
+        return self._scorer_name not in _QUICK_SCORERS
+
+    def _rows(self, essays: Essays, extras: Extras, progress: Progress = silent) -> Rows:
+        return score_rows(self._prompts, essays, self._prompts_of(essays), extras, progress, slow=self._is_slow)
+
+    def _prompts_of(self, essays: Essays) -> NDArray[Any]:
         if "prompt" in essays.table and None not in self._prompts:
             return essays.table["prompt"].to_numpy(dtype=object)
-        if len(self._prompts) > 1:
+        if len(self._prompts) > 1 and len(essays):
             raise DataError(
                 f"the model has a scale for each prompt ({listing(self._prompts)}), so the essays need a prompt "
                 "column; name it with --column prompt=NAME",
                 essays.reading.source,
             )
-        if "prompt" in essays.table:
-            warn_all(["The model was trained without prompts, so the essays' prompt column is ignored."])
         return np.full(len(essays), next(iter(self._prompts)), dtype=object)
 
+    def _cautions(self, essays: Essays, extras: Extras) -> list[str]:
+        """Warnings. Essays that lack the prompts they need are an error."""
+        present, cautions = set(self._prompts_of(essays)), []
+        if "prompt" in essays.table and None in self._prompts:
+            cautions.append("The model was trained without prompts, so the essays' prompt column is ignored.")
+        if extras.grades:
+            cautions += extras.grades.cautions(scale for prompt, scale in self.scales.items() if prompt in present)
+        return cautions
+
+    def __reduce__(self) -> tuple[Callable[[dict[str, bytes]], "Model"], tuple[dict[str, bytes]]]:
+        """A model travels to another process as the files of its folder."""
+        from equimark.pipeline.model_folder import write_model
+
+        with tempfile.TemporaryDirectory() as folder:
+            write_model(self, Path(folder))
+            return _unpacked, ({path.name: path.read_bytes() for path in Path(folder).iterdir()},)
+
     def __repr__(self) -> str:
-        scales = [("" if p is None else f"{p}: ") + str(m.traits[OVERALL].scale) for p, m in self._prompts.items()]
+        scales = [("" if prompt is None else f"{prompt}: ") + str(scale) for prompt, scale in self.scales.items()]
         return f"<Model: {self._scorer_name} scorer; {listing(scales)}>"
+
+
+def _unpacked(contents: dict[str, bytes]) -> Model:
+    from equimark.pipeline.model_folder import read_model
+
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in contents.items():
+            Path(folder, name).write_bytes(content)
+        return read_model(folder)
 
 
 def with_kept(table: pd.DataFrame, essays: Essays) -> pd.DataFrame:

@@ -92,12 +92,12 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None, *, share
         _held[key] = lambda: shared
         stack.callback(release, key)
         if jobs is None or jobs == 1:
-            yield Workers(key, run_now, lambda: 1)
+            yield Workers(key, _run_now, lambda: 1)
         else:
             yield stack.enter_context(_processes(jobs, key, shared))
 
 
-def run_now(fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+def _run_now(fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
     future: Future[T] = Future()
     future.set_result(fn(*args, **kwargs))
     return future
@@ -120,7 +120,7 @@ def _with_shared(key: str, version: str, fn: Callable[..., T], *args: Any) -> T:
     return fn(shared, *args)
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     """A forked worker starts at once with everything loaded, where a spawned one takes a second or two."""
     alone = threading.active_count() == 1 and not any(name in sys.modules for name in _UNSAFE_TO_FORK)
     return sys.platform == "linux" and alone
@@ -129,7 +129,7 @@ def _can_fork() -> bool:
 @contextmanager
 def _processes(jobs: int, key: str, shared: object) -> Iterator[Workers]:
     jobs = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
-    forked = _can_fork()
+    forked = can_fork()
     context = multiprocessing.get_context("fork" if forked else "spawn")
     stopped, stop = multiprocessing.Pipe(duplex=False)
     start = (max(1, cores() // jobs), stopped, key, None if forked else pickle.dumps(shared))

@@ -1,0 +1,198 @@
+"""Reading a table that `score` wrote, which a person may have saved again, and the marks that humans gave after it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.errors import DataError
+from equimark.core.reading import Reading
+from equimark.files import sheets, stray_rows
+from equimark.files.headers import key
+from equimark.files.marks import Kind, MarkReader
+from equimark.files.options import ReadOptions
+from equimark.files.roles import LayoutError, Picker, Request, joined
+from equimark.files.sources import Source, open_source
+from equimark.files.table import Cells, Sheet, shown
+
+TYPED = "human_mark"
+"""The name to give a column of marks that is added to a table of scores."""
+
+_NEEDED = ("id", "score", "estimate", "review")
+_MACHINE = re.compile(r"(score|estimate|low|high|effect)(_.+)?|flag_strength|doubt|review_rank|duplicate_overlap")
+_GUARDED = re.compile(r"^'(?=[=+\-@])")
+"""The apostrophe that keeps a spreadsheet from taking text for a formula."""
+_TRUTH = {
+    **dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
+    **dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), False),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    table: pd.DataFrame
+    """`id`, `score`, `estimate`, `review` and every other named column; text, but for the machine's numbers."""
+    rows: Ints
+    reading: Reading
+
+
+@dataclass(frozen=True, eq=False)
+class Returned:
+    table: pd.DataFrame
+    """One row per filled cell: `id`, `mark` (as typed), `rater` (or ""), and `row`."""
+    reading: Reading
+    columns: tuple[str, ...] = ()
+    """Those that held the marks."""
+
+
+def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
+    def plan(picker: Picker) -> None:
+        if not _holds_scores(picker):
+            advice = f"It needs the columns {', '.join(_NEEDED)}"
+            raise picker.lacks("that `equimark score` wrote this table", advice)
+
+    picker = _open(source, Request.of(None, None, _NEEDED, options), plan)
+    sheet, rows = picker.sheet, picker.table.rows
+    columns: dict[str, object] = {}
+    for column, (header, cells) in enumerate(zip(sheet.headers, picker.table.columns, strict=True)):
+        if header.name in columns:
+            raise DataError(f"two columns are called {shown(header.name)}; rename one", sheet.source)
+        if header.name == "id":
+            columns["id"] = _ids(picker, (column,)).series()
+        elif header.name == "review":
+            _check(picker, column, lambda cell: key(cell) in _TRUTH, "is neither true nor false")
+            columns["review"] = cells.where(lambda cell: _TRUTH[key(cell)])
+        elif header.name in _NEEDED or (_MACHINE.fullmatch(header.name) and _all_numbers(cells)):
+            _check(picker, column, _is_number, f"is not a number; type marks in a new column, {TYPED}")
+            columns[header.name] = _numbers(cells)
+        elif header.name:
+            columns[header.name] = cells.map(_unguarded).series()
+    table = pd.DataFrame(columns)
+    wrong = (table["id"].duplicated() | (table["id"] == "")).to_numpy()
+    if wrong.any():
+        name = table["id"].iloc[int(wrong.argmax())]
+        cause = f"the ID {shown(name)} appears again" if name else "the essay has no ID"
+        raise DataError(cause, sheet.source, int(rows[wrong.argmax()]))
+    return Scored(table, rows, picker.reading(sheet.form, {}))
+
+
+def read_returned(
+    source: Source, *, columns: Mapping[str, str] | None = None, options: ReadOptions | None = None
+) -> Returned:
+    """Marks by essay: a row for each mark, or a column for each rater. It may be the table of scores itself."""
+    picker = _open(source, Request.of(columns, None, (), options), _plan_marks)
+    table, roles = picker.table, picker.roles
+    ids, raters = _ids(picker, roles["id"]), joined(table, roles["rater"]).series() if roles.get("rater") else None
+    parts = []
+    for column in roles["score"]:
+        rater = raters if raters is not None else picker.sheet.label(column) if len(roles["score"]) > 1 else ""
+        cells = table.columns[column]
+        part = pd.DataFrame({"id": ids.series(), "mark": cells.series(), "rater": rater, "row": table.rows})
+        parts.append(part[cells.filled()])
+    named = {role: picker.expression(found) for role, found in roles.items() if found and role != "item"}
+    return Returned(
+        pd.concat(parts).sort_values("row", kind="stable", ignore_index=True),
+        picker.reading(picker.sheet.form, named),
+        tuple(map(picker.sheet.label, roles["score"])),
+    )
+
+
+def _open(source: Source, request: Request, plan: Callable[[Picker], None]) -> Picker:
+    def fit(sheet: Sheet) -> tuple[Picker, bool]:
+        roles = Request.of(request.columns, None, (), request.options)
+        picker = Picker(sheet, sheet.whole(request.options), roles, ("id", "score", "rater", "item"))
+        if not len(picker.table):
+            raise LayoutError("it has no rows under its header", sheet.source)
+        plan(picker)
+        return picker, True
+
+    with open_source(source, request.options, request.wanted, essays=False) as opened:
+        found = sheets.fitting(opened, fit, request.options)
+    if len(found) > 1:
+        cause = "several sheets could be meant; choose one with --read sheet=NAME"
+        raise DataError(cause, sheets.workbook_of(opened[0]))
+    ((sheet, picker),) = found
+    table = picker.table.take(np.any([cells.filled() for cells in picker.table.columns], axis=0))
+    labels = table.columns[picker.roles["id"][0] if picker.roles.get("id") else 0]
+    summaries = stray_rows.summary_rows(labels)
+    if _holds_scores(picker):  # there, an essay called Max is told from a summary by its `review`
+        summaries &= ~table.columns[picker.find("review", "review")].filled()
+    picker.table = stray_rows.without(sheet, table, labels, summaries)
+    return picker
+
+
+def _holds_scores(picker: Picker) -> bool:
+    return {header.name for header in picker.sheet.headers}.issuperset(_NEEDED)
+
+
+def _plan_marks(picker: Picker) -> None:
+    names, beside_scores = [header.name for header in picker.sheet.headers], _holds_scores(picker)
+    if "id" not in picker.roles:
+        picker.give("id", *((names.index("id"),) if beside_scores else next(iter(picker.id_candidates()), ())))
+    if not picker.roles["id"]:
+        raise picker.lacks("which column holds the essays' IDs", "Pass --column id=NAME")
+    if beside_scores:
+        own = [c for c, name in enumerate(names) if _MACHINE.fullmatch(name) or name in ("grade", "label", "review")]
+        if mistaken := [column for column in picker.roles.get("score", ()) if names[column] in _NEEDED]:
+            raise DataError(f"{picker.labels(mistaken)} is the machine's own column", picker.sheet.source)
+        picker.taken.update(own)
+    if "score" not in picker.roles:
+        picker.give("score", *_mark_columns(picker))
+    if not picker.roles["score"]:
+        advice = f"Type them in a column called {TYPED}, or pass --column score=NAME (NAME+NAME for several raters)"
+        raise picker.lacks("which column holds the human marks", advice)
+    picker.guess("rater", "rater", "rater_name", "teacher")
+    picker.guess("item", "item")
+    if picker.roles.get("item") and len(joined(picker.table, picker.roles["item"]).values) > 1:
+        cause = f"its marks seem to be by criterion ({picker.labels(picker.roles['item'])}), not for whole essays"
+        raise DataError(f"{cause}; if they are overall marks, pass --column item=none", picker.sheet.source)
+
+
+def _mark_columns(picker: Picker) -> list[int]:
+    free = picker.free()
+    typed = [column for column in free if key(picker.sheet.label(column)).startswith(key(TYPED))]
+    marked = [column for column in free if picker.is_filled(column)]
+    slots = [c for c in marked if picker.meanings[c].slot and picker.meanings[c].rest_kind == "score"]
+    slots += [c for c in marked if picker.meanings[c].names_rater and not picker.meanings[c].rest]
+    slots = sorted({column for column in slots if picker.holds_marks(column)})
+    if typed:
+        return typed
+    for kind in ("score", "overall", "grade", "teacher"):
+        found = [c for c in marked if picker.meanings[c].kind == kind and (kind != "teacher" or picker.holds_marks(c))]
+        if len(found) + bool(found and slots) > 1:
+            advice = "Pass --column score=NAME, or NAME+NAME for several raters"
+            raise picker.lacks(f"which of {picker.labels(found + slots)} holds the human marks", advice)
+        if found:
+            return found
+    return slots
+
+
+def _ids(picker: Picker, columns: tuple[int, ...]) -> Cells:
+    return joined(picker.table, columns, picker.id_separator).map(_unguarded)
+
+
+def _unguarded(text: str) -> str:
+    return _GUARDED.sub("", text)
+
+
+def _is_number(cell: str) -> bool:
+    return not cell.strip() or MarkReader(None, ()).parse(cell).kind is Kind.NUMBER
+
+
+def _all_numbers(cells: Cells) -> bool:
+    return all(map(_is_number, cells.values))
+
+
+def _numbers(cells: Cells) -> Floats:
+    return MarkReader(None, ()).numbers(cells)
+
+
+def _check(picker: Picker, column: int, is_right: Callable[[str], bool], complaint: str) -> None:
+    cells = picker.table.columns[column]
+    wrong = ~cells.where(is_right)
+    if wrong.any():
+        cause = f"in the column {picker.labels([column])}, {shown(cells[wrong.argmax()])} {complaint}"
+        raise DataError(cause, picker.sheet.source, int(picker.table.rows[wrong.argmax()]))
