@@ -7,7 +7,7 @@ import torch
 from equimark.core.errors import UsageError
 from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
-from equimark.scorers.neural.state_cache import StateCache
+from equimark.scorers.state_cache import StateCache
 
 ARCHITECTURES = {
     "bert": {},

@@ -26,8 +26,8 @@ from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.scorer import NeuralScorer
 from equimark.scorers.neural.settings import NeuralSettings
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
-from equimark.scorers.neural.state_cache import StateCache
 from equimark.scorers.protocol import State
+from equimark.scorers.state_cache import StateCache
 from equimark.text.normalise import normalise
 
 _LEAST_WINDOW = 5
