@@ -1,46 +1,45 @@
-"""From a scorer's number to a score on the rubric, with an interval. Fitted on out-of-sample predictions."""
+"""From a scorer's numbers to one trait's score on the rubric, with an interval. Fitted on out-of-sample predictions."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.scale import Scale
 from equimark.metrics.agreement import pearson
-from equimark.pipeline.labels import Labels
+from equimark.pipeline.interval import Interval
 
-COVERAGE = 0.9
+if TYPE_CHECKING:
+    from equimark.pipeline.labels import Labels
 
 WEAK = 0.5
 """An out-of-sample correlation below this marks a weak scorer."""
+COLUMNS = ("score", "estimate", "low", "high")
 _DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """estimate = curve(intercept + slope · prediction), held within the scale.
-
-    The interval is centre_intercept + centre_slope · estimate ± half_width: split conformal prediction around the
-    regression of single human scores on the estimate.
-    """
+    """estimate = curve(intercept + slope · prediction), held within the scale."""
 
     scale: Scale
     intercept: float
     slope: float
     curve: Floats | None
     """See `Labels.curve`. None where the scorer predicts scores."""
-    centre_intercept: float = 0.0
-    centre_slope: float = 1.0
-    half_width: float = 0.0
+    interval: Interval
+    weights: tuple[float, ...] = (1.0,)
+    """The prediction is this weighted sum of the scorer's first outputs."""
+    percentiles: tuple[float, ...] = ()
+    """The 1st to 99th of the out-of-sample estimates. Format 1 lacks them."""
 
     @classmethod
-    def fit(cls, labels: Labels, held_out: Floats, rescale: bool) -> Self:
-        """`held_out` is in the targets' units, with NaN for the essays that have no out-of-sample prediction."""
-        known = ~np.isnan(held_out)
-        predictions, targets, marks = held_out[known], labels.targets.select(known), labels.marks[known]
+    def fit(cls, labels: "Labels", predictions: Floats, rescale: bool, selected: bool = False) -> Self:
+        """Every essay has a target, and an out-of-sample prediction in its units. See `Interval.fit` for `selected`."""
+        targets, scale = labels.targets, labels.scale
         slope, intercept = 1.0, 0.0
         if rescale:
             full = float(targets.spread()[0]) / max(float(predictions.std()), 1e-12)
@@ -48,35 +47,30 @@ class Calibration:
             trust = min(float(np.nan_to_num(pearson(targets.values[:, 0], predictions))) / WEAK, 1.0)
             slope = max(trust * full, min(full, 1.0))
             intercept = float(targets.values.mean() - slope * predictions.mean())
-        line = cls(labels.scale, intercept, slope, labels.curve)
+        line = cls(scale, intercept, slope, labels.curve, Interval(0.0, 1.0, 0.0))
+        estimates = line.estimate(predictions[:, None])
+        interval = Interval.fit(estimates, labels.marks, scale.maximum - scale.minimum, selected)
+        percentiles = np.percentile(estimates, range(1, 100), method="nearest")
+        return replace(line, interval=interval, percentiles=tuple(percentiles.tolist()))
 
-        essay, slot = np.nonzero(~np.isnan(marks))
-        estimates, humans = line.estimate(predictions)[essay], marks[essay, slot]
-        centred = estimates - estimates.mean()
-        centre_slope = max(float(centred @ humans) / max(float(centred @ centred), 1e-12), 0.0)
-        centre_intercept = float(humans.mean() - centre_slope * estimates.mean())
-        errors = np.abs(humans - centre_intercept - centre_slope * estimates)
-        # Marks of one essay aren't independent, so the small-sample correction counts essays.
-        share = math.ceil((len(predictions) + 1) * COVERAGE) / len(predictions)
-        whole_scale = labels.scale.maximum - labels.scale.minimum
-        half_width = float(np.quantile(errors, share, method="inverted_cdf")) if share <= 1 else whole_scale
-        return replace(line, centre_intercept=centre_intercept, centre_slope=centre_slope, half_width=half_width)
+    def after(self, offset: float, weights: Floats) -> Self:
+        """This calibration for a scorer whose outputs give the prediction as `offset + outputs @ weights`."""
+        return replace(self, intercept=self.intercept + self.slope * offset, weights=tuple(weights.tolist()))
 
-    def after(self, mean: float, sd: float) -> Self:
-        """This calibration for a scorer whose predictions are (target − mean) / sd."""
-        return replace(self, intercept=self.intercept + self.slope * mean, slope=self.slope * sd)
-
-    def estimate(self, predictions: Floats) -> Floats:
-        values = self.intercept + self.slope * predictions
+    def estimate(self, outputs: Floats) -> Floats:
+        """`outputs` is essays × the scorer's traits."""
+        predictions = sum(weight * outputs[:, number] for number, weight in enumerate(self.weights))
+        values = self.intercept + self.slope * np.asarray(predictions)
         return self._within_scale(values if self.curve is None else np.interp(values, *self.curve))
 
-    def columns(self, predictions: Floats) -> dict[str, Floats]:
-        """`score`, `estimate`, `low` and `high`. The interval always holds the first two."""
-        estimate = self.estimate(predictions)
-        score, centre = self.scale.nearest(estimate), self.centre_intercept + self.centre_slope * estimate
-        low = np.minimum.reduce([self._within_scale(centre - self.half_width), estimate, score])
-        high = np.maximum.reduce([self._within_scale(centre + self.half_width), estimate, score])
-        return {"score": score, "estimate": estimate, "low": low, "high": high}
+    def columns(self, outputs: Floats) -> dict[str, Floats]:
+        """`COLUMNS`. The interval always holds the score and the estimate."""
+        estimate = self.estimate(outputs)
+        score, centre = self.scale.nearest(estimate), self.interval.centre(estimate)
+        reach = self.interval.half_width * self.interval.width(estimate)
+        low = np.minimum.reduce([self._within_scale(centre - reach), estimate, score])
+        high = np.maximum.reduce([self._within_scale(centre + reach), estimate, score])
+        return dict(zip(COLUMNS, (score, estimate, low, high), strict=True))
 
     def _within_scale(self, values: Floats) -> Floats:
         rounded = np.round(values, _DIGITS + max(0, -math.floor(math.log10(self.scale.step))))
@@ -85,10 +79,16 @@ class Calibration:
 
     def describe(self) -> dict[str, Any]:
         """Everything but the curve, as JSON."""
-        numbers = {name: value for name, value in vars(self).items() if name not in ("scale", "curve")}
-        return {"scale": self.scale.to_json(), **numbers}
+        line = {"weights": self.weights, "intercept": self.intercept, "slope": self.slope}
+        return {"scale": self.scale.to_json(), **line, **asdict(self.interval), "percentiles": self.percentiles}
 
     @classmethod
     def restore(cls, described: Mapping[str, Any], curve: Floats | None) -> Self:
-        numbers = {name: float(value) for name, value in described.items() if name != "scale"}
-        return cls(scale=Scale.from_json(described["scale"]), curve=curve, **numbers)
+        rest: dict[str, Any] = {
+            name: tuple(map(float, value)) if isinstance(value, list) else value and float(value)
+            for name, value in described.items()
+            if name != "scale"
+        }
+        intercept, slope, weights = rest.pop("intercept"), rest.pop("slope"), rest.pop("weights", (1.0,))
+        scale, percentiles = Scale.from_json(described["scale"]), rest.pop("percentiles", ())
+        return cls(scale, intercept, slope, curve, Interval(**rest), weights, percentiles)

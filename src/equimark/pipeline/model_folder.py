@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from equimark import files
 from equimark.core.errors import DataError, EquimarkError
 from equimark.core.version import __version__
+from equimark.guards.screen import Guards
 from equimark.pipeline.calibration import Calibration
 from equimark.pipeline.model import Model
 from equimark.pipeline.prompt_model import PromptModel
@@ -22,7 +23,7 @@ from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 
 FORMAT = "equimark-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 
@@ -43,6 +44,10 @@ def write_model(model: Model, folder: Path) -> None:
         curve = None if calibration.curve is None else store("curve", {"curve": calibration.curve})
         return {"trait": name, "calibration": calibration.describe(), "curve": curve}
 
+    def guards(own: Guards) -> dict[str, Any]:
+        values, arrays = own.state()
+        return {"values": values, "arrays": store("guards", arrays)}
+
     scorers = list(dict.fromkeys(prompt.scorer for prompt in model._prompts.values()))
     states = (scorer.state() for scorer in scorers)
     manifest = {
@@ -56,6 +61,7 @@ def write_model(model: Model, folder: Path) -> None:
                 "prompt": name,
                 "scorer": scorers.index(prompt.scorer),
                 "traits": [trait(*pair) for pair in prompt.traits.items()],
+                "guards": prompt.guards and guards(prompt.guards),
             }
             for name, prompt in model._prompts.items()
         ],
@@ -127,5 +133,7 @@ def _assemble(manifest: dict[str, Any], arrays: dict[str, dict[str, NDArray[Any]
             )
             for trait in entry["traits"]
         }
-        prompts[entry["prompt"]] = PromptModel(scorers[entry["scorer"]], traits)
+        saved = entry.get("guards")
+        guards = Guards.restore(saved["values"], arrays[saved["arrays"]]) if saved else None
+        prompts[entry["prompt"]] = PromptModel(scorers[entry["scorer"]], traits, guards)
     return Model(manifest["scorer"], prompts, manifest["about"])

@@ -5,16 +5,43 @@ from dataclasses import dataclass
 
 from equimark.core.arrays import Floats
 from equimark.core.essays import OVERALL
-from equimark.pipeline.calibration import Calibration
+from equimark.guards.repeats import without_repeats
+from equimark.guards.screen import Guards
+from equimark.pipeline.calibration import COLUMNS, Calibration
+from equimark.pipeline.rubric import column
 from equimark.scorers.protocol import Scorer
+
+
+def as_read(texts: Sequence[str], guarded: bool) -> Sequence[str]:
+    """Under guards, repeated text earns nothing."""
+    return [without_repeats(text) for text in texts] if guarded else texts
 
 
 @dataclass(frozen=True, eq=False)
 class PromptModel:
     scorer: Scorer
     traits: Mapping[str, Calibration]
-    """In the order of the scorer's outputs."""
+    """The overall score comes first."""
+    guards: Guards | None = None
+    """None in format 1, and where they were turned off."""
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column(name, trait) for trait in self.traits for name in COLUMNS]
+
+    def as_read(self, texts: Sequence[str]) -> Sequence[str]:
+        """The texts as the scorer sees them."""
+        return as_read(texts, self.guards is not None)
+
+    def estimate(self, texts: Sequence[str]) -> Floats:
+        """The overall estimate alone."""
+        return self.traits[OVERALL].estimate(self.scorer.predict(self.as_read(texts)))
 
     def columns(self, texts: Sequence[str]) -> dict[str, Floats]:
-        """`score`, `estimate`, `low` and `high`."""
-        return self.traits[OVERALL].columns(self.scorer.predict(texts)[:, 0])
+        """`score`, `estimate`, `low` and `high`, and then the same for each trait."""
+        outputs = self.scorer.predict(self.as_read(texts))
+        return {
+            column(name, trait): values
+            for trait, calibration in self.traits.items()
+            for name, values in calibration.columns(outputs).items()
+        }
