@@ -29,3 +29,24 @@ def training_set(table, values=None, variances=None):
     targets = Targets(values, np.zeros_like(values) if variances is None else variances)
     levels = table["score"].to_numpy().astype(int) - 1
     return TrainingSet(table["text"].tolist(), targets, levels, int(levels.max()) + 1, np.arange(len(table)))
+
+
+TRAITS = ["language", "content"]
+
+
+def trait_table(n, seed=0, prefix="E"):
+    """As `essay_table`, with the traits `language` (1 to 5, of `theta`) and `content` (0 to 20 by twos, of `facts`).
+
+    `facts` has nothing to do with `theta`, and shows in an essay's last words. `score` follows both.
+    """
+    table, rng = essay_table(n, seed, prefix=prefix), np.random.default_rng([seed, 1])
+    facts = rng.normal(size=n)
+    words = np.array([["proof", "source", "figure", "record"], ["guess", "rumour", "hunch", "whim"]])
+    endings = [" ".join(words[(rng.normal(size=12) > own).astype(int), rng.integers(4, size=12)]) for own in facts]
+    return table.assign(
+        text=table["text"] + [f" {ending.capitalize()}." for ending in endings],
+        facts=facts,
+        language=table["score"],
+        content=2 * np.clip(np.round(5 + 2 * facts + rng.normal(0, 0.4, n)), 0, 10),
+        score=np.clip(np.round(3 + 0.7 * (table["theta"] + facts) + rng.normal(0, 0.2, n)), 1, 5),
+    )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from equimark import files
 from equimark.core.errors import warn_all
-from equimark.core.essays import Essays
+from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
@@ -17,7 +17,9 @@ from equimark.pipeline import train as training
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.model import Model
 from equimark.pipeline.model_folder import read_model
+from equimark.pipeline.rubric import Rubric
 from equimark.pipeline.settings import Config, TrainSettings
+from equimark.pipeline.traits import criteria_to_read, explain_missing_trait, not_rated
 from equimark.raters import RaterSettings
 
 Source = str | os.PathLike[str] | pd.DataFrame
@@ -47,10 +49,14 @@ def read_essays(
     columns: Mapping[str, str] | None = None,
     scale: Scale | str | None = None,
     keep: Sequence[str] = (),
+    traits: Sequence[str] = (),
     options: files.ReadOptions | None = None,
 ) -> Essays:
-    """Read essays, and their scores if any, from a table, a folder, a zip or a DataFrame. See `read_ratings`."""
-    essays = files.read_essays(source, columns=columns, scale=scale, keep=keep, options=options)
+    """Read essays, and their scores if any, from a table, a folder, a zip or a DataFrame. See `read_ratings`.
+
+    `traits` names further columns of scores, which `train` then learns beside the overall score.
+    """
+    essays = files.read_essays(source, columns=columns, scale=scale, keep=keep, traits=traits, options=options)
     warn_all(essays.reading.warnings)
     return essays
 
@@ -97,19 +103,26 @@ def train(
     scorer: str | None = None,
     encoder: str | os.PathLike[str] | None = None,
     epochs: int | None = None,
+    traits: Sequence[str] | None = None,
+    groups: Sequence[str] | None = None,
     config: Config | None = None,
     seed: int | None = None,
     progress: Progress = silent,
 ) -> Model:
     """Train a scorer on rater-adjusted scores or, without `ratings`, on the essays' own scores.
 
-    The arguments are the options of `equimark train`. `config` may also be a dictionary of settings.
+    The arguments are the options of `equimark train`. `config` may also be a dictionary of settings. `traits`
+    defaults to those that the essays were read with.
     """
     name = None if encoder is None else os.fspath(encoder)
-    settings = TrainSettings.make(config, target=target, scorer=scorer, encoder=name, epochs=epochs, seed=seed)
-    result = training.train(
-        _essays(essays), None if ratings is None else _ratings(ratings), settings, progress=progress
+    traits, groups = (
+        [names] if isinstance(names, str) else None if names is None else list(names) for names in (traits, groups)
     )
+    options = {"target": target, "scorer": scorer, "encoder": name, "epochs": epochs, "seed": seed, "groups": groups}
+    settings = TrainSettings.make(config, (), traits=traits, **options)
+    if traits is None and not settings.pipeline.traits and isinstance(essays, Essays):
+        settings = TrainSettings.make(config, (), traits=[name for name in essays.scores if name != OVERALL], **options)
+    result = training.train(*_for_training(essays, ratings, settings), settings, progress=progress)
     warn_all(result.warnings)
     return result.model
 
@@ -117,6 +130,25 @@ def train(
 def load(folder: str | os.PathLike[str]) -> Model:
     """Open a folder written by `Model.save` or `equimark train`. Nothing in it is run as code."""
     return read_model(folder)
+
+
+def _for_training(
+    essays: Essays | Source, ratings: Ratings | Source | None, settings: TrainSettings
+) -> tuple[Essays, Ratings | None]:
+    """What is not yet read is read with the columns that the settings name."""
+    traits, marks = Rubric.parse(settings.pipeline.traits).traits, None
+    if isinstance(ratings, Ratings):
+        marks = ratings
+    elif ratings is not None:
+        marks = files.read_ratings(ratings)
+        if wider := criteria_to_read(traits, marks):
+            marks = files.read_ratings(ratings, columns={"score": wider})
+        warn_all(marks.reading.warnings)
+    if isinstance(essays, Essays):
+        return essays, marks
+    keep = [name for name in settings.pipeline.groups if marks is None or marks.kept is None or name not in marks.kept]
+    with explain_missing_trait(marks):
+        return read_essays(essays, keep=keep, traits=not_rated(traits, marks)), marks
 
 
 def _essays(essays: Essays | Source) -> Essays:

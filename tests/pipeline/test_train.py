@@ -25,7 +25,7 @@ def model():
 
 def test_scores_are_levels_within_their_intervals(model):
     scores = model.score(as_essays(NEW))
-    assert list(scores) == ["id", "score", "estimate", "low", "high", "flags", "review"]
+    assert list(scores)[:7] == ["id", "score", "estimate", "low", "high", "flags", "review"]
     assert scores["id"].tolist() == NEW["id"].tolist()
     assert set(scores["score"]) == {1, 2, 3, 4, 5}
     assert ((scores["score"] - scores["estimate"]).abs() <= 0.5).all()
@@ -43,8 +43,9 @@ def test_a_score_does_not_depend_on_the_other_essays(model):
 def test_an_essay_without_words_gets_a_flag_and_no_score(model):
     table = pd.DataFrame({"id": list("abcd"), "text": ["", " ?! ", "", "Gardens"], "problem": ["", "", "a scan", ""]})
     scores = model.score(as_essays(table))
-    assert scores["flags"].tolist() == ["empty", "empty", "unreadable", ""]
-    assert scores["review"].tolist() == scores["score"].isna().tolist() == [True, True, True, False]
+    assert scores["flags"].str.split(";").str[0].tolist() == ["empty", "empty", "unreadable", "too_short"]
+    assert scores["score"].isna().tolist() == [True, True, True, False]
+    assert scores["review"].all()
     assert model.score(as_essays(table[:0])).empty
 
 

@@ -5,7 +5,7 @@ from typer import Option
 
 from equimark.cli import console
 from equimark.cli.options import Force, TableOptions
-from equimark.cli.training_options import EssaysArgument, RatingsOption, TrainingOptions
+from equimark.cli.training_options import EssaysArgument, RatingsOption, RubricOptions, TrainingOptions
 
 if TYPE_CHECKING:
     from equimark.pipeline.train import Training
@@ -16,6 +16,7 @@ def train(
     essays: EssaysArgument,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
     training: TrainingOptions,
+    rubric: RubricOptions,
     tables: TableOptions,
     ratings: RatingsOption = None,
     force: Force = False,
@@ -26,9 +27,9 @@ def train(
     from equimark.pipeline.train import train as run
     from equimark.report.training import training_page
 
-    settings, grades = training.settings(), tables.boundaries()
+    settings, grades = training.settings(rubric), tables.boundaries()
     files.check_output(output, force=force, folder=True)
-    data = tables.read_both(essays, ratings)
+    data = tables.read_for_training(essays, ratings, settings)
     with resume.resumable(output) as checkpoints:
         with console.progress_bars() as progress:
             result = run(*data, settings, progress=progress, checkpoints=checkpoints)

@@ -18,6 +18,7 @@ RatingsOption = Annotated[
     Path | None, Option("--ratings", metavar="RATINGS", help="Who gave which mark. Without it, the essays' own scores.")
 ]
 OnlyPrompt = Annotated[list[str] | None, Option(metavar="NAME", help="Use only this prompt's essays.")]
+_TRAIT = "Also score this trait: a column of the essays, or a criterion of the ratings. Repeat it for each."
 
 
 def _option(metavar: str, text: str) -> object:
@@ -32,7 +33,7 @@ class TrainingOptions:
         str | None, _option("adjusted|raw|joint", "What to learn. Default: adjusted, given --ratings.")
     ] = None
     scorer: Annotated[str | None, _option("NAME", f"One of {', '.join(SCORERS)}. Default: kernel.")] = None
-    encoder: Annotated[str | None, _option("HUB_NAME_OR_FOLDER", "For bert and multiscale. Default: BERT-base.")] = None
+    encoder: Annotated[str | None, _option("HUB_NAME_OR_FOLDER", "For encoder, bert and multiscale.")] = None
     epochs: Annotated[int | None, _option("N", "For the neural scorers: the most passes over the essays.")] = None
     config: Annotated[str | None, _option("FILE", "Settings in TOML, or the name of a config that ships.")] = None
     changes: Annotated[
@@ -44,9 +45,29 @@ class TrainingOptions:
     ] = False
     seed: Annotated[int | None, _option("N", "The same seed gives the same result. Default: 0.")] = None
 
-    def settings(self) -> "TrainSettings":
+    def settings(self, rubric: "RubricOptions | None" = None) -> "TrainSettings":
         from equimark.pipeline.settings import TrainSettings
 
+        more = {name: value or None for name, value in (vars(rubric) if rubric else {}).items()}
         return TrainSettings.make(
-            **{**vars(self), "changes": self.changes or (), "shared_scorer": self.shared_scorer or None}
+            **{**vars(self), **more, "changes": self.changes or (), "shared_scorer": self.shared_scorer or None}
         )
+
+
+@dataclass(frozen=True)
+class RubricOptions:
+    """An option group for `train` and `crossval`: what is scored, and for whom it is checked."""
+
+    traits: Annotated[
+        list[str] | None, Option("--trait", metavar="NAME[=MIN:MAX]", help=_TRAIT, rich_help_panel="Training")
+    ] = None
+    overall_from_traits: Annotated[
+        bool,
+        Option("--overall-from-traits", help="Derive the overall score from the traits.", rich_help_panel="Training"),
+    ] = False
+    groups: Annotated[
+        list[str] | None,
+        Option(
+            "--group", metavar="COLUMN", help="Check fairness and intervals by this column.", rich_help_panel="Training"
+        ),
+    ] = None

@@ -10,19 +10,22 @@ import pandas as pd
 
 from equimark.core.arrays import Bools, Floats
 from equimark.core.errors import DataError, UsageError, check_choice
-from equimark.core.essays import Essays
+from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
-from equimark.core.progress import Progress, silent, track, within
+from equimark.core.progress import Progress, silent, track
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.pipeline.accuracy import accuracy, coverage
-from equimark.pipeline.folds import random_folds, run_fold
-from equimark.pipeline.labels import Labels, make_labels, own_labels, raw_labels
-from equimark.pipeline.matching import essay_groups, ratings_by_prompt, without_ratings_of
+from equimark.pipeline.calibration import COLUMNS
+from equimark.pipeline.folds import Fold, random_folds, run_folds
+from equimark.pipeline.labels import Labeller, Labels, check_traits
+from equimark.pipeline.matching import essay_groups, without_ratings_of
 from equimark.pipeline.model import with_kept
+from equimark.pipeline.rubric import column
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.usable import usable
+from equimark.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class CrossValidation:
     """In input order: the columns of `Model.score`, `prompt`, `fold`, `human` and perhaps `human_adjusted`."""
     folds: pd.DataFrame
     """The accuracy for each prompt and fold."""
+    trait_folds: pd.DataFrame
+    """The same for each further `trait`."""
     scales: Mapping[str, Scale]
     fits: tuple[dict[str, Any], ...]
     warnings: tuple[str, ...]
@@ -52,15 +57,23 @@ class CrossValidation:
     @property
     def prompts(self) -> pd.DataFrame:
         """Each prompt's mean over its folds."""
-        by_prompt = self.folds.drop(columns="fold").groupby("prompt", sort=False)
-        return by_prompt.mean().assign(n=by_prompt["n"].sum()).reset_index()
+        return _means(self.folds, ["prompt"], over="fold")
+
+    @property
+    def trait_prompts(self) -> pd.DataFrame:
+        return _means(self.trait_folds, ["trait", "prompt"], over="fold")
+
+    @property
+    def traits(self) -> pd.DataFrame:
+        """Each trait's mean over its prompts."""
+        return _means(self.trait_prompts, ["trait"], over="prompt")
 
     @property
     def pooled(self) -> pd.DataFrame:
         """Each prompt's accuracy over all its folds at once, which holds up better where folds are small."""
         rows = [
             {"prompt": prompt, **accuracy(own, own["human"].to_numpy(), self.scales[str(prompt)])}
-            for prompt, own in self.predictions.groupby("prompt", sort=False)
+            for prompt, own in self.predictions.dropna(subset="human").groupby("prompt", sort=False)
         ]
         return pd.DataFrame(rows)
 
@@ -72,10 +85,26 @@ class CrossValidation:
             "prompts": self.prompts.to_dict("records"),
             "pooled": self.pooled.to_dict("records"),
             "folds": self.folds.to_dict("records"),
+            "traits": {
+                trait: means
+                | {
+                    name: table[table["trait"] == trait].drop(columns="trait").to_dict("records")
+                    for name, table in (("prompts", self.trait_prompts), ("folds", self.trait_folds))
+                }
+                for trait, means in self.traits.set_index("trait").to_dict("index").items()
+            },
             "settings": asdict(self.settings),
             "fits": self.fits,
             "warnings": self.warnings,
         }
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    name: str
+    fold: str
+    learn: Bools
+    test: Bools
 
 
 def crossval(
@@ -87,41 +116,63 @@ def crossval(
     grades: Grades | None = None,
     progress: Progress = silent,
     checkpoints: Path | None = None,
+    workers: Workers | None = None,
 ) -> CrossValidation:
-    data = usable(essays, ratings, folding.only_prompts)
+    """`workers`, if any, train and score the folds. The raters are always measured here."""
+    data = usable(essays, ratings, folding.only_prompts, settings.pipeline.traits)
     essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
-    own_ratings = {} if ratings is None else ratings_by_prompt(essays, ratings)
-    humans = {
-        prompt: own_labels(own) if ratings is None else raw_labels(own, own_ratings[prompt])
-        for prompt, own in essays.by_prompt().items()
-    }
-    human = pd.concat([pd.Series(own.scores, own.essays.ids) for own in humans.values()]).loc[essays.ids].to_numpy()
-    folds = _folds(essays, human, folding, settings.pipeline.seed, warnings)
+    raw = replace(settings, pipeline=replace(settings.pipeline, target="raw"))
+    humans = Labeller(raw, data.rubric).labels(essays, ratings)[0]
+    check_traits(data.rubric, humans)
+    human = _human_columns(humans).reindex(essays.ids)
+    folds = _folds(
+        essays, human["human"].fillna(human["human"].median()).to_numpy(), folding, settings.pipeline.seed, warnings
+    )
+    jobs, labeller = list(_jobs(essays, folds, folding, settings)), Labeller(settings, data.rubric)
+    marks, found = [], []
+
+    def prepared(job: _Job) -> Fold:
+        known = without_ratings_of(essays, folds == job.fold, ratings)
+        labels, notes = labeller.labels(essays.select(job.learn), known)
+        test = essays.select(job.test)
+        marks.append(human[job.test].join(_adjusted(test, humans, labels)).reset_index(drop=True))
+        found.append(notes if job.fold == jobs[0].fold else [])
+        return Fold(job.name, labels, test, grades)
 
     tables, fits = [], []
-    jobs = list(_jobs(essays, folds, folding, settings))
-    for name, fold, learn, test in track(jobs, "cross-validating", progress):
-        known = without_ratings_of(essays, folds == fold, ratings)
-        labels, found = make_labels(essays.select(learn), known, settings)
-        result = run_fold(labels, essays.select(test), settings, within(name, progress), checkpoints)
-        table = result.scores.assign(fold=fold, human=human[test]).set_axis(np.flatnonzero(test))
-        if any(own.fit for own in labels.values()):
-            table["human_adjusted"] = _adjusted(essays.select(test), own_ratings, labels)
-        tables.append(table)
-        fits += [fit | {"fold": fold} for fit in result.fits]
-        warnings += [*(found if fold == jobs[0][1] else []), *result.warnings]
+    results = run_folds(map(prepared, jobs), settings, progress, checkpoints, workers)
+    for number, (job, result) in enumerate(zip(track(jobs, "cross-validating", progress), results, strict=True)):
+        tables.append(result.scores.assign(fold=job.fold).join(marks[number]).set_axis(np.flatnonzero(job.test)))
+        fits += [fit | {"fold": job.fold} for fit in result.fits]
+        warnings += [*found[number], *result.warnings]
 
+    predictions = _in_input_order(tables, essays, folding)
+    scales = {prompt or "": own.scale for prompt, own in humans.items()}
+    by_fold, by_trait = _accuracy_by_fold(predictions, humans)
+    return CrossValidation(
+        settings, predictions, by_fold, by_trait, scales, tuple(fits), tuple(dict.fromkeys(warnings))
+    )
+
+
+def _in_input_order(tables: list[pd.DataFrame], essays: Essays, folding: FoldSettings) -> pd.DataFrame:
     predictions = pd.concat(tables).sort_index()
     tested = essays.select(predictions.index)
     if tested.kept is not None and folding.fold_column:
         tested = replace(tested, kept=tested.kept.drop(columns=folding.fold_column))
     predictions = predictions.reset_index(drop=True).assign(prompt=tested.table.get("prompt", ""))
-    if grades:
-        predictions["grade"] = grades.of(predictions["estimate"])
-    scales = {prompt or "": own.scale for prompt, own in humans.items()}
-    table = _accuracy_by_fold(predictions, humans)
-    return CrossValidation(
-        settings, with_kept(predictions, tested), table, scales, tuple(fits), tuple(dict.fromkeys(warnings))
+    return with_kept(predictions, tested)
+
+
+def _means(table: pd.DataFrame, keys: list[str], over: str) -> pd.DataFrame:
+    groups = table.drop(columns=over).groupby(keys, sort=False)
+    return groups.mean().assign(n=groups["n"].sum()).reset_index()
+
+
+def _human_columns(humans: Mapping[str | None, Labels]) -> pd.DataFrame:
+    """By essay: `human`, and the same for each trait."""
+    return pd.concat(
+        pd.DataFrame({column("human", trait): part.scores for trait, part in own.by_trait.items()}, own.essays.ids)
+        for own in humans.values()
     )
 
 
@@ -145,10 +196,7 @@ def _folds(essays: Essays, human: Floats, folding: FoldSettings, seed: int, warn
     return folds
 
 
-def _jobs(
-    essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSettings
-) -> Iterator[tuple[str, str, Bools, Bools]]:
-    """Each fit's name, its fold, and the masks of its training and test essays."""
+def _jobs(essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSettings) -> Iterator[_Job]:
     names = sorted(set(folds), key=lambda name: (len(name), name))
     for name in folding.only_folds:
         check_choice("fold", name, names)
@@ -163,30 +211,46 @@ def _jobs(
                 cause = f"fold {fold} holds every essay on prompt {whole}, so none is left to learn its scale"
                 raise DataError(cause, essays.reading.source)
             if test.any():
-                yield f"{prefix}fold {fold}", fold, learn, test
+                yield _Job(f"{prefix}fold {fold}", fold, learn, test)
 
 
-def _adjusted(test: Essays, ratings: Mapping[str | None, Ratings], labels: Mapping[str | None, Labels]) -> Floats:
-    """The test essays' own marks, adjusted by the raters as the training folds measured them."""
-    scores = pd.Series(np.nan, test.ids)
+def _adjusted(test: Essays, humans: Mapping[str | None, Labels], labels: Mapping[str | None, Labels]) -> pd.DataFrame:
+    """By test essay: its own marks, adjusted by the raters as the training folds measured them."""
+    scores = pd.DataFrame(index=test.ids)
     for prompt, own in test.by_prompt().items():
-        if fit := labels[prompt].fit:
-            marks = ratings[prompt].select(ratings[prompt].table["id"].isin(own.ids))
-            scores[own.ids] = fit.expected_score(fit.place(marks)["theta"].loc[own.ids])
-    return scores.to_numpy()
+        for trait, part in labels[prompt].by_trait.items():
+            if part.fit and (every := humans[prompt].by_trait[trait].ratings) is not None:
+                theta = part.fit.place(every.select(every.table["id"].isin(own.ids)))["theta"].reindex(own.ids)
+                scores.loc[own.ids, column("human_adjusted", trait)] = part.fit.expected_score(theta)
+    return scores
 
 
-def _accuracy_by_fold(predictions: pd.DataFrame, humans: Mapping[str | None, Labels]) -> pd.DataFrame:
+def _accuracy_by_fold(
+    predictions: pd.DataFrame, humans: Mapping[str | None, Labels]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of the overall score, and of the traits."""
     rows = []
-    for prompt, own in humans.items():
-        scored = predictions[predictions["prompt"] == (prompt or "")]
-        for fold in sorted(scored["fold"].unique(), key=lambda name: (len(name), name)):
-            part = scored[scored["fold"] == fold]
-            row = {"prompt": prompt or "", "fold": fold, "n": len(part)}
-            row |= accuracy(part, part["human"].to_numpy(), own.scale)
-            row["coverage"] = coverage(part, own.marks[pd.Index(own.essays.ids).get_indexer(pd.Index(part["id"]))])
-            if "human_adjusted" in part and part["human_adjusted"].notna().all():
-                adjusted = accuracy(part, part["human_adjusted"].to_numpy(), own.scale)
-                row |= {f"{name}_adjusted": adjusted[name] for name in ("qwk", "pearson", "rmse")}
-            rows.append(row)
-    return pd.DataFrame(rows)
+    for prompt, labels in humans.items():
+        for trait, own in labels.by_trait.items():
+            scored = of_trait(predictions[predictions["prompt"] == (prompt or "")], trait)
+            marks = own.marks[pd.Index(own.essays.ids).get_indexer(pd.Index(scored["id"]))]
+            for fold in sorted(scored["fold"].unique(), key=lambda name: (len(name), name)):
+                part = scored[in_fold := (scored["fold"] == fold).to_numpy()]
+                row = {"trait": trait, "prompt": prompt or "", "fold": fold, "n": len(part)}
+                row |= accuracy(part, part["human"].to_numpy(), own.scale) | {
+                    "coverage": coverage(part, marks[in_fold])
+                }
+                if part["human_adjusted"].notna().all():
+                    adjusted = accuracy(part, part["human_adjusted"].to_numpy(), own.scale)
+                    row |= {f"{name}_adjusted": adjusted[name] for name in ("qwk", "pearson", "rmse")}
+                rows.append(row)
+    overall, traits = ([row for row in rows if (row["trait"] == OVERALL) == wanted] for wanted in (True, False))
+    by_fold = pd.DataFrame(overall)
+    return by_fold.drop(columns="trait"), pd.DataFrame(traits) if traits else by_fold[:0]
+
+
+def of_trait(predictions: pd.DataFrame, trait: str) -> pd.DataFrame:
+    """The essays that have a machine's and a human's score for a trait, with its columns named as the overall score's."""
+    names = {column(name, trait): name for name in (*COLUMNS, "human", "human_adjusted")}
+    table = predictions.reindex(columns=["id", "fold", *names]).rename(columns=names)
+    return table.dropna(subset=["estimate", "human"])

@@ -1,7 +1,11 @@
-"""One fold of an experiment: train on some labels and score other essays."""
+"""The folds of an experiment: train on some labels and score other essays."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+import hashlib
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +15,25 @@ import pandas as pd
 from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import DataError
 from equimark.core.essays import Essays
-from equimark.core.progress import Progress
+from equimark.core.grades import Grades
+from equimark.core.progress import Progress, silent, within
 from equimark.core.splits import deal
 from equimark.pipeline.labels import Labels
 from equimark.pipeline.matching import essay_groups
-from equimark.pipeline.resume import remembered
+from equimark.pipeline.resume import fingerprint, recalled, remembered, resumable
+from equimark.pipeline.rows import Extras
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.train import train_on
+from equimark.pipeline.workers import Workers
 from equimark.scorers.protocol import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    name: str
+    labels: Mapping[str | None, Labels]
+    test: Essays
+    grades: Grades | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,32 +55,58 @@ def random_folds(essays: Essays, scores: Floats, n_folds: int, seed: int) -> Int
     return deal(order, groups, n_folds, np.random.default_rng(seed))
 
 
-def run_fold(
-    labels: Mapping[str | None, Labels],
-    test: Essays,
+def run_folds(
+    folds: Iterable[Fold],
     settings: TrainSettings,
     progress: Progress,
     checkpoints: Path | None,
-) -> FoldResult:
-    def compute() -> dict[str, Any]:
-        training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints, experiment=True))
-        fits = [
-            {"prompt": prompt, "history": list(own.fitted.history), "chosen": dict(own.fitted.chosen)}
-            for prompt, own in training.prompts.items()
-        ]
-        scores = training.model.score(replace(test, kept=None), progress=progress)
-        return {"scores": scores.to_dict("list"), "fits": fits, "warnings": list(training.warnings)}
+    workers: Workers | None = None,
+) -> Iterator[FoldResult]:
+    """In order. Finished folds are remembered by this process, so the workers needn't share its disk."""
+    waiting: deque[object] = deque()
 
-    inputs = [asdict(settings), test.table.to_dict("list"), [_described(own) for own in labels.values()]]
-    result = remembered(checkpoints, inputs, compute)
-    return FoldResult(pd.DataFrame(result["scores"]), result["fits"], result["warnings"])
+    def started(fold: Fold) -> Future[dict[str, Any]]:
+        labels = [_described(own) for own in fold.labels.values()]
+        waiting.append(inputs := [asdict(settings), fold.grades and asdict(fold.grades), _digest(fold.test), labels])
+        earlier = recalled(checkpoints, inputs)
+        if workers and not earlier:
+            return workers.submit(_run_apart, fold, settings, checkpoints and checkpoints / fingerprint(inputs))
+        done: Future[dict[str, Any]] = Future()
+        done.set_result(earlier or _run(fold, settings, within(fold.name, progress), checkpoints))
+        return done
+
+    futures = map(started, folds)
+    for result in workers.in_order(futures) if workers else (future.result() for future in futures):
+        remembered(checkpoints, waiting.popleft(), result.copy)
+        yield FoldResult(pd.DataFrame(result["scores"]), result["fits"], result["warnings"])
+
+
+def _run(fold: Fold, settings: TrainSettings, progress: Progress, checkpoints: Path | None) -> dict[str, Any]:
+    training = train_on(fold.labels, settings, Run(settings.pipeline.seed, progress, checkpoints, experiment=True))
+    fits = [
+        {"prompt": prompt, "history": list(own.fitted.history), "chosen": dict(own.fitted.chosen)}
+        for prompt, own in training.prompts.items()
+    ]
+    scores = training.model._rows(fold.test, Extras(fold.grades), progress).table
+    return {"scores": scores.to_dict("list"), "fits": fits, "warnings": list(training.warnings)}
+
+
+def _run_apart(fold: Fold, settings: TrainSettings, place: Path | None) -> dict[str, Any]:
+    """Beside other folds, so a network's checkpoints need a folder of their own. Another machine may lack its parent."""
+    if place is None or not os.access(place.parent.parent, os.W_OK):
+        return _run(fold, settings, silent, None)
+    with resumable(place) as checkpoints:
+        return _run(fold, settings, silent, checkpoints)
 
 
 def _described(labels: Labels) -> list[Any]:
-    numbers = (labels.targets.values, labels.targets.variances, labels.marks, labels.scores)
-    return [
-        labels.kind,
-        labels.essays.table.to_dict("list"),
-        labels.scale.to_json(),
-        [np.round(part, 6).tolist() for part in numbers],
-    ]
+    traits = []
+    for name, own in labels.by_trait.items():
+        numbers = np.column_stack([own.targets.values, own.targets.variances, own.marks, own.scores])
+        digest = hashlib.sha256((np.nan_to_num(np.round(numbers, 6), nan=np.inf) + 0.0).tobytes()).hexdigest()
+        traits.append([name, own.kind, own.scale.to_json(), digest])
+    return [_digest(labels.essays), traits]
+
+
+def _digest(essays: Essays) -> str:
+    return hashlib.sha256(pd.util.hash_pandas_object(essays.table, index=False).to_numpy().tobytes()).hexdigest()

@@ -1,21 +1,25 @@
 """From essays and marks to training targets, one prompt at a time."""
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Bools, Floats, Ints
-from equimark.core.errors import UsageError
+from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.targets import Targets
-from equimark.pipeline.matching import ratings_by_prompt
+from equimark.pipeline.matching import has_ratings, on_prompt
+from equimark.pipeline.rubric import Rubric
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.text_link import TextLink, link_by_text, text_mode
+from equimark.pipeline.usable import LEAST_ESSAYS, check_enough
 from equimark.raters import RaterFit, describe_design, fit_raters
 
 _ABILITIES = np.linspace(-6, 6, 241)
@@ -29,7 +33,7 @@ _RAW_INSTEAD = (
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """One prompt's essays that have both words and marks, and what a scorer should learn from them."""
+    """One prompt's essays that have both words and marks, and what a scorer should learn of their overall score."""
 
     essays: Essays
     kind: Literal["adjusted", "raw", "joint"]
@@ -40,6 +44,17 @@ class Labels:
     ratings: Ratings | None = None
     fit: RaterFit | None = None
     link: TextLink | None = None
+    traits: Mapping[str, "Labels"] = field(default_factory=dict)
+    """The same for each further trait, on the same essays. Any of them, and the overall score, may then have gaps."""
+
+    @property
+    def by_trait(self) -> dict[str, "Labels"]:
+        return {OVERALL: self, **self.traits}
+
+    @property
+    def known(self) -> Bools:
+        known: Bools = ~np.isnan(self.targets.values[:, 0])
+        return known
 
     @property
     def scores(self) -> Floats:
@@ -53,46 +68,132 @@ class Labels:
         return None if self.fit is None else np.array([_ABILITIES, self.fit.expected_score(_ABILITIES)])
 
     def select(self, rows: Bools | Ints) -> Self:
-        return replace(self, essays=self.essays.select(rows), targets=self.targets.select(rows), marks=self.marks[rows])
+        return self._on(self.essays.select(rows), rows)
+
+    def _on(self, essays: Essays, rows: Bools | Ints) -> Self:
+        traits = {name: own._on(essays, rows) for name, own in self.traits.items()}
+        return replace(self, essays=essays, targets=self.targets.select(rows), marks=self.marks[rows], traits=traits)
+
+    def among(self, essays: Essays) -> Self:
+        """These labels on other essays, with gaps for those that have none."""
+        rows = pd.Index(self.essays.ids).get_indexer(pd.Index(essays.ids))
+        own, gap = self._on(essays, rows), rows[:, None] < 0
+        values, variances = np.where(gap, np.nan, own.targets.values), np.where(gap, 0, own.targets.variances)
+        return replace(
+            own, targets=Targets(values, variances, own.targets.shrunk), marks=np.where(gap, np.nan, own.marks)
+        )
 
 
-def make_labels(
-    essays: Essays,
-    ratings: Ratings | None,
-    settings: TrainSettings,
-    progress: Progress = silent,
-) -> tuple[dict[str | None, Labels], list[str]]:
-    """The labels of the essays of `usable` by prompt, and warnings."""
-    target = settings.pipeline.target
-    if ratings is None:
-        if target not in (None, "raw"):
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """Makes labels, and fits the rater model only once to any one set of ratings."""
+
+    settings: TrainSettings
+    rubric: Rubric = field(default_factory=Rubric)
+    progress: Progress = silent
+    _fits: dict[object, RaterFit] = field(default_factory=dict)
+
+    def labels(self, essays: Essays, ratings: Ratings | None) -> tuple[dict[str | None, Labels], list[str]]:
+        """The labels of the essays of `usable` by prompt, and warnings."""
+        target = self.settings.pipeline.target
+        if ratings is None and target not in (None, "raw"):
             raise UsageError(f"the target {target} needs to know who gave which mark: pass --ratings")
-        return {prompt: own_labels(own) for prompt, own in essays.by_prompt().items()}, []
+        labels, warnings = {}, []
+        for prompt, own in essays.by_prompt().items():
+            labels[prompt], found = self._of_prompt(prompt, own, ratings)
+            warnings += found
+        return labels, list(dict.fromkeys(warnings))
 
-    labels: dict[str | None, Labels] = {}
-    warnings: list[str] = []
-    fits: dict[int, RaterFit] = {}  # prompts that share their ratings share the fit
-    by_prompt = ratings_by_prompt(essays, ratings)
-    for prompt, own in essays.by_prompt().items():
-        marks = by_prompt[prompt]
-        design = describe_design(marks)
-        if target == "raw" or (target is None and design.every_rater_alone):
-            labels[prompt] = raw_labels(own, marks)
-            found = [_RAW_INSTEAD] if target is None and design.n_raters > 1 else []
-        elif target == "joint":
-            labels[prompt], found = _joint_labels(own, marks, settings, progress)
+    def _of_prompt(self, prompt: str | None, essays: Essays, ratings: Ratings | None) -> tuple[Labels, list[str]]:
+        made, warnings = {}, []
+        for trait in (OVERALL, *self.rubric.traits):
+            scale = self.rubric.scale(trait, prompt)
+            marks = None if ratings is None or trait in essays.scores else self._ratings(ratings, essays, trait, prompt)
+            own = essays.select(essays.scores[trait].notna() if marks is None else has_ratings(essays, marks))
+            if trait == OVERALL:
+                check_enough(prompt, own)
+            elif (
+                len(own) < LEAST_ESSAYS or (own.scores[trait] if marks is None else marks.table["score"]).nunique() < 2
+            ):
+                why = (
+                    "its marks are all the same" if len(own) >= LEAST_ESSAYS else f"under {LEAST_ESSAYS} essays have it"
+                )
+                warnings += [f"The trait {trait} is not scored{on_prompt(prompt)}: {why}."] * bool(len(own))
+                continue
+            if marks is None:
+                made[trait] = own_labels(own, trait, scale)
+                continue
+            made[trait], found = self._from_ratings(own, replace(marks, declared_scale=scale or marks.declared_scale))
+            about = f"Prompt {prompt}: " * ("prompt" in marks.table and prompt is not None)
+            # What is said of the overall score's raters needn't be said again of each trait's.
+            new = [text for text in found if about + text not in warnings]
+            warnings += [about + f"Trait {trait}: " * (trait != OVERALL) + text for text in new]
+        overall = made.pop(OVERALL)
+        if not made:
+            return overall, warnings
+        # The raters that are learned along with a scorer need every essay's overall mark.
+        marked = {essay for own in (overall, *(() if overall.link else made.values())) for essay in own.essays.ids}
+        essays = essays.select(essays.table["id"].isin(marked))
+        return replace(overall.among(essays), traits={name: own.among(essays) for name, own in made.items()}), warnings
+
+    def _ratings(self, ratings: Ratings, essays: Essays, trait: str, prompt: str | None) -> Ratings:
+        """Ratings that name no prompt inform all, unless the trait's scale differs by prompt."""
+        table = ratings.table
+        if "prompt" not in table and any(name == trait and own is not None for name, own in self.rubric.scales):
+            table = table.assign(prompt=np.where(table["id"].isin(essays.table["id"]), prompt or "", None))
+        wanted = np.ones(len(table), dtype=bool)
+        for name, value in (("trait", trait), ("prompt", prompt)):
+            if name in table and value is not None:
+                wanted &= (table[name] == value).to_numpy()
+        return replace(ratings, table=table.drop(columns="trait", errors="ignore")).select(wanted)
+
+    def _from_ratings(self, essays: Essays, ratings: Ratings) -> tuple[Labels, list[str]]:
+        target = self.settings.pipeline.target
+        if target == "raw":
+            return raw_labels(essays, ratings), []
+        if target == "joint":
+            return self._joint(essays, ratings)
+        if target is None and (design := describe_design(ratings)).every_rater_alone:
+            return raw_labels(essays, ratings), [_RAW_INSTEAD] * (design.n_raters > 1)
+        fit = self._fit(ratings)
+        return adjusted_labels(essays, ratings, fit, fit.abilities), list(fit.warnings)
+
+    def _joint(self, essays: Essays, ratings: Ratings) -> tuple[Labels, list[str]]:
+        """Where the text can't be used, the labels are those that the default target would give."""
+        text_mode("link", self.settings.raters)
+        if self.settings.pipeline.shared_scorer:
+            raise UsageError("the target joint links raters within one prompt, so it can't train a shared scorer")
+        link = link_by_text(self._fit(ratings), ratings, essays, self.progress)
+        fit = link.fit("link")
+        if link.joint:
+            targets = link.targets(essays.ids)
+            labels = Labels(essays, "joint", fit.scale, targets, human_marks(essays, ratings), ratings, fit, link)
+        elif fit.design.every_rater_alone:
+            return raw_labels(essays, ratings), [f"{link.refusal} The scorer learns the raw marks."]
         else:
-            fit = fits[id(marks)] = fits.get(id(marks)) or fit_raters(marks, settings.raters, progress=progress)
-            labels[prompt] = adjusted_labels(own, marks, fit, fit.abilities)
-            found = list(fit.warnings)
-        warnings += [text if marks is ratings else f"Prompt {prompt}: {text}" for text in found]
-    return labels, list(dict.fromkeys(warnings))
+            labels = adjusted_labels(essays, ratings, fit, fit.abilities)
+        return labels, list(fit.warnings)
+
+    def _fit(self, ratings: Ratings) -> RaterFit:
+        content = pd.util.hash_pandas_object(ratings.table, index=False).to_numpy().tobytes()
+        key = hashlib.sha256(content).digest(), ratings.scale
+        if key not in self._fits:
+            self._fits[key] = fit_raters(ratings, self.settings.raters, progress=self.progress)
+        return self._fits[key]
 
 
-def own_labels(essays: Essays) -> Labels:
-    """From the essays' own score column."""
-    values = essays.scores[[OVERALL]].to_numpy(dtype=float)
-    return Labels(essays, "raw", essays.scale(), Targets(values, np.zeros_like(values)), values)
+def check_traits(rubric: Rubric, labels: Mapping[str | None, Labels]) -> None:
+    """A trait may be missing on some prompts, but not on all."""
+    for trait in rubric.traits:
+        if not any(trait in own.traits for own in labels.values()):
+            cause = f"the trait {trait} can't be learned: it needs {LEAST_ESSAYS} essays on one prompt, with marks that differ"
+            raise DataError(cause, next(iter(labels.values())).essays.reading.source)
+
+
+def own_labels(essays: Essays, trait: str = OVERALL, scale: Scale | None = None) -> Labels:
+    """From one of the essays' own columns."""
+    values = essays.scores[[trait]].to_numpy(dtype=float)
+    return Labels(essays, "raw", scale or essays.scale(trait), Targets(values, np.zeros_like(values)), values)
 
 
 def raw_labels(essays: Essays, ratings: Ratings) -> Labels:
@@ -107,25 +208,6 @@ def adjusted_labels(essays: Essays, ratings: Ratings, fit: RaterFit, abilities: 
     own = abilities.loc[essays.ids]
     targets = Targets(own[["theta"]].to_numpy(), own[["se"]].to_numpy() ** 2, shrunk=True)
     return Labels(essays, "adjusted", fit.scale, targets, human_marks(essays, ratings), ratings, fit)
-
-
-def _joint_labels(
-    essays: Essays, ratings: Ratings, settings: TrainSettings, progress: Progress
-) -> tuple[Labels, list[str]]:
-    """With warnings. Where the text can't be used, the labels are those that the default target would give."""
-    text_mode("link", settings.raters)
-    if settings.pipeline.shared_scorer:
-        raise UsageError("the target joint links raters within one prompt, so it can't train a shared scorer")
-    link = link_by_text(fit_raters(ratings, settings.raters, progress=progress), ratings, essays, progress)
-    fit = link.fit("link")
-    if link.joint:
-        targets = link.targets(essays.ids)
-        labels = Labels(essays, "joint", fit.scale, targets, human_marks(essays, ratings), ratings, fit, link)
-    elif fit.design.every_rater_alone:
-        return raw_labels(essays, ratings), [f"{link.refusal} The scorer learns the raw marks."]
-    else:
-        labels = adjusted_labels(essays, ratings, fit, fit.abilities)
-    return labels, list(fit.warnings)
 
 
 def human_marks(essays: Essays, ratings: Ratings) -> Floats:

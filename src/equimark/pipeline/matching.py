@@ -36,7 +36,7 @@ def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]
         )
     if "prompt" in essays.table and "prompt" not in ratings.table and ratings.declared_scale is None:
         prompts = ratings.table["id"].map(essays.table.set_index("id")["prompt"])
-        if _scales_differ(ratings.table["score"], prompts):
+        if scales_differ(ratings.table["score"], prompts):
             ratings = replace(ratings, table=ratings.table.assign(prompt=prompts)).select(prompts.notna())
             unused = f", without {count(int(prompts.isna().sum()), 'rating')} of unknown prompt" * bool(
                 prompts.isna().any()
@@ -106,7 +106,12 @@ def _from_writers(essays: Essays, ratings: Ratings) -> Ratings:
     return replace(ratings, table=table.assign(id=ids), reading=reading)
 
 
-def _scales_differ(scores: "pd.Series[float]", prompts: "pd.Series[str]") -> bool:
+def on_prompt(prompt: str | None) -> str:
+    return "" if prompt is None else f" on prompt {prompt or '(blank)'}"
+
+
+def scales_differ(scores: "pd.Series[float]", prompts: "pd.Series[str]") -> bool:
+    """Whether the marks of one prompt, or one criterion, plainly stop short of the others'."""
     return any(
         len(own) * (scores[prompts.notna() & (prompts != prompt)] > own.max()).mean() >= _TELLING_ABSENCE
         for prompt, own in scores.groupby(prompts)

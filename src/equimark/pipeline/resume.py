@@ -38,16 +38,22 @@ def fingerprint(inputs: object) -> str:
     return hashlib.sha256(json.dumps([__version__, inputs], sort_keys=True).encode()).hexdigest()[:32]
 
 
+def recalled(folder: Path | None, inputs: object) -> Any:
+    """What `remembered` has kept for these inputs, or None."""
+    with contextlib.suppress(OSError, ValueError):
+        return folder and json.loads((folder / f"{fingerprint(inputs)}{_RESULT}").read_bytes())
+    return None
+
+
 def remembered(folder: Path | None, inputs: object, compute: Callable[[], Any]) -> Any:
     """`compute()`, unless the folder holds its result for equal inputs. Inputs and result are JSON values."""
     if folder is None:
         return compute()
-    path = folder / f"{fingerprint(inputs)}{_RESULT}"
-    with contextlib.suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
+    if (earlier := recalled(folder, inputs)) is not None:
+        return earlier
     result = compute()
     if is_main_process():
-        files.write_text(json.dumps(result), path)
+        files.write_text(json.dumps(result), folder / f"{fingerprint(inputs)}{_RESULT}")
         _clear(folder, _FITS)
     return result
 

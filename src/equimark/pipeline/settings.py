@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from equimark.core.errors import UsageError
 from equimark.core.settings import check_range, settings_from
+from equimark.pipeline.rubric import Rubric
 from equimark.raters import RaterSettings
 from equimark.scorers import scorer_class
 
@@ -29,8 +30,16 @@ class PipelineSettings:
     """Stretch predictions to the targets' mean and SD. A regression alone shies from the ends of the scale."""
     shared_scorer: bool = False
     """One scorer for all prompts, which still keep their own scales."""
+    traits: tuple[str, ...] = ()
+    """As `Rubric.parse` reads them."""
+    overall_from_traits: bool = False
+    """Derive the overall score from the predicted traits, instead of predicting it."""
+    groups: tuple[str, ...] = ()
+    """Kept columns by which accuracy, fairness and the intervals are checked."""
+    guards: bool = True
 
     def __post_init__(self) -> None:
+        Rubric.parse(self.traits)
         check_range(self, 0, 2**32 - 1, "seed")
 
 

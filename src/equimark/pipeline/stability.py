@@ -23,7 +23,7 @@ from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.metrics.agreement import pearson, qwk, rmse
-from equimark.pipeline.folds import random_folds, run_fold
+from equimark.pipeline.folds import Fold, random_folds, run_folds
 from equimark.pipeline.labels import Labels, adjusted_labels, human_marks, raw_labels
 from equimark.pipeline.matching import ratings_by_prompt
 from equimark.pipeline.settings import TrainSettings
@@ -91,6 +91,8 @@ def stability(
         raise UsageError("stability needs ratings, and at least 2 data sets and 2 folds")
     if settings.pipeline.target is not None:
         raise UsageError("stability compares the targets adjusted and raw itself; leave out --target")
+    if settings.pipeline.traits or settings.pipeline.overall_from_traits:
+        raise UsageError("stability takes the overall score alone; leave out the traits")
     data = usable(essays, ratings, prompts)
     essays, warnings = data.essays, (*data.left_out, *data.warnings)
     (prompt, ratings), *others = ratings_by_prompt(essays, data.ratings or ratings).items()
@@ -143,10 +145,10 @@ def _predict(
     checkpoints: Path | None,
 ) -> Floats:
     estimates = np.empty(len(folds))
-    for fold in np.unique(folds):
-        learn, test = {prompt: labels.select(folds != fold)}, labels.essays.select(folds == fold)
-        result = run_fold(learn, test, settings, within(f"fold {fold}", progress), checkpoints)
-        estimates[folds == fold] = result.scores["estimate"]
+    tests = {f"fold {fold}": folds == fold for fold in np.unique(folds)}
+    jobs = (Fold(name, {prompt: labels.select(~test)}, labels.essays.select(test)) for name, test in tests.items())
+    for test, result in zip(tests.values(), run_folds(jobs, settings, progress, checkpoints), strict=True):
+        estimates[test] = result.scores["estimate"]
     return estimates
 
 

@@ -108,7 +108,9 @@ def link_by_text(unlinked: RaterFit, ratings: Ratings, essays: Essays, progress:
         values, variances = _measurements(fit)
         targets = Targets(values[rated, None], variances[rated, None])
         data = TrainingSet(essays.texts, targets, np.zeros(len(rated), dtype=int), 1, groups, panels[rated])
-        predicted = pd.Series(_out_of_sample(data, fit.settings.seed)).groupby(rated).mean()
+        predicted = (
+            pd.Series(Kernel.fit(data, KernelSettings(), Run(fit.settings.seed)).held_out[:, 0]).groupby(rated).mean()
+        )
         predictions = predicted.reindex(range(len(panels))).to_numpy()
         has_text = ~np.isnan(predictions)
         correlation, slope = _within_panels(
@@ -152,15 +154,6 @@ def _measurements(fit: RaterFit) -> tuple[Floats, Floats]:
     standard = Targets((posterior.mean - posterior.prior_mean) / sd, (posterior.sd / sd) ** 2, shrunk=True)
     values, variances = standard.measurements()
     return posterior.prior_mean + sd * values, sd**2 * variances
-
-
-def _out_of_sample(data: TrainingSet, seed: int) -> Floats:
-    fitted = Kernel.fit(data, KernelSettings(), Run(seed))
-    predictions = fitted.held_out[:, 0]
-    unused = np.flatnonzero(np.isnan(predictions))
-    for rows in np.array_split(unused, len(unused) // 256 + 1) if len(unused) else ():
-        predictions[rows] = fitted.scorer.predict([data.texts[row] for row in rows])[:, 0]
-    return predictions
 
 
 def _panel_means(values: Floats, panels: Ints) -> Floats:

@@ -1,37 +1,45 @@
 """Train a model: labels, then a scorer per prompt or one for all, then each prompt's calibration."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats
-from equimark.core.errors import DataError
+from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.progress import Progress, silent, within
 from equimark.core.ratings import Ratings
-from equimark.core.targets import Targets
+from equimark.guards.screen import Guards
 from equimark.pipeline.accuracy import accuracy, against_one_human
 from equimark.pipeline.calibration import WEAK, Calibration
-from equimark.pipeline.labels import Labels, make_labels
-from equimark.pipeline.matching import essay_groups
+from equimark.pipeline.labels import Labeller, Labels, check_traits
+from equimark.pipeline.matching import on_prompt
 from equimark.pipeline.model import Model
-from equimark.pipeline.prompt_model import PromptModel
+from equimark.pipeline.prompt_model import PromptModel, as_read
 from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.usable import check_enough, on_prompt, usable
+from equimark.pipeline.training_set import Readout, from_traits, training_set
+from equimark.pipeline.usable import LEAST_ESSAYS, check_enough, usable
 from equimark.scorers import scorer_class
-from equimark.scorers.protocol import Fitted, Marking, Run, TrainingSet
+from equimark.scorers.protocol import Fitted, Run
 
 
 @dataclass(frozen=True, eq=False)
 class PromptTraining:
+    """Of the overall score, or of one trait."""
+
     labels: Labels
     fitted: Fitted
     calibration: Calibration
     held_out: pd.DataFrame
     """By position, the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
+    traits: Mapping[str, "PromptTraining"] = field(default_factory=dict)
+
+    @property
+    def by_trait(self) -> dict[str, "PromptTraining"]:
+        return {OVERALL: self, **self.traits}
 
     @property
     def accuracy(self) -> dict[str, float]:
@@ -61,30 +69,24 @@ def train(
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Training:
-    data = usable(essays, ratings)
-    labels, warnings = make_labels(data.essays, data.ratings, settings, progress)
+    data = usable(essays, ratings, traits=settings.pipeline.traits)
+    labels, warnings = Labeller(settings, data.rubric, progress).labels(data.essays, data.ratings)
+    check_traits(data.rubric, labels)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
     every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
     return replace(training, warnings=every, naming_essays=data.left_out, n_left_out=len(essays) - len(data.essays))
 
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
+    if settings.pipeline.overall_from_traits and not settings.pipeline.traits:
+        raise UsageError("to derive the overall score from traits, name them with --trait")
     for prompt, own in labels.items():
         _check_learnable(prompt, own)
-    kind = scorer_class(settings.pipeline.scorer)
-    run, prompts = replace(run, rescaled=settings.pipeline.rescale), {}
-    if settings.pipeline.shared_scorer and len(labels) > 1:
-        data, units = _pooled(list(labels.values()))
-        fitted = kind.fit(data, settings.scorer, run)
-        parts = np.split(fitted.held_out[:, 0], np.cumsum([len(own.essays) for own in labels.values()])[:-1])
-        for (prompt, own), part, (mean, sd) in zip(labels.items(), parts, units, strict=True):
-            result = _calibrate(prompt, own, fitted, mean + sd * part, settings)
-            prompts[prompt] = replace(result, calibration=result.calibration.after(mean, sd))
-    else:
-        for number, (prompt, own) in enumerate(labels.items(), start=1):
-            context = f"prompt {prompt} ({number} of {len(labels)})" if len(labels) > 1 else ""
-            fitted = kind.fit(_training_set(own), settings.scorer, replace(run, progress=within(context, run.progress)))
-            prompts[prompt] = _calibrate(prompt, own, fitted, fitted.held_out[:, 0], settings)
+    run, prompts, warnings = replace(run, rescaled=settings.pipeline.rescale), {}, []
+    parts = [labels] if settings.pipeline.shared_scorer else [{prompt: own} for prompt, own in labels.items()]
+    for number, part in enumerate(parts, start=1):
+        context = f"prompt {next(iter(part))} ({number} of {len(parts)})" if len(parts) > 1 else ""
+        prompts |= _fit(part, settings, replace(run, progress=within(context, run.progress)), warnings)
 
     about = {
         "settings": asdict(settings),
@@ -93,58 +95,79 @@ def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: 
             for prompt, own in prompts.items()
         ],
     }
-    models = {prompt: PromptModel(own.fitted.scorer, {OVERALL: own.calibration}) for prompt, own in prompts.items()}
-    warnings = dict.fromkeys(warning for own in prompts.values() for warning in own.fitted.warnings)
-    return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(warnings))
+    models = {prompt: _prompt_model(own, settings) for prompt, own in prompts.items()}
+    return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(dict.fromkeys(warnings)))
 
 
 def _check_learnable(prompt: str | None, labels: Labels) -> None:
+    def varies(own: Labels) -> bool:
+        return bool(np.nanmin(own.marks) < np.nanmax(own.marks) and np.ptp(own.targets.values[own.known]))
+
     check_enough(prompt, labels.essays)
-    source = labels.essays.reading.source
-    if np.nanmin(labels.marks) == np.nanmax(labels.marks) or np.ptp(labels.targets.values) == 0:
-        raise DataError(f"all essays{on_prompt(prompt)} have the same score, so there is nothing to learn", source)
-
-
-def _training_set(labels: Labels) -> TrainingSet:
-    essays, scale = labels.essays, labels.scale
-    data = TrainingSet(essays.texts, labels.targets, scale.index(labels.scores), scale.n_levels, essay_groups(essays))
-    if not (labels.link and labels.fit):
-        return data
-    rated = labels.fit.marks.essays.get_indexer(pd.Index(essays.ids))
-    panels = labels.link.unlinked.design.essay_panel.to_numpy()[rated]
-    return replace(data, panels=panels, marking=Marking(labels.fit, rated))
-
-
-def _pooled(prompts: list[Labels]) -> tuple[TrainingSet, list[tuple[float, float]]]:
-    """All prompts' essays with their targets standardised, and the mean and SD that undo that for each prompt."""
-    units = [(float(own.targets.values.mean()), float(own.targets.spread()[0])) for own in prompts]
-    values = np.concatenate([(own.targets.values - m) / sd for own, (m, sd) in zip(prompts, units, strict=True)])
-    variances = np.concatenate([own.targets.variances / sd**2 for own, (_, sd) in zip(prompts, units, strict=True)])
-    targets = Targets(values, variances, all(own.targets.shrunk for own in prompts))
-    n_levels = min(own.scale.n_levels for own in prompts)
-    shares = np.concatenate([own.scale.index(own.scores) / (own.scale.n_levels - 1) for own in prompts])
-    essays = Essays(pd.concat([own.essays.table for own in prompts], ignore_index=True))
-    levels = np.round(shares * (n_levels - 1)).astype(int)
-    return TrainingSet(essays.texts, targets, levels, n_levels, essay_groups(essays)), units
-
-
-def _calibrate(
-    prompt: str | None, labels: Labels, fitted: Fitted, held_out: Floats, settings: TrainSettings
-) -> PromptTraining:
-    known = ~np.isnan(held_out)
-    if known.sum() < 2:
-        cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
+    if not varies(labels):
+        cause = f"all essays{on_prompt(prompt)} have the same score, so there is nothing to learn"
         raise DataError(cause, labels.essays.reading.source)
-    calibration = Calibration.fit(replace(labels, fit=fitted.raters or labels.fit), held_out, settings.pipeline.rescale)
-    table = pd.DataFrame(calibration.columns(held_out[known]), np.flatnonzero(known)).assign(human=labels.scores[known])
-    return PromptTraining(labels, fitted, calibration, table)
+    for name, own in labels.traits.items():
+        if not (own.known.any() and varies(own)):
+            cause = f"all essays{on_prompt(prompt)} have the same mark for {name}; leave that trait out"
+            raise DataError(cause, labels.essays.reading.source)
+
+
+def _fit(
+    labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run, warnings: list[str]
+) -> dict[str | None, PromptTraining]:
+    """One scorer for these prompts."""
+    data, readouts = training_set(list(labels.values()))
+    data = replace(data, texts=as_read(data.texts, settings.pipeline.guards))
+    fitted = scorer_class(settings.pipeline.scorer).fit(data, settings.scorer, run)
+    warnings += fitted.warnings
+    prompts, start = {}, 0
+    for (prompt, own), readout in zip(labels.items(), readouts, strict=True):
+        rows = slice(start, start := start + len(own.essays))
+        predictions = {name: part.of(fitted.held_out[rows]) for name, part in readout.items()}
+        if settings.pipeline.overall_from_traits:
+            if derived := from_traits(own, readout, fitted.held_out[rows], data.groups[rows], run.seed):
+                readout[OVERALL], predictions[OVERALL] = derived
+            else:
+                warnings.append(
+                    f"The overall score{on_prompt(prompt)} is predicted directly, because under {LEAST_ESSAYS} "
+                    "held-out essays have it and all of the prompt's traits."
+                )
+        traits = {}
+        for name, part in replace(own, fit=fitted.raters or own.fit).by_trait.items():
+            if (known := part.known & ~np.isnan(predictions[name])).sum() >= 2:
+                traits[name] = _calibrate(part, fitted, readout[name], np.where(known, predictions[name], np.nan), run)
+            elif name == OVERALL:
+                cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
+                raise DataError(cause, own.essays.reading.source)
+            else:
+                warnings.append(f"The trait {name} is not scored{on_prompt(prompt)}: too few held-out essays have it.")
+        prompts[prompt] = replace(traits.pop(OVERALL), labels=own, traits=traits)
+    return prompts
+
+
+def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run) -> PromptTraining:
+    rows = np.flatnonzero(~np.isnan(predictions))
+    known = replace(labels, targets=labels.targets.select(rows), marks=labels.marks[rows])
+    calibration = Calibration.fit(known, predictions[rows], run.rescaled, selected=bool(fitted.history))
+    table = pd.DataFrame(calibration.columns(predictions[rows, None]), rows).assign(human=known.scores)
+    return PromptTraining(labels, fitted, calibration.after(readout.offset, readout.weights), table)
+
+
+def _prompt_model(own: PromptTraining, settings: TrainSettings) -> PromptModel:
+    essays, guards = own.labels.essays, None
+    if settings.pipeline.guards:
+        tasks = [text for text in dict.fromkeys(essays.table.get("prompt_text", ())) if text]
+        guards = Guards.fit(essays.texts, tasks, settings.pipeline.seed)
+    return PromptModel(own.fitted.scorer, {name: part.calibration for name, part in own.by_trait.items()}, guards)
 
 
 def _weak_scorers(training: Training) -> list[str]:
-    correlations = {prompt: np.nan_to_num(own.accuracy["pearson"]) for prompt, own in training.prompts.items()}
     return [
-        f"The scorer{on_prompt(prompt)} predicts the marks poorly (r = {r:z.2f} on essays that it didn't learn from). "
-        "Don't rely on it. More marked essays may help, and check that marks and essays are matched rightly."
-        for prompt, r in correlations.items()
-        if r < WEAK
+        f"The scorer{on_prompt(prompt)} predicts the marks{f' for {trait}' * (trait != OVERALL)} poorly (r = {r:z.2f} "
+        "on essays that it didn't learn from). Don't rely on it. More marked essays may help, and check that marks "
+        "and essays are matched rightly."
+        for prompt, own in training.prompts.items()
+        for trait, part in own.by_trait.items()
+        if (r := np.nan_to_num(part.accuracy["pearson"])) < WEAK
     ]

@@ -1,7 +1,7 @@
 """The essays and ratings that training can use, and an account of the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from equimark.core.essays import OVERALL, Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
 from equimark.guards.blank import blank_flags
-from equimark.pipeline.matching import essay_groups, has_ratings, match, only_prompts
+from equimark.pipeline.matching import essay_groups, has_ratings, match, on_prompt, only_prompts
+from equimark.pipeline.rubric import Rubric
+from equimark.pipeline.traits import by_trait
 
 LEAST_ESSAYS = 10
 
@@ -20,22 +22,29 @@ class Usable:
     essays: Essays
     """Each has words and a mark."""
     ratings: Ratings | None
-    """Matched to them."""
+    """Matched to them. Where traits were asked for, see `ByTrait`."""
+    rubric: Rubric
     warnings: tuple[str, ...]
     left_out: tuple[str, ...]
     """More warnings, kept apart because they name essays."""
 
 
-def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = ()) -> Usable:
-    """`prompts`, if any, are the only ones wanted."""
+def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (), traits: Sequence[str] = ()) -> Usable:
+    """`prompts`, if any, are the only ones wanted. `traits` are as `Rubric.parse` reads them."""
     warnings: list[str] = []
+    rubric = Rubric.parse(traits)
     if ratings is not None:
-        essays, ratings, warnings = match(essays, ratings)
-    elif OVERALL not in essays.scores:
+        essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(rubric.traits)), ratings)
+    elif OVERALL not in essays.scores and not rubric.traits:
         cause = "no score column was found; name it with --column score=NAME, or pass --ratings"
         raise DataError(cause, essays.reading.source)
+    if traits:
+        data = by_trait(essays, ratings, rubric)
+        essays, ratings, rubric, warnings = data.essays, data.ratings, data.rubric, [*warnings, *data.warnings]
     essays, ratings = only_prompts(essays, ratings, prompts)
-    marked = essays.scores[OVERALL].notna().to_numpy() if ratings is None else has_ratings(essays, ratings)
+    marked = np.zeros(len(essays), dtype=bool) if ratings is None else has_ratings(essays, ratings)
+    for _, scores in essays.scores.filter([OVERALL, *rubric.traits]).items():
+        marked = marked | scores.notna().to_numpy()
     blank = np.array(blank_flags(essays)) != ""
     if not (marked & ~blank).any():
         raise DataError("no essay has both words and a mark", essays.reading.source)
@@ -47,24 +56,25 @@ def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = ())
     essays = essays.select(marked & ~blank)
     for prompt, own in essays.by_prompt().items():
         check_enough(prompt, own)
-        if ratings is None and own.scale().step < 0.1:
+        inferred = ratings is None and not rubric.scale(OVERALL, prompt) and own.scores[OVERALL].nunique() > 1
+        if inferred and own.scale().step < 0.1:
             warnings.append(
                 f"The scores{on_prompt(prompt)} look like means, so the scale is taken as {own.scale()}. To get the "
                 "rubric's own levels, pass the single marks with --ratings."
             )
-    return Usable(essays, ratings, tuple(warnings), tuple(left_out))
+    return Usable(essays, ratings, rubric, tuple(warnings), tuple(left_out))
 
 
-def on_prompt(prompt: str | None) -> str:
-    return "" if prompt is None else f" on prompt {prompt or '(blank)'}"
+def n_different(essays: Essays) -> int:
+    return len(np.unique(essay_groups(essays))) if len(essays) else 0
 
 
 def check_enough(prompt: str | None, essays: Essays) -> None:
-    different = len(np.unique(essay_groups(essays)))
+    different = n_different(essays)
     if different < LEAST_ESSAYS:
         found = count(different, "different marked essay")
         cause = f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}"
         if prompt is None:
             raise DataError(cause, essays.reading.source)
         advice = ". Correct the prompt or, to ignore that column, pass --column prompt=none"
-        raise DataError(cause + advice, essays.reading.source, essays.table.iloc[0].get("row"))
+        raise DataError(cause + advice, essays.reading.source, next(iter(essays.table.get("row", ())), None))

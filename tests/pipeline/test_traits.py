@@ -1,0 +1,148 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import TRAITS, trait_table
+
+import equimark as em
+from equimark.metrics.agreement import pearson, qwk
+from equimark.simulate.ratings import SimulatedRater, simulate_ratings
+
+TRAIN, NEW = trait_table(120), trait_table(150, seed=1, prefix="N")
+UNMARKED = NEW[["id", "text"]]
+PANEL = [SimulatedRater(name, severity) for name, severity in zip("ABCD", (1.2, 0.4, -0.4, -1.2), strict=True)]
+COLUMNS = ("score", "estimate", "low", "high")
+
+
+def marks(table, **thetas):
+    """Long ratings by criterion, from the named columns of abilities."""
+    return pd.concat(
+        simulate_ratings(table[theta], PANEL, per_essay=2, ids=table["id"]).ratings.table.assign(item=item)
+        for item, theta in thetas.items()
+    )[["id", "rater", "item", "score"]]
+
+
+def follows_its_own_trait(scores):
+    assert pearson(NEW["theta"], scores["estimate_language"]) > 0.7
+    assert pearson(NEW["facts"], scores["estimate_content"]) > 0.6
+    assert abs(pearson(NEW["facts"], scores["estimate_language"])) < 0.3
+
+
+def test_one_model_gives_each_trait_on_its_own_scale_despite_gaps(tmp_path):
+    table = TRAIN.assign(
+        content=TRAIN["content"].mask(TRAIN.index % 4 == 0), score=TRAIN["score"].mask(TRAIN.index < 9)
+    )
+    model = em.train(em.read_essays(table, traits=TRAITS))
+    scores = model.score(UNMARKED)
+    follows_its_own_trait(scores)
+    assert set(scores["score_language"]) == {1, 2, 3, 4, 5}
+    assert set(scores["score_content"]) <= set(range(0, 21, 2))
+    assert scores["score_content"].max() > 14
+    for trait in TRAITS:
+        assert 0.83 < NEW[trait].between(scores[f"low_{trait}"], scores[f"high_{trait}"]).mean() < 0.99
+    model.save(tmp_path / "model")
+    pd.testing.assert_frame_equal(em.load(tmp_path / "model").score(UNMARKED), scores)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_prompt_may_lack_a_trait_or_have_its_own_scale_for_one(shared):
+    other = trait_table(70, seed=2, prefix="W")
+    other = other.assign(prompt="b", language=np.nan, content=other["content"] + 100)
+    table = pd.concat([other, TRAIN.assign(prompt="a")])
+    model = em.train(table, traits=["language", "content", "content@b=100:130"], config={"shared_scorer": shared})
+    on_a, on_b = (model.score(UNMARKED.assign(prompt=prompt)) for prompt in "ab")
+    assert list(on_a) == list(on_b)
+    follows_its_own_trait(on_a)
+    assert on_b["score_language"].isna().all()
+    assert on_b["estimate_content"].mean() == pytest.approx(100 + NEW["content"].mean(), abs=1.5)
+    assert (on_b["score_content"] % 2 == 1).any()
+    assert (on_a["score_content"] % 2 == 0).all()
+
+
+def test_without_an_overall_column_the_overall_score_is_the_sum():
+    with pytest.warns(em.EquimarkWarning, match="it is the sum of language and content"):
+        scores = em.train(TRAIN.drop(columns="score"), traits=TRAITS).score(UNMARKED)
+    assert qwk(NEW["language"] + NEW["content"], scores["score"]) > 0.6
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("overall", ["Overall", "score"])
+def test_each_criterion_is_rater_adjusted_apart_and_the_overall_one_is_the_score(wide, overall):
+    ratings = marks(TRAIN, Language="theta", Content="facts", **{overall: "facts"})
+    alone = em.train(TRAIN[["id", "text"]], ratings[ratings["item"] == overall].drop(columns="item"), scorer="linear")
+    if wide:
+        ratings = ratings.pivot(index=["id", "rater"], columns="item", values="score").reset_index()
+    model = em.train(TRAIN[["id", "text"]], ratings, traits=TRAITS, scorer="linear")
+    assert all(own.curve is not None for own in model._prompts[None].traits.values())
+    scores = model.score(UNMARKED)
+    assert pearson(NEW["theta"], scores["estimate_language"]) > 0.7
+    assert scores["estimate"].tolist() == pytest.approx(alone.score(UNMARKED)["estimate"].tolist(), abs=0.01)
+
+
+def test_without_an_overall_criterion_the_overall_score_is_as_without_traits():
+    essays, ratings = TRAIN[["id", "text"]], marks(TRAIN, language="theta", content="facts")
+    with pytest.warns(em.EquimarkWarning, match="the overall score is their mean"):
+        scores = em.train(essays, ratings, traits=TRAITS, scorer="linear").score(UNMARKED)
+    plain = em.train(essays, ratings, scorer="linear").score(UNMARKED)
+    assert scores["estimate"].tolist() == pytest.approx(plain["estimate"].tolist(), abs=1e-3)
+    with pytest.warns(em.EquimarkWarning, match="each rater's sum"):
+        model = em.train(essays, ratings, traits=["language=1:5", "content=0:8"], scorer="linear")
+    assert str(model._prompts[None].traits["score"].scale) == "1 to 13"
+    assert model.score(UNMARKED)["estimate"].mean() == pytest.approx(2 * ratings["score"].mean(), abs=0.5)
+
+
+def test_traits_may_come_from_the_essays_and_the_overall_score_from_raters():
+    ratings = marks(TRAIN, overall="theta").drop(columns="item")
+    scores = em.train(TRAIN, ratings, traits=TRAITS).score(UNMARKED)
+    follows_its_own_trait(scores)
+    assert pearson(NEW["theta"], scores["estimate"]) > 0.7
+
+
+def test_the_overall_score_can_be_derived_from_the_traits():
+    scores = em.train(TRAIN, traits=TRAITS, config={"overall_from_traits": True}).score(UNMARKED)
+    inside = scores[scores["estimate_language"].between(1.01, 4.99) & scores["estimate_content"].between(0.1, 19.9)]
+    inside = inside[inside["estimate"].between(1.01, 4.99)]
+    design = inside[["estimate_language", "estimate_content"]].assign(one=1)
+    weights, residual = np.linalg.lstsq(design, inside["estimate"])[:2]
+    assert residual < 1e-5
+    assert min(weights[:2]) > 0.05
+    assert qwk(NEW["score"], scores["score"]) > 0.6
+
+
+def test_crossval_reports_each_trait(run, tmp_path):
+    table = TRAIN.assign(content=TRAIN["content"].mask(TRAIN.index % 5 == 0))
+    table.drop(columns="language").to_csv(tmp_path / "essays.csv", index=False)
+    marks(TRAIN, overall="theta", language="theta").to_csv(tmp_path / "marks.csv", index=False)
+    options = ("--trait", "language", "--trait", "content", "--folds", 3, "--ratings", tmp_path / "marks.csv")
+    shown = run("crossval", tmp_path / "essays.csv", "-o", tmp_path / "out", *options).out
+    predictions = pd.read_csv(tmp_path / "out" / "predictions.csv")
+    assert {f"{name}_{trait}" for name in (*COLUMNS, "human") for trait in TRAITS} < set(predictions)
+    assert "human_adjusted_language" in predictions
+    pd.testing.assert_series_equal(predictions["human_content"], table["content"], check_names=False)
+    content = json.loads((tmp_path / "out" / "summary.json").read_text())["traits"]["content"]
+    kappas = [qwk(own["human_content"], own["score_content"]) for _, own in predictions.groupby("fold")]
+    assert [fold["qwk"] for fold in content["folds"]] == pytest.approx(kappas)
+    assert (content["n"], content["qwk"]) == (96, pytest.approx(np.mean(kappas)))
+    assert f"{np.mean(kappas):.3f}" in shown
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"traits": ["contnt"]}, em.DataError, "did you mean 'content'"),
+        ({"traits": ["content=0:10"]}, em.DataError, r"row \d+: the mark \d+ for content is not on its scale"),
+        ({"traits": ["content=9:1"]}, em.UsageError, "must be above its minimum"),
+        ({"traits": ["content@x=0:20"]}, em.UsageError, "no prompt column"),
+        ({"traits": ["rare"]}, em.DataError, "rare can't be learned"),
+        ({"config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
+        (
+            {"traits": ["style"], "ratings": marks(TRAIN, a="theta", b="facts")},
+            em.DataError,
+            "criteria .* are: a and b",
+        ),
+    ],
+)
+def test_a_trait_that_cannot_be_used_gets_a_message(options, error, message):
+    with pytest.raises(error, match=message):
+        em.train(TRAIN.assign(rare=TRAIN["language"][:5]), **options)
