@@ -23,9 +23,9 @@ def unpack_model(path: Path, folder: Path) -> Model:
                 name.suffix == ".safetensors" and name.stem.isascii() and name.stem.replace("-", "_").isidentifier()
             )
             if name.parent == homes[0] and (name.name == MANIFEST or is_arrays):
-                with reading(path.name), open_entry(archive, entry, path.name) as packed:
-                    with (folder / name.name).open("wb") as file:
-                        shutil.copyfileobj(packed, file)
+                target = folder / name.name
+                with reading(path.name), open_entry(archive, entry, path.name) as packed, target.open("wb") as file:
+                    shutil.copyfileobj(packed, file)
     try:
         return read_model(folder)
     except DataError as error:

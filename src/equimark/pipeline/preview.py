@@ -15,7 +15,7 @@ from equimark.files.roles import Request
 from equimark.files.sources import open_source
 from equimark.raters import describe_design
 
-_ROWS, _COLUMNS, _CHARACTERS, _LEVELS = 6, 300, 120, 13
+_ROWS, _COLUMNS, _CHARACTERS, _LEVELS, _CRITERIA = 6, 300, 120, 13, 20
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class FirstRows:
     rows: list[list[str]]
     """Long cells are cut short."""
     sheets: list[str]
+    documents: bool
+    """Whether each row is a file of a folder or a zip."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Overview:
     warnings: list[str]
     panels: int = 1
     """The most unlinked panels on any prompt."""
+    criteria: tuple[str, ...] = ()
 
 
 def first_rows(
@@ -51,7 +54,7 @@ def first_rows(
     rows = (
         [[_cut(cells[r]) for cells in table.columns[:_COLUMNS]] for r in range(min(len(table), _ROWS))] if table else []
     )
-    return FirstRows(names, rows, [s.name for s in opened if s.name])
+    return FirstRows(names, rows, [s.name for s in opened if s.name], sheet.kind == "files")
 
 
 def _cut(text: str) -> str:
@@ -76,7 +79,13 @@ def ratings_overview(ratings: Ratings) -> Overview:
     facts["Scale"] = _scales_in_words(scales)
     if scale and len(used) <= _LEVELS:
         facts["Marks given"] = ", ".join(f"{scale.label(m)} ×{n:,}" for m, n in zip(used.index, used, strict=True))
-    return Overview(headline, facts, scale, warnings, panels)
+    return Overview(headline, facts, scale, warnings, panels, tuple(criteria(ratings)))
+
+
+def criteria(ratings: Ratings) -> list[str]:
+    """Those that could each be scored as a trait."""
+    names = ratings.table["item"].unique().tolist() if "item" in ratings.table else []
+    return names if 1 < len(names) <= _CRITERIA else []
 
 
 def essays_overview(essays: Essays) -> Overview:

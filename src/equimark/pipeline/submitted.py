@@ -8,23 +8,40 @@ import pandas as pd
 from equimark import files
 from equimark.core.errors import DataError
 from equimark.core.essays import Essays
+from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.reading import Reading
 from equimark.files.layouts import RATING_ROLES
 from equimark.files.names import clean_name
 from equimark.files.prose import normalise
+from equimark.pipeline.model import Model, with_kept
+from equimark.pipeline.rows import Extras
+from equimark.pipeline.second_pass import SecondPass
 
 
-def submitted_essays(ids: Sequence[str], texts: Sequence[str], prompts: Sequence[str | None]) -> Essays:
+def submitted_essays(rows: Sequence[Mapping[str, str | None]]) -> Essays:
     """Texts and prompts are tidied as those in a file are. IDs stay as given, and no essay is left out."""
-    first: dict[str, int] = {}
+    ids = [row["id"] for row in rows]
+    first: dict[str | None, int] = {}
     for position, essay in enumerate(ids):
         if first.setdefault(essay, position) != position:
             raise DataError(f"duplicate ID: it is also that of essays[{first[essay]}]", f"essays[{position}].id")
-    table = pd.DataFrame({"id": ids, "text": [normalise(text) for text in texts]}, dtype=str)
-    if any(prompts):
-        table["prompt"] = [clean_name(prompt or "") for prompt in prompts]
-    return Essays(table, reading=Reading("essays"))
+    table = {"id": ids}
+    for role, tidy in (("text", normalise), ("prompt", clean_name), ("prompt_text", normalise)):
+        if role == "text" or any(row[role] for row in rows):
+            table[role] = [tidy(row[role] or "") for row in rows]
+    return Essays(pd.DataFrame(table, dtype=str), reading=Reading("essays"))
+
+
+def scores_and_warnings(
+    model: Model, essays: Essays, extras: Extras, progress: Progress = silent
+) -> tuple[pd.DataFrame, list[str]]:
+    """As `Model.score`, for a server, where a warning belongs to one request and not to the process."""
+    warnings, rows = model._cautions(essays, extras), model._rows(essays, extras, progress)
+    second = SecondPass(None)
+    second.add(rows)
+    warnings += second.finish()
+    return with_kept(second.columns(rows.table), essays), warnings
 
 
 def submitted_ratings(rows: Sequence[Mapping[str, str | None]], scale: str | None, most_levels: int) -> Ratings:

@@ -48,6 +48,7 @@ class Essay(BaseModel):
     id: Name = Field(description="Unique within the request. It comes back as text, unchanged.")
     text: Text = Field(description="Plain text. An empty essay gets a flag and no score.")
     prompt: Name | None = Field(None, description="Needed where the model was trained on several prompts.")
+    prompt_text: Text | None = Field(None, description="The task's wording, so that a copy of it is flagged.")
 
 
 class ScoreRequest(_Closed):
@@ -57,6 +58,7 @@ class ScoreRequest(_Closed):
 
     essays: list[Essay] = Field(max_length=limits.ESSAYS, description="May be empty.")
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5. Adds a grade to each row.")
+    explain: bool = Field(False, description=f"Say what moved each score. For at most {limits.EXPLAINED} essays.")
 
 
 class Score(_Growing):

@@ -76,9 +76,13 @@ def listen(host: str, port: int, token: Token | None) -> socket.socket:
             "set EQUIMARK_TOKEN to a long random secret"
         )
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise UsageError(f"can't listen on {host}:{port}: {error.strerror}; choose another --port or --host") from None
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise UsageError(f"can't listen on {host}:{port}: {cause}; choose another --port or --host") from None
+    # asyncio leaves Nagle's algorithm on for such a socket, which would hold back each answer for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:

@@ -11,10 +11,12 @@ from fastapi.responses import JSONResponse
 from equimark.core.errors import DataError, EquimarkError
 from equimark.core.grades import Grades
 from equimark.core.version import __version__
+from equimark.core.wording import listing
 from equimark.files.writers import plain, records
 from equimark.pipeline.adjust import adjust as adjust_ratings
 from equimark.pipeline.model import Model
-from equimark.pipeline.submitted import submitted_essays, submitted_ratings
+from equimark.pipeline.rows import Extras
+from equimark.pipeline.submitted import scores_and_warnings, submitted_essays, submitted_ratings
 from equimark.raters import RaterSettings
 from equimark.web import limits, schemas
 from equimark.web.wording import for_programs
@@ -86,17 +88,16 @@ def public_routes(model: Model | None) -> APIRouter:
 
 
 def _score(model: Model, body: schemas.ScoreRequest) -> dict[str, Any]:
-    given = body.essays
-    if not given:
-        return {"scores": [], "warnings": []}
-    essays = submitted_essays([e.id for e in given], [e.text for e in given], [e.prompt for e in given])
-    warnings = []
-    if any(essay.model_extra for essay in given):
-        warnings.append("Keys other than id, text and prompt are ignored.")
-    if "prompt" in essays.table and None in model._prompts:
-        warnings.append("The model was trained without prompts, so the essays' prompts are ignored.")
-        del essays.table["prompt"]
-    return {"scores": records(model.score(essays, grades=body.grades)), "warnings": warnings}
+    extras = Extras(Grades.parse(body.grades) if body.grades else None, body.explain)
+    if body.explain and len(body.essays) > limits.EXPLAINED:
+        raise DataError(f"has {len(body.essays):,} entries, past the limit of {limits.EXPLAINED} to explain", "essays")
+    essays = submitted_essays([dict(essay) for essay in body.essays])
+    if len(essays) and len(model.scales) > 1 and "prompt" not in essays.table:
+        raise DataError(f"each needs a prompt, since the model has several: {listing(model.scales)}", "essays")
+    scores, warnings = scores_and_warnings(model, essays, extras)
+    if any(essay.model_extra for essay in body.essays):
+        warnings.append(f"Keys other than {listing(schemas.Essay.model_fields)} are ignored.")
+    return {"scores": records(scores), "warnings": warnings}
 
 
 def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
@@ -104,7 +105,7 @@ def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
     for role, most in limits.NAMES.items():
         if (found := len({row[role] for row in rows})) > most:
             raise DataError(f"there are {found:,} {role}s, past the limit of {most:,}", "ratings")
-    grades = None if body.grades is None else Grades.parse(body.grades)
+    grades = Grades.parse(body.grades) if body.grades else None
     ratings = submitted_ratings(rows, body.scale, limits.LEVELS)
     panel = adjust_ratings(ratings, RaterSettings(body.model), grades=grades, compare=False)
     summary = panel.summary

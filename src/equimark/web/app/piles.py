@@ -17,7 +17,7 @@ from equimark.web.app.workspace import Workspace
 
 SCORES, ESSAYS = "scores.jsonl", "essays.jsonl"
 
-_IN_THE_QUEUE = ["id", "score", "label", "grade", "flags", "review", "prompt"]
+_IN_THE_QUEUE = ["id", "score", "low", "high", "label", "grade", "flags", "review", "prompt", "duplicate_of"]
 
 
 def find_pile(project: Project, key: str) -> Pile:

@@ -39,6 +39,8 @@ class Settings(Record):
     link: bool = False
     grades: Words | None = None
     scorer: Literal["kernel", "encoder"] = "kernel"
+    criteria: bool = False
+    """Whether each criterion of the marks sheet is scored too."""
 
 
 class Result(Record):
@@ -46,6 +48,7 @@ class Result(Record):
     settings: Settings = Settings()
     inputs: tuple[Upload | None, ...] = ()
     """The marks and the essays as they were when it was made; none for a model from elsewhere."""
+    warnings: tuple[str, ...] = ()
 
 
 class Pile(Record):

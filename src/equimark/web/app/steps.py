@@ -13,7 +13,10 @@ from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.demo import demo as simulate
 from equimark.pipeline.demo_pile import add_odd_essays
 from equimark.pipeline.model_folder import write_model
+from equimark.pipeline.preview import criteria
+from equimark.pipeline.rows import Extras
 from equimark.pipeline.settings import TrainSettings
+from equimark.pipeline.submitted import scores_and_warnings
 from equimark.pipeline.train import Training
 from equimark.pipeline.train import train as run_training
 from equimark.report.raters import panel_page
@@ -22,7 +25,7 @@ from equimark.report.training import training_page
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile
 from equimark.web.app.records import Pile, Project, Result, Settings, Upload
 from equimark.web.app.workspace import Workspace
-from equimark.web.wording import page_for_people
+from equimark.web.wording import for_people, page_for_people
 
 
 def boundaries(settings: Settings) -> Grades | None:
@@ -55,7 +58,9 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
     progress("Reading the files", 0, None)
     ratings = project.marks and space.marks(project.id, project.marks)
     essays = space.essays(project.id, project.essays, scored=ratings is None)
-    wishes = TrainSettings.make(scorer=settings.scorer, target="joint" if settings.link and project.marks else None)
+    target = "joint" if settings.link and ratings else None
+    traits = criteria(ratings) if settings.criteria and ratings else None
+    wishes = TrainSettings.make(scorer=settings.scorer, target=target, traits=traits)
     _keep_training(space, project, run_training(essays, ratings, wishes, progress=progress), settings, progress)
 
 
@@ -85,13 +90,14 @@ def score(space: Workspace, project: Project, key: str, settings: Settings, prog
     progress("Reading the files", 0, None)
     pile, model = find_pile(project, key), space.model(project.id, project.model.part)
     essays = space.essays(project.id, pile.upload, scored=False)
-    scores = model.score(essays, grades=settings.grades or None, duplicates=True, progress=progress)
     if space.store.typed(project.id, key) and pile.model and space.model(project.id, pile.model).scales != model.scales:
         raise UsageError("The marks typed for this pile are on another scale than the new scorer's. Add the pile anew.")
+    scores, warnings = scores_and_warnings(model, essays, Extras(boundaries(settings), duplicates=True), progress)
     with space.store.draft(project.id) as part:
         files.write_table(scores, part / SCORES)
         files.write_table(essays.table, part / ESSAYS)
-        done = {"scored": Result(part=part.name, settings=settings), "model": project.model.part}
+        scored = Result(part=part.name, settings=settings, warnings=tuple(map(for_people, warnings)))
+        done = {"scored": scored, "model": project.model.part}
         space.store.change(project.id, lambda now: now.with_pile(find_pile(now, key).model_copy(update=done)))
 
 

@@ -11,7 +11,6 @@ from equimark.core.errors import EquimarkError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
-from equimark.files import headers
 from equimark.pipeline.model import Model
 from equimark.pipeline.model_folder import read_model
 from equimark.pipeline.usable import usable
@@ -57,10 +56,9 @@ class Workspace:
         return value
 
     def forget(self) -> None:
-        """Drop every essay and name that is held in memory."""
+        """Drop every essay that is held in memory."""
         self._memory = {}
         forget_documents()
-        headers._meaning.cache_clear()
 
     def delete(self, project: str) -> None:
         self.jobs.cancel(project)
@@ -119,7 +117,7 @@ class Workspace:
             {
                 "id": pile.upload.part,
                 "name": pile.upload.name,
-                "scored": pile.scored and dict(pile.scored.settings),
+                "scored": pile.scored and {"warnings": pile.scored.warnings, **dict(pile.scored.settings)},
                 "stale": bool(pile.scored and project.model and pile.model != project.model.part),
                 "typed": len(self.store.typed(project.id, pile.upload.part)),
             }
