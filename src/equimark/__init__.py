@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from equimark.core.essays import Essays
     from equimark.core.ratings import Ratings
     from equimark.core.scale import Scale
+    from equimark.estimator import EssayRegressor
     from equimark.files import ReadOptions
     from equimark.pipeline.adjust_panel import Panel
     from equimark.pipeline.model import Model
@@ -23,6 +24,7 @@ __all__ = [
     "DataError",
     "EquimarkError",
     "EquimarkWarning",
+    "EssayRegressor",
     "Essays",
     "Model",
     "Panel",
@@ -39,6 +41,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("DataError", "EquimarkError", "EquimarkWarning", "UsageError"), "core.errors"),
+    "EssayRegressor": "estimator",
     "Essays": "core.essays",
     "Model": "pipeline.model",
     "Panel": "pipeline.adjust_panel",

@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equimark.core.errors import DataError
+from equimark.core.notebook import input_html
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.splits import rows_by_value
+from equimark.core.wording import count
 
 OVERALL = "score"
 """The name of the trait that is the essay's overall score."""
@@ -67,6 +69,9 @@ class Essays:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def _repr_html_(self) -> str:
+        return input_html(count(len(self), "essay"), self.reading, [self.table, self.scores, self.kept])
 
     def __repr__(self) -> str:
         return f"<Essays: {len(self):,} essays from {self.reading.source}>"

@@ -8,9 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equimark.core.errors import DataError
+from equimark.core.notebook import input_html
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.splits import rows_by_value
+from equimark.core.wording import count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +51,9 @@ class Ratings:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    def _repr_html_(self) -> str:
+        return input_html(count(len(self), "rating"), self.reading, [self.table, self.kept])
 
     def __repr__(self) -> str:
         essays, raters = self.table["id"].nunique(), self.table["rater"].nunique()

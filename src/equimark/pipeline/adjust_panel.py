@@ -15,6 +15,7 @@ from equimark.core.errors import check_choice
 from equimark.core.grades import Grades
 from equimark.core.reading import Reading
 from equimark.pipeline.adjust_saved import save_fit
+from equimark.pipeline.notebook import panel_html
 from equimark.pipeline.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
 from equimark.raters.layout import Anchor
@@ -150,6 +151,9 @@ class Panel:
         """Write the tables, the workbook and the fit, which a later `adjust` can take as its `anchor`."""
         with files.output_folder(folder, force=force) as draft:
             write_panel(self, draft)
+
+    def _repr_html_(self) -> str:
+        return panel_html(self)
 
     def __repr__(self) -> str:
         summary = self.summary

@@ -18,6 +18,7 @@ from equimark.core.wording import count
 from equimark.metrics import agreement
 from equimark.metrics.fairness import fairness_tests, standardised_differences
 from equimark.metrics.prmse import prmse
+from equimark.pipeline.notebook import evaluation_html
 from equimark.pipeline.verdict import SMALL_GROUP, Check, checks
 
 HEADLINE = ("qwk", "pearson", "rmse", "smd", "prmse")
@@ -80,6 +81,9 @@ class Evaluation:
             else "no essay has two human scores"
         )
         return {name: reason for name, reason in reasons.items() if math.isnan(given[name])}
+
+    def _repr_html_(self) -> str:
+        return evaluation_html(self)
 
     @property
     def summary(self) -> dict[str, Any]:

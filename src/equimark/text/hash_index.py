@@ -49,7 +49,7 @@ _indexes: dict[int, _Index] = {}
 
 
 def places_in(vocabulary: Hashes, hashes: Hashes) -> Ints:
-    """Each hash's place in a sorted vocabulary of its type, or -1. The index is kept for as long as that array lives."""
+    """Each hash's place in a sorted vocabulary of its type, or -1. The index is kept while that array lives."""
     if not len(vocabulary):
         return np.full(len(hashes), -1)
     key = id(vocabulary)
