@@ -1,44 +1,113 @@
 """All the guards of one prompt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from equimark.core.arrays import Floats
+from equimark.guards import copying, length, nonsense, order, repetition, style, topic
+from equimark.guards.batch import Batch
+from equimark.guards.check import Case
+from equimark.guards.corpus import Corpus, Language
 from equimark.guards.finding import Finding
-from equimark.guards.limits import upper_limit
+from equimark.guards.limits import limit_of
 from equimark.text.document import Document
+from equimark.text.ragged import groups
+from equimark.text.tokens import has_words
+
+CHECKS = tuple(
+    check for guard in (length, repetition, copying, nonsense, order, topic, style) for check in guard.CHECKS
+)
+
+_FOLDS = 5
+_FEWEST_ESSAYS = 5
+_MOST_ESSAYS, _MOST_CHARACTERS = 3000, 5_000_000
+"""Of the random sample that the guards learn from."""
+_LONGEST = 100_000
+"""Characters of one training essay."""
+_MOST_LETTERS = 600_000
+_GROUP_CHARACTERS = 100_000
+_MOST_PROMPT_TEXTS = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Guards:
+    corpus: Corpus | None
+    """None with too few training essays to say what is usual. Then nothing is flagged."""
     limits: Mapping[str, float]
-    lengths: NDArray[Any]
 
     @classmethod
     def fit(cls, texts: Sequence[str], prompt_texts: Sequence[str] = (), seed: int = 0) -> Self:
-        rows = np.random.default_rng(seed).permutation(len(texts))[:2000]
-        logs = np.log1p([len(Document.of(texts[row]).word_hashes) for row in rows])
-        limits = {"too_long": upper_limit(logs, 0.002), "too_short": -upper_limit(-logs, 0.002)}
-        return cls(limits, np.array([np.expm1(np.median(logs))]))
+        """Learn what is usual, and set each limit on essays that were held out from that learning."""
+        documents, prompt_texts = _sample(texts, seed), prompt_texts[:_MOST_PROMPT_TEXTS]
+        if len(documents) < _FEWEST_ESSAYS:
+            return cls(None, {})
+        language, words = Language.of(documents), Batch.of_words(documents)
+        spelled = next(groups(documents, lambda document: len(document.text), _MOST_LETTERS))
+        letters, folds = Batch.of_letters(spelled), np.arange(len(documents)) % _FOLDS
+        measures: dict[str, list[Floats]] = {check.name: [] for check in CHECKS}
+        for fold in range(_FOLDS):
+            others = folds != fold
+            corpus = Corpus.learn(words.select(others), letters.select(others[: len(spelled)]), language, prompt_texts)
+            for group in groups(compress(documents, ~others), lambda document: len(document.text), _GROUP_CHARACTERS):
+                case = Case(group, corpus)
+                for check in CHECKS:
+                    measures[check.name].append(check.measure(case))
+        limits = {check.name: limit_of(check, np.concatenate(measures[check.name])) for check in CHECKS}
+        return cls(Corpus.learn(words, letters, language, prompt_texts), limits)
 
     def inspect(self, texts: Sequence[str], prompt_texts: Sequence[str] | None = None) -> list[tuple[Finding, ...]]:
-        found: list[tuple[Finding, ...]] = []
-        for text in texts:
-            n = len(Document.of(text).word_hashes)
-            reason = f"It has {n:,} words, where a typical training essay has {self.lengths[0]:,.0f}."
-            odd = {
-                "too_long": np.log1p(n) > self.limits["too_long"],
-                "too_short": np.log1p(n) < self.limits["too_short"],
-            }
-            found.append(tuple(Finding(flag, 0.5, reason) for flag, is_odd in odd.items() if is_odd and n))
-        return found
+        """Each essay's findings, strongest first. They don't depend on the other essays. One without words has none."""
+        found: list[tuple[Finding, ...]] = [()] * len(texts)
+        if self.corpus is None:
+            return found
+        for group in groups(range(len(texts)), lambda row: len(texts[row]), _GROUP_CHARACTERS):
+            documents = dict(zip(group, Document.of_each(texts[row] for row in group), strict=True))
+            if rows := [row for row in group if len(documents[row].word_hashes)]:
+                tasks = [] if prompt_texts is None else [prompt_texts[row] for row in rows]
+                for essay, finding in self._findings(Case([documents[row] for row in rows], self.corpus, tasks)):
+                    found[rows[essay]] += (finding,)
+        return [_strongest_of_each(findings) if findings else () for findings in found]
+
+    def _findings(self, case: Case) -> Iterator[tuple[int, Finding]]:
+        for check in CHECKS:
+            if check.name in self.limits:
+                limit, values = self.limits[check.name], check.measure(case)
+                for essay in np.flatnonzero(values > limit).tolist():
+                    flag, reason = check.explain(case, essay)
+                    yield essay, Finding(flag, round(1 - 0.5 * (limit / float(values[essay])) ** 3, 3), reason)
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        return {"limits": dict(self.limits)}, {"lengths": self.lengths}
+        corpus, arrays = self.corpus.state() if self.corpus else (None, {})
+        return {"corpus": corpus, "limits": dict(self.limits)}, arrays
 
     @classmethod
     def restore(cls, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        return cls(dict(values["limits"]), arrays["lengths"])
+        corpus = Corpus.restore(values["corpus"], arrays) if values["corpus"] else None
+        return cls(corpus, {name: float(limit) for name, limit in values["limits"].items()})
+
+
+def _sample(texts: Sequence[str], seed: int) -> list[Document]:
+    """Different essays with words, in random order. A twin in another fold would make an essay look too usual."""
+    chosen: dict[str, None] = {}
+    characters = 0
+    for row in np.random.default_rng(seed).permutation(len(texts)):
+        text = texts[row][:_LONGEST]
+        if text not in chosen and has_words(text):
+            chosen[text] = None
+            characters += len(text)
+            if len(chosen) == _MOST_ESSAYS or characters >= _MOST_CHARACTERS:
+                break
+    by_words = {document.word_hashes.tobytes(): document for document in Document.of_each(chosen)}
+    return [document for words, document in by_words.items() if words]
+
+
+def _strongest_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    by_flag: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: -finding.strength):
+        by_flag.setdefault(finding.flag, finding)
+    return tuple(by_flag.values())

@@ -1,0 +1,65 @@
+"""What every guard is: a measure of an essay, whose limit is set on the training essays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.wording import count
+from equimark.guards.batch import Batch
+from equimark.guards.corpus import Corpus, Remembering
+from equimark.text.document import Document
+from equimark.text.hash_index import places_in
+
+
+@dataclass(frozen=True, eq=False)
+class Case(Remembering):
+    """Some essays, and the training essays that they are compared with."""
+
+    documents: Sequence[Document]
+    corpus: Corpus
+    prompt_texts: Sequence[str] = ()
+    """One per essay, or none at all."""
+
+    @cached_property
+    def words(self) -> Batch:
+        return Batch.of_words(self.documents)
+
+    @cached_property
+    def letters(self) -> Batch:
+        return Batch.of_letters(self.documents)
+
+    @cached_property
+    def word_lengths(self) -> Ints:
+        return np.concatenate([document.word_lengths for document in self.documents])
+
+    @cached_property
+    def entries(self) -> Ints:
+        """Each word's place in the corpus's vocabulary, or −1."""
+        return places_in(self.corpus.vocabulary.hashes, self.words.symbols)
+
+    def locate(self, stretch: slice, essay: int) -> str:
+        """A stretch of words, as in `a stretch of about 80 words near the end`."""
+        size, length = stretch.stop - stretch.start, self.words.lengths[essay]
+        if size > 0.85 * length:
+            return "nearly all of it"
+        where = ("near the start", "in the middle", "near the end")[3 * (stretch.start + stretch.stop) // (2 * length)]
+        return f"a stretch of about {count(round(size, -1) if size > 20 else size, self.corpus.language.unit)} {where}"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    """Saved models hold the limit under this name, so its measure may never change its meaning."""
+    measure: Callable[[Case], Floats]
+    """One number per essay, from about 0 up. Larger is more suspect."""
+    explain: Callable[[Case, int], tuple[str, str]]
+    """The flag and the reason, for an essay past the limit."""
+    rate: float
+    """The share of honest essays that may be past the limit."""
+    floor: float
+    """The limit is at least this, however alike the training essays are."""
+    ceiling: float = np.inf
+    """And at most this, however few they are, unless it is common for them to be past it."""

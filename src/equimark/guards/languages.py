@@ -1,0 +1,81 @@
+"""What wordfreq's lists of about forty languages say: which language some words are in, and how common each is."""
+
+import functools
+import gzip
+import importlib.util
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+from equimark.guards.tally import Tally
+from equimark.text import english, tokens
+from equimark.text.document import Document
+from equimark.text.ngrams import hash_words
+
+NAMES = {
+    "ar": "Arabic", "bg": "Bulgarian", "bn": "Bengali", "ca": "Catalan", "cs": "Czech", "da": "Danish", "de": "German",
+    "el": "Greek", "en": "English", "es": "Spanish", "fa": "Persian", "fi": "Finnish", "fil": "Filipino",
+    "fr": "French", "he": "Hebrew", "hi": "Hindi", "hu": "Hungarian", "id": "Indonesian", "is": "Icelandic",
+    "it": "Italian", "ja": "Japanese", "ko": "Korean", "lt": "Lithuanian", "lv": "Latvian", "mk": "Macedonian",
+    "ms": "Malay", "nb": "Norwegian", "nl": "Dutch", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian",
+    "ru": "Russian", "sh": "Bosnian, Croatian or Serbian", "sk": "Slovak", "sl": "Slovenian", "sv": "Swedish",
+    "ta": "Tamil", "tr": "Turkish", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese",
+}  # fmt: skip
+
+_COMMONEST = 200
+_LEAST_COMMON_SHARE = 0.2
+"""A language's commonest words make up about half of its prose."""
+_LEAST_LISTED_SHARE = 0.75
+
+
+def _bands(language: str) -> Iterator[tuple[float, list[str]]]:
+    """The words by falling frequency, split as an essay's are. wordfreq's own reader can't stop early."""
+    package = importlib.util.find_spec("wordfreq")
+    with gzip.open(Path((package and package.origin) or "").parent / "data" / f"small_{language}.msgpack.gz") as file:
+        reader = msgpack.Unpacker(file, read_size=16_384)
+        n_bands = reader.read_array_header() - 1
+        reader.skip()
+        for band in range(n_bands):
+            words = tokens.words(" ".join(reader.unpack()))
+            yield 10 ** (-band / 100), [word for word in words if not word[0].isdigit()]
+
+
+@functools.cache
+def _commonest_words(language: str) -> set[str]:
+    found: set[str] = set()
+    for _, words in _bands(language):
+        found.update(word for word in words if len(word) > 1 or not word.isascii())
+        if len(found) >= _COMMONEST:
+            break
+    return found
+
+
+def language_of(words: Sequence[str]) -> str | None:
+    """The code of the language whose commonest words these are, if there is one."""
+    counts = Counter(words)
+    shared = {language: _commonest_words(language) & counts.keys() for language in NAMES}
+    found = {language: sum(counts[word] for word in common) for language, common in shared.items() if len(common) > 2}
+    best = max(found, key=found.__getitem__, default=None)
+    return best if best and found[best] >= _LEAST_COMMON_SHARE * len(words) else None
+
+
+@functools.cache
+def word_list(language: str | None) -> Tally:
+    """Each word's share of general text in the language. No words for None."""
+    bands = list(_bands(language)) if language else []
+    hashes, places = np.unique(hash_words([word for _, words in bands for word in words]), return_inverse=True)
+    shares = np.bincount(places, [share for share, words in bands for _ in words])
+    return Tally(hashes, shares / shares.sum())
+
+
+def main_language(documents: Sequence[Document]) -> str | None:
+    return "en" if english.is_english(documents) else language_of([word for one in documents for word in one.words])
+
+
+def has_list(language: str | None, documents: Sequence[Document]) -> bool:
+    """Whether the language's list has most of the essays' words. Korean's hasn't: it lists stems without endings."""
+    words = np.concatenate([document.word_hashes for document in documents])
+    return bool(word_list(language).has(words).mean() >= _LEAST_LISTED_SHARE)

@@ -1,0 +1,24 @@
+"""Essays far shorter or longer than the training essays."""
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.core.wording import count
+from equimark.guards.check import Case, Check
+
+
+def _log_ratio(case: Case) -> Floats:
+    ratio: Floats = np.log(case.words.lengths / case.corpus.sizes["typical"])
+    return ratio
+
+
+def _explain(case: Case, essay: int) -> tuple[str, str]:
+    length, typical = int(case.words.lengths[essay]), case.corpus.sizes["typical"]
+    reason = f"It has {count(length, case.corpus.language.unit)}, where a typical training essay has {typical:,.0f}."
+    return "too_long" if length > typical else "too_short", reason
+
+
+CHECKS = (
+    Check("shortness", lambda case: -_log_ratio(case), _explain, 0.002, np.log(4), np.log(15)),
+    Check("length", _log_ratio, _explain, 0.001, np.log(1.5), np.log(6)),
+)

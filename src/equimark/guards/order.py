@@ -1,0 +1,44 @@
+"""Scrambled word order.
+
+A pair of neighbours that the training essays have c times, and would have E times if shuffled, is evidence of
+log((E + k) / (c + k)) for shuffling. A learner's slips break a few pairs; shuffling breaks most of them.
+"""
+
+import numpy as np
+
+from equimark.core.arrays import Floats, Ints
+from equimark.guards.batch import PER_NAT, as_evidence
+from equimark.guards.check import Case, Check
+
+_PRIOR = 0.4
+_MOST = 2.5
+_SHIFT = 0.0
+
+
+def _evidence(case: Case) -> Ints:
+    words, corpus = case.words, case.corpus
+    counts = corpus.vocabulary.in_training.take(case.entries)
+    pairs, whole = words.runs(2, words.symbols * (counts > 0))
+    counts[counts == 0] = corpus.unshared_words
+    expected = counts * np.roll(counts, 1) / corpus.sizes["words"]
+    nats = np.log((expected + _PRIOR) / (corpus.pairs.count(pairs) + _PRIOR)).clip(-_MOST, _MOST)
+    return as_evidence((nats + _SHIFT) * whole)
+
+
+def _overall(case: Case) -> Floats:
+    return case.words.total(case.once(_evidence)) / PER_NAT / np.sqrt(case.words.lengths)
+
+
+def _in_part(case: Case) -> Floats:
+    return case.words.strongest(case.once(_evidence)) / PER_NAT
+
+
+def _explain(case: Case, essay: int) -> tuple[str, str]:
+    where = case.locate(case.words.stretch(case.once(_evidence), essay), essay)
+    return "scrambled", f"In {where}, the words seem to be in no natural order."
+
+
+CHECKS = (
+    Check("disorder", _overall, _explain, 0.001, 0.5),
+    Check("disorder_in_part", _in_part, _explain, 0.001, 8),
+)

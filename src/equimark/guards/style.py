@@ -1,0 +1,40 @@
+"""Essays unlike any in training, in the ways that scorers reward: long words, and punctuation."""
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.guards.check import Case, Check
+
+_MARKS = np.zeros(0x3100, dtype=bool)
+_MARKS[[ord(mark) for mark in ',;:-("!?.、。،؟।「«']] = True
+_SHRINK = 20
+"""Words added below a rate, so that a very short essay can't be extreme by chance."""
+
+
+def _word_length(case: Case) -> Floats:
+    return case.words.total(case.word_lengths) / (case.words.lengths + _SHRINK / 4)
+
+
+def _punctuation(case: Case) -> Floats:
+    """A row of marks, such as an ellipsis, counts a third for each after the first."""
+    marks = _MARKS.take(case.letters.symbols, mode="clip")
+    firsts = marks & ~(np.roll(marks, 1) & case.letters.past(1))
+    return (2 * case.letters.total(firsts) + case.letters.total(marks)) / 3 / (case.words.lengths + _SHRINK)
+
+
+CHECKS = (
+    Check(
+        "word_length",
+        _word_length,
+        lambda case, essay: ("unusual", "Its words are much longer than those of the training essays."),
+        0.001,
+        2,
+    ),
+    Check(
+        "punctuation",
+        _punctuation,
+        lambda case, essay: ("unusual", "It has much more punctuation than the training essays have."),
+        0.001,
+        0.25,
+    ),
+)

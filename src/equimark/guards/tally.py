@@ -1,0 +1,51 @@
+"""Counts by hash."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from equimark.core.arrays import Bools, Floats, Ints
+from equimark.text.hash_index import places_in
+from equimark.text.ngrams import Hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    hashes: Hashes
+    """Sorted, and all different."""
+    counts: Floats
+
+    @classmethod
+    def of(cls, hashes: Hashes, essays: Ints, fewest_essays: int = 1) -> Self:
+        """Count the hashes that enough different essays have."""
+        keys = np.sort(hashes.astype(np.uint64) << np.uint64(32) | essays.astype(np.uint64))
+        ordered = (keys >> np.uint64(32)).astype(np.uint32)
+        firsts = np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))
+        shared = np.add.reduceat(np.diff(keys, prepend=~keys[:1]) != 0, firsts, dtype=np.int64) >= fewest_essays
+        return cls(ordered[firsts[shared]], np.diff(firsts, append=len(keys))[shared].astype(np.float32))
+
+    def find(self, hashes: Hashes) -> Ints:
+        """Each hash's place here, or −1."""
+        return places_in(self.hashes, hashes)
+
+    def has(self, hashes: Hashes) -> Bools:
+        return self.find(hashes) >= 0
+
+    def count(self, hashes: Hashes) -> Floats:
+        return self._counts_and_zero.take(self.find(hashes))
+
+    @cached_property
+    def _counts_and_zero(self) -> Floats:
+        return np.append(self.counts, np.float32(0))
+
+    def spread_over(self, hashes: Hashes) -> Floats:
+        """The count of each of `hashes`, which are sorted and include all of these, and then a 0."""
+        counts = np.zeros(len(hashes) + 1)
+        counts[np.searchsorted(hashes, self.hashes)] = self.counts
+        return counts
+
+    def parts(self) -> dict[str, NDArray[Any]]:
+        return {"hashes": self.hashes, "counts": self.counts}
