@@ -25,6 +25,4 @@ def normalise(text: str) -> str:
             text = text.replace(mark, plain)
         if not text.isascii():
             return " ".join(text.split())
-    while "  " in text:
-        text = text.replace("  ", " ")
-    return text.strip()
+    return " ".join(filter(None, map(str.strip, text.split("  "))))
