@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from equimark.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from equimark.api import adjust, load, read_essays, read_ratings, train
+    from equimark.api import adjust, crossval, evaluate, load, read_essays, read_ratings, train
     from equimark.core.errors import DataError, EquimarkError, EquimarkWarning, UsageError
     from equimark.core.essays import Essays
     from equimark.core.ratings import Ratings
@@ -33,6 +33,8 @@ __all__ = [
     "Scale",
     "UsageError",
     "adjust",
+    "crossval",
+    "evaluate",
     "load",
     "read_essays",
     "read_ratings",
