@@ -12,9 +12,14 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.files.score_tables import read_score_table
 from equimark.pipeline import adjust as adjusting
 from equimark.pipeline import train as training
 from equimark.pipeline.adjust_panel import Panel
+from equimark.pipeline.crossval import CrossValidation, FoldSettings
+from equimark.pipeline.crossval import crossval as cross_validate
+from equimark.pipeline.evaluate import Evaluation, EvaluationSettings
+from equimark.pipeline.evaluate import evaluate as judge
 from equimark.pipeline.model import Model
 from equimark.pipeline.model_folder import read_model
 from equimark.pipeline.rubric import Rubric
@@ -115,16 +120,55 @@ def train(
     defaults to those that the essays were read with.
     """
     name = None if encoder is None else os.fspath(encoder)
-    traits, groups = (
-        [names] if isinstance(names, str) else None if names is None else list(names) for names in (traits, groups)
-    )
-    options = {"target": target, "scorer": scorer, "encoder": name, "epochs": epochs, "seed": seed, "groups": groups}
-    settings = TrainSettings.make(config, (), traits=traits, **options)
-    if traits is None and not settings.pipeline.traits and isinstance(essays, Essays):
-        settings = TrainSettings.make(config, (), traits=[name for name in essays.scores if name != OVERALL], **options)
+    options = {"target": target, "scorer": scorer, "encoder": name, "epochs": epochs, "seed": seed}
+    settings = _settings(essays, config, traits, groups, options)
     result = training.train(*_for_training(essays, ratings, settings), settings, progress=progress)
     warn_all(result.warnings)
     return result.model
+
+
+def crossval(
+    essays: Essays | Source,
+    ratings: Ratings | Source | None = None,
+    *,
+    folds: int = 5,
+    fold_column: str | None = None,
+    target: str | None = None,
+    scorer: str | None = None,
+    traits: Sequence[str] | None = None,
+    groups: Sequence[str] | None = None,
+    config: Config | None = None,
+    seed: int | None = None,
+    progress: Progress = silent,
+) -> CrossValidation:
+    """Measure a scorer on essays that it hasn't seen: `.predictions`, `.folds`, `.prompts`, `.traits`, `.summary`.
+
+    The arguments are the options of `equimark crossval`. `config` takes any setting of `train`.
+    """
+    settings = _settings(essays, config, traits, groups, {"target": target, "scorer": scorer, "seed": seed})
+    data = _for_training(essays, ratings, settings, [fold_column] if fold_column else [])
+    result = cross_validate(*data, settings, FoldSettings(folds, fold_column), progress=progress)
+    warn_all(result.warnings)
+    return result
+
+
+def evaluate(
+    table: Source,
+    *,
+    machine: str,
+    human: str | Sequence[str],
+    groups: Sequence[str] = (),
+    scale: Scale | str | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Judge any system's scores against human scores: `.agreement`, `.groups`, `.checks`, `.summary`.
+
+    The arguments are the options of `equimark evaluate`.
+    """
+    scores = read_score_table(table, machine, _names(human), _names(groups), scale=scale)
+    result = judge(scores, EvaluationSettings(seed=seed))
+    warn_all([*scores.reading.warnings, *result.warnings])
+    return result
 
 
 def load(folder: str | os.PathLike[str]) -> Model:
@@ -132,8 +176,26 @@ def load(folder: str | os.PathLike[str]) -> Model:
     return read_model(folder)
 
 
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _settings(
+    essays: Essays | Source,
+    config: Config | None,
+    traits: Sequence[str] | None,
+    groups: Sequence[str] | None,
+    options: Mapping[str, object],
+) -> TrainSettings:
+    lists = {name: _names(names) for name, names in (("traits", traits), ("groups", groups)) if names is not None}
+    settings = TrainSettings.make(config, (), **lists, **options)
+    if traits is None and not settings.pipeline.traits and isinstance(essays, Essays):
+        return _settings(essays, config, [str(name) for name in essays.scores if name != OVERALL], groups, options)
+    return settings
+
+
 def _for_training(
-    essays: Essays | Source, ratings: Ratings | Source | None, settings: TrainSettings
+    essays: Essays | Source, ratings: Ratings | Source | None, settings: TrainSettings, also_keep: Sequence[str] = ()
 ) -> tuple[Essays, Ratings | None]:
     """What is not yet read is read with the columns that the settings name."""
     traits, marks = Rubric.parse(settings.pipeline.traits).traits, None
@@ -148,7 +210,7 @@ def _for_training(
         return essays, marks
     keep = [name for name in settings.pipeline.groups if marks is None or marks.kept is None or name not in marks.kept]
     with explain_missing_trait(marks):
-        return read_essays(essays, keep=keep, traits=not_rated(traits, marks)), marks
+        return read_essays(essays, keep=[*keep, *also_keep], traits=not_rated(traits, marks)), marks
 
 
 def _essays(essays: Essays | Source) -> Essays:

@@ -110,8 +110,8 @@ def test_kappas(reference):
     for case in pd.read_csv(reference / "skll_kappa_cases.csv").itertuples():
         sides = [np.array(labels.split(), dtype=float) for labels in (case.y_true, case.y_pred)]
         for pair in (sides, sides[::-1]):
-            assert (agreement.qwk(*pair), agreement.kappa(*pair)) == pytest.approx(
-                (case.quadratic, case.unweighted), abs=1e-6
+            assert (agreement.qwk(*pair), agreement.linear_kappa(*pair), agreement.kappa(*pair)) == pytest.approx(
+                (case.quadratic, case.linear, case.unweighted), abs=1e-6
             )
 
 

@@ -6,6 +6,8 @@ from typer import Option
 from equimark.cli import console
 from equimark.cli.options import Force, TableOptions
 from equimark.cli.training_options import EssaysArgument, RatingsOption, RubricOptions, TrainingOptions
+from equimark.core.errors import EquimarkError
+from equimark.core.wording import listing
 
 if TYPE_CHECKING:
     from equimark.pipeline.train import Training
@@ -41,6 +43,25 @@ def train(
     console.warn(result.warnings)
     console.say_findings(page)
     console.say(f"Wrote the model to {output}. Its report is {output / 'report.html'}")
+    if len(result.mark_next):
+        _write_advice(result, output, force)
+
+
+def _write_advice(training: "Training", model: Path, force: bool) -> None:
+    """Beside the model, whose folder names no essay. The model is written by now, so a failure is only a warning."""
+    from equimark import files
+
+    folder = model.expanduser().resolve()
+    path = folder.parent / f"{folder.name}-mark-next.csv"
+    best = training.mark_next.sort_values("rank", kind="stable")["id"]
+    console.say(f"To improve it, mark these essays next: {listing(best)}.")
+    try:
+        files.check_output(path, force=force, folder=False)
+        files.write_table(training.mark_next, path)
+    except EquimarkError as error:
+        console.warn([f"The list of essays to mark next was not written: {error}"])
+    else:
+        console.say(f"Wrote that list to {path}")
 
 
 def write_training(training: "Training", page: "Page", folder: Path) -> None:

@@ -43,6 +43,17 @@ def kappa(human: ArrayLike, machine: ArrayLike) -> float:
     return float((np.mean(h == m) - chance) / (1 - chance))
 
 
+def linear_kappa(human: ArrayLike, machine: ArrayLike) -> float:
+    """Cohen's kappa with linear weights: 1 − mean |H − M| / the same for essays paired at random."""
+    h, m = _pairs(human, machine)
+    levels = np.unique([h, m])
+    if len(levels) < 2:
+        return math.nan
+    below_h, below_m = (np.searchsorted(np.sort(side), levels[:-1], side="right") / len(h) for side in (h, m))
+    chance = np.diff(levels) @ (below_h * (1 - below_m) + below_m * (1 - below_h))
+    return float(1 - np.mean(np.abs(m - h)) / chance)
+
+
 def within(human: ArrayLike, machine: ArrayLike, distance: float) -> float:
     """The share of pairs at most `distance` apart: exact agreement at 0, adjacent at one step."""
     h, m = _pairs(human, machine)

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Floats, Ints
 from equimark.core.scale import Scale
 from equimark.metrics.agreement import pearson, qwk, rmse
-
-_LEAST_DOUBLE_MARKED = 30
+from equimark.pipeline.labels import Labels
 
 
 def accuracy(scores: pd.DataFrame, human: Floats, scale: Scale) -> dict[str, float]:
@@ -21,14 +20,20 @@ def accuracy(scores: pd.DataFrame, human: Floats, scale: Scale) -> dict[str, flo
     }
 
 
-def against_one_human(scores: pd.DataFrame, marks: Floats, scale: Scale) -> tuple[float, float] | None:
-    """On the essays with two or more human scores: the machine's QWK with one human, and one human's with another."""
-    twice = (~np.isnan(marks)).sum(axis=1) >= 2
-    if twice.sum() < _LEAST_DOUBLE_MARKED:
-        return None
-    first, second = scale.nearest(marks[twice, :2]).T
-    humans = np.r_[first, second]
-    return qwk(humans, np.tile(scores["score"].to_numpy()[twice], 2)), qwk(humans, np.r_[second, first])
+def from_length(labels: Labels, folds: Ints) -> pd.DataFrame:
+    """`score` and `estimate` from the essays' lengths alone, each fitted on the other folds. A scorer should beat it.
+
+    The fourth root of the number of characters is moved to the targets' mean and SD, as a scorer's predictions are.
+    """
+    x, y = np.array([len(text) for text in labels.essays.texts]) ** 0.25, labels.scores
+    estimates = np.empty(len(x))
+    for fold in np.unique(folds):
+        learn = labels.known & (folds != fold)
+        learn = learn if learn.any() else labels.known
+        slope = np.sign(np.nan_to_num(pearson(x[learn], y[learn]))) * y[learn].std() / max(x[learn].std(), 1e-12)
+        estimates[folds == fold] = y[learn].mean() + slope * (x[folds == fold] - x[learn].mean())
+    estimates = np.clip(estimates, labels.scale.minimum, labels.scale.maximum)
+    return pd.DataFrame({"score": labels.scale.nearest(estimates), "estimate": estimates})
 
 
 def coverage(scores: pd.DataFrame, marks: Floats) -> float:

@@ -18,10 +18,12 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.pipeline.accuracy import accuracy, coverage
 from equimark.pipeline.calibration import COLUMNS
+from equimark.pipeline.card import Card, check_groups, make_card, prompt_card
 from equimark.pipeline.folds import Fold, random_folds, run_folds
 from equimark.pipeline.labels import Labeller, Labels, check_traits
 from equimark.pipeline.matching import essay_groups, without_ratings_of
 from equimark.pipeline.model import with_kept
+from equimark.pipeline.notebook import crossval_html
 from equimark.pipeline.rubric import column
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.usable import usable
@@ -53,6 +55,7 @@ class CrossValidation:
     scales: Mapping[str, Scale]
     fits: tuple[dict[str, Any], ...]
     warnings: tuple[str, ...]
+    card: Card
 
     @property
     def prompts(self) -> pd.DataFrame:
@@ -77,6 +80,9 @@ class CrossValidation:
         ]
         return pd.DataFrame(rows)
 
+    def _repr_html_(self) -> str:
+        return crossval_html(self)
+
     @property
     def summary(self) -> dict[str, Any]:
         return {
@@ -93,6 +99,7 @@ class CrossValidation:
                 }
                 for trait, means in self.traits.set_index("trait").to_dict("index").items()
             },
+            "card": self.card,
             "settings": asdict(self.settings),
             "fits": self.fits,
             "warnings": self.warnings,
@@ -121,15 +128,16 @@ def crossval(
     """`workers`, if any, train and score the folds. The raters are always measured here."""
     data = usable(essays, ratings, folding.only_prompts, settings.pipeline.traits)
     essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
+    check_groups(essays, settings.pipeline.groups)
     raw = replace(settings, pipeline=replace(settings.pipeline, target="raw"))
     humans = Labeller(raw, data.rubric).labels(essays, ratings)[0]
-    check_traits(data.rubric, humans)
+    if not folding.only_prompts:
+        check_traits(data.rubric, humans)
     human = _human_columns(humans).reindex(essays.ids)
-    folds = _folds(
-        essays, human["human"].fillna(human["human"].median()).to_numpy(), folding, settings.pipeline.seed, warnings
-    )
+    overall = human["human"].fillna(human["human"].median()).to_numpy()
+    folds = _folds(essays, overall, folding, settings.pipeline.seed, warnings)
     jobs, labeller = list(_jobs(essays, folds, folding, settings)), Labeller(settings, data.rubric)
-    marks, found = [], []
+    marks, found, targets = [], [], {}
 
     def prepared(job: _Job) -> Fold:
         known = without_ratings_of(essays, folds == job.fold, ratings)
@@ -137,6 +145,7 @@ def crossval(
         test = essays.select(job.test)
         marks.append(human[job.test].join(_adjusted(test, humans, labels)).reset_index(drop=True))
         found.append(notes if job.fold == jobs[0].fold else [])
+        targets.update({(p, name): part.kind for p, own in labels.items() for name, part in own.by_trait.items()})
         return Fold(job.name, labels, test, grades)
 
     tables, fits = [], []
@@ -149,9 +158,29 @@ def crossval(
     predictions = _in_input_order(tables, essays, folding)
     scales = {prompt or "": own.scale for prompt, own in humans.items()}
     by_fold, by_trait = _accuracy_by_fold(predictions, humans)
-    return CrossValidation(
-        settings, predictions, by_fold, by_trait, scales, tuple(fits), tuple(dict.fromkeys(warnings))
-    )
+    card = _card(predictions, humans, pd.Series(pd.factorize(folds)[0], essays.ids), targets, settings)
+    unique = tuple(dict.fromkeys(warnings))
+    return CrossValidation(settings, predictions, by_fold, by_trait, scales, tuple(fits), unique, card)
+
+
+def _card(
+    predictions: pd.DataFrame,
+    humans: Mapping[str | None, Labels],
+    folds: "pd.Series[int]",
+    targets: Mapping[tuple[str | None, str], str],
+    settings: TrainSettings,
+) -> Card:
+    """`folds` is by essay ID, and `targets` by prompt and trait."""
+    prompts = []
+    for prompt, labels in humans.items():
+        tested = {trait: _tested(predictions, labels, trait) for trait in labels.by_trait}
+        if len(tested[OVERALL]) > 1:
+            card = prompt_card(prompt, labels, tested, folds[labels.essays.ids].to_numpy(), settings.pipeline)
+            for trait, part in {OVERALL: card, **card["traits"]}.items():
+                part["target"] = targets[prompt, trait]
+            prompts.append(card)
+    tested_by = "Each essay was scored by a model trained on the other folds; the figures pool the test folds."
+    return make_card(prompts, settings.pipeline, tested_by, settings.pipeline.guards)
 
 
 def _in_input_order(tables: list[pd.DataFrame], essays: Essays, folding: FoldSettings) -> pd.DataFrame:
@@ -232,8 +261,8 @@ def _accuracy_by_fold(
     rows = []
     for prompt, labels in humans.items():
         for trait, own in labels.by_trait.items():
-            scored = of_trait(predictions[predictions["prompt"] == (prompt or "")], trait)
-            marks = own.marks[pd.Index(own.essays.ids).get_indexer(pd.Index(scored["id"]))]
+            scored = _tested(predictions, labels, trait)
+            marks = own.marks[scored.index]
             for fold in sorted(scored["fold"].unique(), key=lambda name: (len(name), name)):
                 part = scored[in_fold := (scored["fold"] == fold).to_numpy()]
                 row = {"trait": trait, "prompt": prompt or "", "fold": fold, "n": len(part)}
@@ -249,8 +278,9 @@ def _accuracy_by_fold(
     return by_fold.drop(columns="trait"), pd.DataFrame(traits) if traits else by_fold[:0]
 
 
-def of_trait(predictions: pd.DataFrame, trait: str) -> pd.DataFrame:
-    """The essays that have a machine's and a human's score for a trait, with its columns named as the overall score's."""
+def _tested(predictions: pd.DataFrame, labels: Labels, trait: str) -> pd.DataFrame:
+    """By position in the labels: the essays with both scores for a trait, in columns named as the overall score's."""
     names = {column(name, trait): name for name in (*COLUMNS, "human", "human_adjusted")}
-    table = predictions.reindex(columns=["id", "fold", *names]).rename(columns=names)
-    return table.dropna(subset=["estimate", "human"])
+    table = predictions.reindex(columns=["fold", *names]).rename(columns=names)
+    table.index = pd.Index(pd.Index(labels.essays.ids).get_indexer(pd.Index(predictions["id"])))
+    return table[table.index >= 0].dropna(subset=["estimate", "human"])

@@ -22,7 +22,7 @@ from equimark.pipeline.notebook import evaluation_html
 from equimark.pipeline.verdict import SMALL_GROUP, Check, checks
 
 HEADLINE = ("qwk", "pearson", "rmse", "smd", "prmse")
-_COMPARED = ("qwk", "pearson", "kappa", "exact", "adjacent", "smd")
+_COMPARED = ("qwk", "pearson", "kappa", "linear_kappa", "exact", "adjacent", "smd")
 _MOST_GROUPS, _MOST_LEVELS = 1000, 201
 
 
@@ -32,6 +32,8 @@ class EvaluationSettings:
     """How far beyond the scale, in steps, a trimmed score may lie."""
     drop_zeros: bool = False
     seed: int = 0
+    resamples: int = 1000
+    """For the bootstrap; large tables get fewer."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.trim < math.inf:
@@ -72,9 +74,10 @@ class Evaluation:
 
     @property
     def undefined(self) -> dict[str, str]:
-        """Why a headline figure has no value."""
+        """Why a figure of the machine column as given has no value."""
         given, constant = self.agreement.iloc[0], "human" if np.ptp(self.scores["human"]) == 0 else "machine"
-        reasons = dict.fromkeys(HEADLINE, f"every {constant} score is the same")
+        reasons = dict.fromkeys((*HEADLINE, "r2"), f"every {constant} score is the same")
+        reasons |= dict.fromkeys(("kappa", "linear_kappa"), "every score is on the same level")
         reasons["prmse"] = (
             "the essays differ no more than the humans who score one essay do"
             if given["n_double_scored"]
@@ -134,10 +137,11 @@ def evaluate(
     if twice.sum() > 1:
         humans = _figures(human[twice], second[twice], scale) | {"smd": agreement.smd(human, second, pooled=True)}
     rows = {form: _with_humans(table.humans, scores[form].to_numpy(), scale, humans) for form in scores.columns[1:]}
-    intervals = {
-        form: _bootstrap(table.humans, scores[form].to_numpy(), settings.seed, progress)
-        for form in ("raw", scores.columns[-2])
-    }
+    intervals, judged = {"raw": _bootstrap(table.humans, table.machine, settings, progress)}, scores.columns[-2]
+    same = np.array_equal(scores[judged], table.machine)
+    intervals[judged] = (
+        intervals["raw"] if same else _bootstrap(table.humans, scores[judged].to_numpy(), settings, progress)
+    )
     by_form = pd.DataFrame.from_dict(rows, orient="index")
     return Evaluation(
         scale, table.reading, scores, by_form, humans, intervals, *_by_group(table, scores, scale), tuple(warnings)
@@ -192,6 +196,7 @@ def _figures(human: Floats, machine: Floats, scale: Scale) -> dict[str, float]:
         "smd": agreement.smd(human, machine),
         "r2": agreement.r2(human, machine),
         "kappa": agreement.kappa(level(human), level(machine)),
+        "linear_kappa": agreement.linear_kappa(level(human), level(machine)),
         "exact": agreement.within(human, machine, 0),
         "adjacent": agreement.within(human, machine, scale.step),
         **{f"{side}_mean": values.mean() for side, values in sides.items()},
@@ -208,9 +213,11 @@ def _with_humans(marks: Floats, machine: Floats, scale: Scale, humans: Mapping[s
     return figures | {f"degradation_{name}": figures[name] - humans.get(name, math.nan) for name in _COMPARED}
 
 
-def _bootstrap(marks: Floats, machine: Floats, seed: int, progress: Progress) -> dict[str, tuple[float, float]]:
-    rng, draws = np.random.default_rng(seed), []
-    for _ in track(range(int(np.clip(20_000_000 // len(machine), 100, 1000))), "bootstrapping", progress):
+def _bootstrap(
+    marks: Floats, machine: Floats, settings: EvaluationSettings, progress: Progress
+) -> dict[str, tuple[float, float]]:
+    rng, draws = np.random.default_rng(settings.seed), []
+    for _ in track(range(int(np.clip(20_000_000 // len(machine), 100, settings.resamples))), "bootstrapping", progress):
         rows = rng.integers(len(machine), size=len(machine))
         humans, m = marks[rows], machine[rows]
         simple = [
@@ -236,7 +243,7 @@ def _by_group(table: ScoreTable, scores: pd.DataFrame, scale: Scale) -> tuple[pd
             rows.append(
                 {"column": column, "group": name, "small": bool(own.sum() < SMALL_GROUP)}
                 | _figures(human[own], trimmed[own], scale)
-                | {name: levels[name] for name in ("kappa", "exact", "adjacent")}
+                | {name: levels[name] for name in ("kappa", "linear_kappa", "exact", "adjacent")}
                 | {"prmse": prmse(table.humans[own], trimmed[own])["prmse"]}
                 | {"dsm": differences[own].mean(), "dsm_se": pd.Series(differences[own]).sem()}
             )

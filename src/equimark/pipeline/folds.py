@@ -92,7 +92,7 @@ def _run(fold: Fold, settings: TrainSettings, progress: Progress, checkpoints: P
 
 
 def _run_apart(fold: Fold, settings: TrainSettings, place: Path | None) -> dict[str, Any]:
-    """Beside other folds, so a network's checkpoints need a folder of their own. Another machine may lack its parent."""
+    """Beside other folds, a network's checkpoints need a folder of their own. Another machine may lack its parent."""
     if place is None or not os.access(place.parent.parent, os.W_OK):
         return _run(fold, settings, silent, None)
     with resumable(place) as checkpoints:

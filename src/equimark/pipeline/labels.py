@@ -186,7 +186,7 @@ def check_traits(rubric: Rubric, labels: Mapping[str | None, Labels]) -> None:
     """A trait may be missing on some prompts, but not on all."""
     for trait in rubric.traits:
         if not any(trait in own.traits for own in labels.values()):
-            cause = f"the trait {trait} can't be learned: it needs {LEAST_ESSAYS} essays on one prompt, with marks that differ"
+            cause = f"the trait {trait} can't be learned: it needs {LEAST_ESSAYS} essays on a prompt, marked unequally"
             raise DataError(cause, next(iter(labels.values())).essays.reading.source)
 
 

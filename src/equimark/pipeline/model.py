@@ -19,6 +19,7 @@ from equimark.core.progress import Progress, silent
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.pipeline.explain import Explanation, explain
+from equimark.pipeline.notebook import model_html
 from equimark.pipeline.prompt_model import PromptModel
 from equimark.pipeline.review import Budget
 from equimark.pipeline.rows import Extras, Rows, score_rows
@@ -65,7 +66,7 @@ class Model:
         `low` to `high` is a 90% interval for the score that one human would give. An essay that can't be scored
         has a flag and no score. `grades`, such as "B=3.5,A=4.5", adds a `grade` column. `review_budget`, such as
         "20%" or 30, ranks the essays for review; `duplicates` names each essay's near-copy; `explain` says what moved
-        each score. Without the first two of those, a row depends on its own essay alone.
+        each score. Without `review_budget` and `duplicates`, a row depends on its own essay alone.
         """
         extras = Extras(None if grades is None else Grades.parse(grades), explain, duplicates)
         second = SecondPass(None if review_budget is None else Budget.parse(review_budget))
@@ -89,6 +90,31 @@ class Model:
         if prompt not in self._prompts or not has_words(text):
             return None
         return explain(self._prompts[prompt], text, slow=self._is_slow)
+
+    def gradebook(
+        self,
+        scores: pd.DataFrame | str | os.PathLike[str],
+        marks: pd.DataFrame | Mapping[str, str | float] | str | os.PathLike[str] | None = None,
+        *,
+        grades: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        options: files.ReadOptions | None = None,
+    ) -> pd.DataFrame:
+        """Each essay's final `score` and its `source`, from this model's `scores` and the marks that humans gave.
+
+        `marks` is a table, or a dictionary by ID; without it they are taken from the column `human_mark` of `scores`.
+        """
+        from equimark.pipeline.gradebook import gradebook
+
+        book = gradebook(scores, marks, scales=self.scales, grades=grades, columns=columns, options=options)
+        warn_all([*book.reading.warnings, *book.warnings])
+        return book.table
+
+    def mark_next(self, essays: Essays | pd.DataFrame | str | os.PathLike[str], n: int = 20) -> pd.DataFrame:
+        """Of these unmarked essays, the `n` per prompt whose marks would teach the scorer most: `rank`, `id`."""
+        from equimark.pipeline.advice import requested
+
+        return requested(self, essays if isinstance(essays, Essays) else files.read_essays(essays, scored=False), n)
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the model folder, whole or not at all. `force` replaces one that Equimark wrote."""
@@ -132,6 +158,9 @@ class Model:
         with tempfile.TemporaryDirectory() as folder:
             write_model(self, Path(folder))
             return _unpacked, ({path.name: path.read_bytes() for path in Path(folder).iterdir()},)
+
+    def _repr_html_(self) -> str:
+        return model_html(self)
 
     def __repr__(self) -> str:
         scales = [("" if prompt is None else f"{prompt}: ") + str(scale) for prompt, scale in self.scales.items()]

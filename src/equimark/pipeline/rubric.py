@@ -26,7 +26,7 @@ class Rubric:
 
     @classmethod
     def parse(cls, wishes: Sequence[str]) -> Self:
-        """Each is `NAME`, `NAME=MIN:MAX[:STEP]` or `NAME@PROMPT=MIN:MAX[:STEP]`. The name `score` is the overall score."""
+        """Each is `NAME`, `NAME=MIN:MAX[:STEP]` or `NAME@PROMPT=MIN:MAX[:STEP]`. `score` is the overall score."""
         names, scales = [], {}
         for wish in wishes:
             found = _DECLARED.fullmatch(wish)

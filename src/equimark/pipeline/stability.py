@@ -93,6 +93,7 @@ def stability(
         raise UsageError("stability compares the targets adjusted and raw itself; leave out --target")
     if settings.pipeline.traits or settings.pipeline.overall_from_traits:
         raise UsageError("stability takes the overall score alone; leave out the traits")
+    settings = replace(settings, pipeline=replace(settings.pipeline, guards=False))  # no flag is looked at
     data = usable(essays, ratings, prompts)
     essays, warnings = data.essays, (*data.left_out, *data.warnings)
     (prompt, ratings), *others = ratings_by_prompt(essays, data.ratings or ratings).items()

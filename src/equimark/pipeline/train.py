@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,13 @@ import pandas as pd
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
-from equimark.core.progress import Progress, silent, within
+from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
 from equimark.guards.screen import Guards
-from equimark.pipeline.accuracy import accuracy, against_one_human
+from equimark.pipeline.accuracy import accuracy
+from equimark.pipeline.advice import batch_size, mark_next, more_marks
 from equimark.pipeline.calibration import WEAK, Calibration
+from equimark.pipeline.card import Card, check_groups, make_card, prompt_card
 from equimark.pipeline.labels import Labeller, Labels, check_traits
 from equimark.pipeline.matching import on_prompt
 from equimark.pipeline.model import Model
@@ -24,6 +27,8 @@ from equimark.pipeline.training_set import Readout, from_traits, training_set
 from equimark.pipeline.usable import LEAST_ESSAYS, check_enough, usable
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Run
+
+_BASELINE_FOLDS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,8 @@ class PromptTraining:
     held_out: pd.DataFrame
     """By position, the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
     traits: Mapping[str, "PromptTraining"] = field(default_factory=dict)
+    more_marks: Mapping[str, Any] | None = None
+    """See `advice.more_marks`."""
 
     @property
     def by_trait(self) -> dict[str, "PromptTraining"]:
@@ -44,10 +51,6 @@ class PromptTraining:
     @property
     def accuracy(self) -> dict[str, float]:
         return accuracy(self.held_out, self.held_out["human"].to_numpy(), self.labels.scale)
-
-    @property
-    def against_one_human(self) -> tuple[float, float] | None:
-        return against_one_human(self.held_out, self.labels.marks[self.held_out.index], self.labels.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,8 @@ class Training:
     naming_essays: tuple[str, ...] = ()
     """Those of the warnings that must stay out of the model folder."""
     n_left_out: int = 0
+    mark_next: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The unmarked essays that would teach most; see `advice.mark_next`. It must stay out of the model folder too."""
 
 
 def train(
@@ -70,14 +75,19 @@ def train(
     checkpoints: Path | None = None,
 ) -> Training:
     data = usable(essays, ratings, traits=settings.pipeline.traits)
+    check_groups(data.essays, settings.pipeline.groups)
     labels, warnings = Labeller(settings, data.rubric, progress).labels(data.essays, data.ratings)
     check_traits(data.rubric, labels)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
     every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
-    return replace(training, warnings=every, naming_essays=data.left_out, n_left_out=len(essays) - len(data.essays))
+    model = replace(training.model, _about={**training.model._about, "card": _card(training, progress)})
+    unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
+    advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
+    return Training(model, settings, training.prompts, every, data.left_out, len(unmarked), advice)
 
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
+    """Without the card and the advice, which a fold of an experiment doesn't need."""
     if settings.pipeline.overall_from_traits and not settings.pipeline.traits:
         raise UsageError("to derive the overall score from traits, name them with --trait")
     for prompt, own in labels.items():
@@ -133,16 +143,18 @@ def _fit(
                     f"The overall score{on_prompt(prompt)} is predicted directly, because under {LEAST_ESSAYS} "
                     "held-out essays have it and all of the prompt's traits."
                 )
+        curve = {size: values[rows] for size, values in fitted.learning_curve.items()}
+        advice = more_marks(data.targets.measurements()[0][rows, 0], curve, len(own.essays) / len(data.texts))
         traits = {}
         for name, part in replace(own, fit=fitted.raters or own.fit).by_trait.items():
             if (known := part.known & ~np.isnan(predictions[name])).sum() >= 2:
                 traits[name] = _calibrate(part, fitted, readout[name], np.where(known, predictions[name], np.nan), run)
             elif name == OVERALL:
-                cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; it needs more marked essays"
+                cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; mark more of them"
                 raise DataError(cause, own.essays.reading.source)
             else:
                 warnings.append(f"The trait {name} is not scored{on_prompt(prompt)}: too few held-out essays have it.")
-        prompts[prompt] = replace(traits.pop(OVERALL), labels=own, traits=traits)
+        prompts[prompt] = replace(traits.pop(OVERALL), labels=own, traits=traits, more_marks=advice)
     return prompts
 
 
@@ -160,6 +172,23 @@ def _prompt_model(own: PromptTraining, settings: TrainSettings) -> PromptModel:
         tasks = [text for text in dict.fromkeys(essays.table.get("prompt_text", ())) if text]
         guards = Guards.fit(essays.texts, tasks, settings.pipeline.seed)
     return PromptModel(own.fitted.scorer, {name: part.calibration for name, part in own.by_trait.items()}, guards)
+
+
+def _card(training: Training, progress: Progress) -> Card:
+    settings, prompts = training.settings.pipeline, []
+    for prompt, own in track(list(training.prompts.items()), "writing the model card", progress):
+        tested = {name: part.held_out for name, part in own.by_trait.items()}
+        folds = np.random.default_rng(settings.seed).permutation(len(own.labels.essays)) % _BASELINE_FOLDS
+        prompts.append(prompt_card(prompt, own.labels, tested, folds, settings) | {"more_marks": own.more_marks})
+    tested_by = (
+        "Tested on the dev split, which also chose the epoch, so the figures are a little flattering."
+        if any(own.fitted.history for own in training.prompts.values())
+        else "Each training essay was scored by a scorer that didn't learn from it."
+    )
+    guarded = all(own.guards and own.guards.limits for own in training.model._prompts.values())
+    return make_card(
+        prompts, settings, f"{tested_by} The rescaling and the intervals were set on those scores.", guarded
+    )
 
 
 def _weak_scorers(training: Training) -> list[str]:

@@ -33,6 +33,8 @@ def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (),
     """`prompts`, if any, are the only ones wanted. `traits` are as `Rubric.parse` reads them."""
     warnings: list[str] = []
     rubric = Rubric.parse(traits)
+    # As Python's own strings, the texts are shared by every selection. Arrow would copy them for each.
+    essays = replace(essays, table=essays.table.astype({"text": object}))
     if ratings is not None:
         essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(rubric.traits)), ratings)
     elif OVERALL not in essays.scores and not rubric.traits:

@@ -2,9 +2,16 @@
 
 from equimark.core.wording import count
 from equimark.pipeline.crossval import CrossValidation
-from equimark.report.page import Finding, Page, Section
+from equimark.report.card import card_findings, card_sections
+from equimark.report.page import Finding, Page, Section, Table
 from equimark.report.scorer_charts import loss_curves, machine_against_human
-from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
+from equimark.report.scorer_findings import (
+    HEADINGS,
+    accuracy_table,
+    agreement_finding,
+    settings_section,
+    warning_findings,
+)
 
 _SMALL_FOLD = 15
 
@@ -25,7 +32,11 @@ def crossval_page(result: CrossValidation) -> Page:
         definitions += " The “adjusted” columns compare with rater-adjusted scores, the others with the mean raw mark."
     by_fold = accuracy_table(folds, definitions)
     by_prompt = accuracy_table(prompts, "Each prompt's mean over its folds.")
-    sections.append(Section("Accuracy", (by_prompt, by_fold) if len(folds) > len(prompts) else (by_fold,)))
+    tables = [by_prompt, by_fold] if len(folds) > len(prompts) else [by_fold]
+    if len(result.trait_folds):
+        traits = result.traits.rename(columns=HEADINGS)
+        tables.insert(1, Table(traits, "Each trait's mean over its folds, and then over its prompts.", digits=3))
+    sections += [*card_sections(result.card), Section("Accuracy", tuple(tables))]
     chosen = [{"prompt": fit["prompt"], "fold": fit["fold"], **fit["chosen"]} for fit in result.fits]
     sections.append(settings_section(result.settings, chosen))
 
@@ -38,8 +49,7 @@ def crossval_page(result: CrossValidation) -> Page:
 
 
 def _findings(result: CrossValidation) -> list[Finding]:
-    prompts, covered = result.prompts, result.prompts["coverage"].mean()
-    small = result.folds["n"].min() < _SMALL_FOLD
+    prompts, small = result.prompts, result.folds["n"].min() < _SMALL_FOLD
     findings = [agreement_finding(result.pooled if small else prompts, "the human scores")]
     if small:
         headline = f"Some folds have under {_SMALL_FOLD} essays, so that figure pools all folds."
@@ -63,11 +73,4 @@ def _findings(result: CrossValidation) -> list[Finding]:
                 f"{worst['prompt']} ({worst['qwk']:z.3f})."
             )
         )
-    findings.append(
-        Finding(
-            f"The 90% intervals held {covered:.0%} of the human scores.",
-            "An interval is meant for the score that one human would give.",
-            "plain" if covered >= 0.85 else "warning",
-        )
-    )
-    return findings
+    return [*findings, *card_findings(result.card)]

@@ -1,6 +1,7 @@
 """The report of `equimark evaluate`."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,20 @@ from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
 from equimark.pipeline.evaluate import HEADLINE, Evaluation
-from equimark.pipeline.verdict import MOST_DSM, SMALL_GROUP
+from equimark.pipeline.verdict import MOST_DSM, SMALL_GROUP, Check
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.scorer_charts import machine_against_human
 from equimark.report.scorer_findings import HEADINGS, warning_findings
 
-_NAMES = HEADINGS | {"smd": "SMD", "prmse": "PRMSE", "kappa": "Kappa", "adjacent": "Within one level", "dsm": "DSM"}
+_NAMES = HEADINGS | {
+    "smd": "SMD",
+    "prmse": "PRMSE",
+    "kappa": "Kappa",
+    "linear_kappa": "Linear kappa",
+    "adjacent": "Within one level",
+    "dsm": "DSM",
+}
 _FORMS = {"raw": "as given", "scale": "rescaled", "trim": "trimmed", "round": "rounded"}
 _TESTS = {
     "accuracy": "The size of the errors",
@@ -32,9 +40,10 @@ def evaluation_page(result: Evaluation) -> Page:
     sections = [Section("Machine against human", (plot,))]
     if len(result.groups):
         sections.append(Section("Groups", (_dsm_chart(result.groups),)))
-    sections += [Section("The customary thresholds", (_checks(result),)), Section("Agreement", _agreement(result))]
+    checks = checks_table(pd.DataFrame(result.checks), f"the machine's scores {_in_words(result.judged)}")
+    sections += [Section("The customary thresholds", (checks,)), Section("Agreement", _agreement(result))]
     if len(result.groups):
-        sections.append(Section("Agreement and fairness by group", _groups(result)))
+        sections.append(Section("Agreement and fairness by group", group_tables(result.groups, result.fairness)))
     if result.reading.left_out:
         rows = pd.DataFrame([vars(row) for row in result.reading.left_out]).rename(columns=str.capitalize)
         sections.append(Section("Left out", (Table(rows, max_rows=20),)))
@@ -44,26 +53,24 @@ def evaluation_page(result: Evaluation) -> Page:
     return Page("Evaluation of machine scores", subtitle, findings, tuple(sections))
 
 
-def _findings(result: Evaluation) -> list[Finding]:
-    checks, figures = result.checks, result.agreement.to_dict("index")[result.judged]
+def verdict_finding(checks: Sequence[Check]) -> Finding:
     failed = [
         f"{check.name} is {check.value:z.2f} (wanted: {check.threshold})" for check in checks if check.passed is False
     ]
     untested = [check.name for check in checks if check.passed is None]
     n_tested = len(checks) - len(untested)
-    caveat = f" These data can't test: {listing(untested)}." if untested else ""
+    caveat = f" These data can't test: {listing(untested, 3)}." if untested else ""
     if failed:
-        verdict = Finding(
-            f"The scores miss {len(failed)} of {n_tested} customary thresholds.",
-            f"{listing(failed)}.{caveat}",
-            "warning",
-        )
-    elif n_tested:
+        headline = f"The scores miss {len(failed)} of {n_tested} customary thresholds."
+        return Finding(headline, f"{listing(failed)}.{caveat}", "warning")
+    if n_tested:
         headline = f"The scores meet all {n_tested} customary thresholds{' that could be tested' if untested else ''}."
-        verdict = Finding(headline, f"That shows agreement with humans, not that the scores are valid.{caveat}", "good")
-    else:
-        verdict = Finding("These scores can't be judged.", caveat.strip(), "warning")
-    findings = [verdict]
+        return Finding(headline, f"That shows agreement with humans, not that the scores are valid.{caveat}", "good")
+    return Finding("These scores can't be judged.", caveat.strip(), "warning")
+
+
+def _findings(result: Evaluation) -> list[Finding]:
+    findings, figures = [verdict_finding(result.checks)], result.agreement.to_dict("index")[result.judged]
     if not math.isnan(figures["qwk"]):
         low, high = result.intervals[result.judged]["qwk"]
         humans = result.humans.get("qwk", math.nan)
@@ -78,12 +85,14 @@ def _findings(result: Evaluation) -> list[Finding]:
             )
         )
     if len(result.fairness):
-        findings.append(_fairness_finding(result))
-    return findings + [Finding(f"{_NAMES[name]} is undefined: {why}.") for name, why in result.undefined.items()]
+        findings.append(fairness_finding(result.fairness, result.groups))
+    return findings + [
+        Finding(f"{_NAMES[name]} is undefined: {why}.") for name, why in result.undefined.items() if name in HEADLINE
+    ]
 
 
-def _fairness_finding(result: Evaluation) -> Finding:
-    tests, small = result.fairness.dropna(subset="p"), int(result.groups["small"].sum())
+def fairness_finding(fairness: pd.DataFrame, groups: pd.DataFrame) -> Finding:
+    tests, small = fairness.dropna(subset="p"), int(groups["small"].sum())
     detail = (
         f"{count(small, 'group has', 'groups have')} under {SMALL_GROUP} essays, too few to judge." if small else ""
     )
@@ -119,11 +128,12 @@ def _in_words(form: str) -> str:
     return ", ".join(_FORMS[part] for part in form.replace("raw_", "").split("_"))
 
 
-def _checks(result: Evaluation) -> Table:
-    outcomes = {True: "met", False: "missed", None: "can't be tested"}
-    rows = [(check.name, check.value, check.threshold, outcomes[check.passed]) for check in result.checks]
-    caption = f"Of Williamson, Xi & Breyer (2012), for the machine's scores {_in_words(result.judged)}."
-    return Table(pd.DataFrame(rows, columns=["Check", "Value", "Threshold", "Outcome"]), caption, digits=3)
+def checks_table(checks: pd.DataFrame, judged: str) -> Table:
+    """`checks` has the fields of `Check`, perhaps after other columns."""
+    outcomes = checks["passed"].map({True: "met", False: "missed"}).fillna("can't be tested")
+    headings = {"name": "Check", "value": "Value", "threshold": "Threshold", "passed": "Outcome"}
+    table = checks.assign(passed=outcomes).rename(columns=headings)
+    return Table(table, f"Of Williamson, Xi & Breyer (2012), for {judged}.", digits=3, max_rows=200)
 
 
 def _agreement(result: Evaluation) -> tuple[Block, ...]:
@@ -131,7 +141,7 @@ def _agreement(result: Evaluation) -> tuple[Block, ...]:
     forms.loc[~result.agreement.index.str.endswith("round"), ["exact", "adjacent"]] = np.nan
     if result.humans:
         forms = pd.concat([forms, pd.DataFrame([dict(result.humans)], index=["Second human"])])
-    table = forms[["n", *HEADLINE, "kappa", "exact", "adjacent"]].rename(columns=_NAMES)
+    table = forms[["n", *HEADLINE, "kappa", "linear_kappa", "exact", "adjacent"]].rename(columns=_NAMES)
     ends = result.intervals[result.judged]
     intervals = {_NAMES[name]: ends[name] for name in HEADLINE}
     blocks: list[Block] = [
@@ -148,12 +158,13 @@ def _agreement(result: Evaluation) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
-def _groups(result: Evaluation) -> tuple[Block, ...]:
-    groups = result.groups.assign(group=result.groups["group"] + np.where(result.groups["small"], " (small)", ""))
-    table = groups[["column", "group", "n", "dsm", *HEADLINE, "exact"]]
-    tests = result.fairness.assign(test=result.fairness["test"].map(_TESTS))
-    headings = ["Column", "Does the group predict", "Gain in adjusted R²", "p"]
+def group_tables(groups: pd.DataFrame, fairness: pd.DataFrame) -> tuple[Block, ...]:
+    """From those tables of an `Evaluation`, perhaps with a column `Prompt`."""
+    groups = groups.assign(group=groups["group"] + np.where(groups["small"], " (small)", ""))
+    table = groups.filter(["Prompt", "column", "group", "n", "dsm", *HEADLINE, "exact"])
+    headings = {"column": "Column", "group": "Group", "test": "Does the group predict", "r2": "Gain in adjusted R²"}
+    tests = fairness.assign(test=fairness["test"].map(_TESTS))
     return (
-        Table(table.rename(columns=_NAMES | {"column": "Column", "group": "Group"}), digits=3),
-        Table(tests.set_axis(headings, axis="columns"), "RSMTool's three fairness tests.", digits=3),
+        Table(table.rename(columns=_NAMES | headings), digits=3, max_rows=200),
+        Table(tests.rename(columns=headings), "RSMTool's three fairness tests.", digits=3),
     )

@@ -14,6 +14,7 @@ from equimark.report.raters.findings import warning_finding
 
 HEADINGS = {
     "prompt": "Prompt",
+    "trait": "Trait",
     "fold": "Fold",
     "n": "Essays",
     "qwk": "QWK",
@@ -48,13 +49,6 @@ def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
         rest = " ".join(finding.headline for finding in findings[most:])
         findings[most:] = [Finding(f"{len(findings) - most} more warnings.", rest, "warning")]
     return findings
-
-
-LIMITS = Finding(
-    "The scorer doesn't understand essays, so a person should check any score that matters.",
-    "It has learned which features of a text go with high marks for this task, length among them. It can't check "
-    "facts or reasoning, padding can fool it, and it is unreliable on another task or another kind of writer.",
-)
 
 
 def accuracy_table(frame: pd.DataFrame, caption: str) -> Table:

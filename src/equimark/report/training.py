@@ -10,13 +10,14 @@ from equimark.pipeline.adjust import with_grades
 from equimark.pipeline.train import Training
 from equimark.raters import RaterFit
 from equimark.raters.analysis import analyse_fit
+from equimark.report.advice import advice_findings, advice_sections
+from equimark.report.card import card_findings, card_sections, limits_finding
 from equimark.report.page import Finding, Page, Section
 from equimark.report.raters import figures
 from equimark.report.raters.findings import findings as rater_findings
 from equimark.report.raters.text_link import link_findings
 from equimark.report.scorer_charts import loss_curves, machine_against_human
 from equimark.report.scorer_findings import (
-    LIMITS,
     accuracy_table,
     agreement_finding,
     settings_section,
@@ -27,7 +28,7 @@ _MOST_RATER_MODELS = 4
 
 
 def training_page(training: Training, grades: Grades | None = None) -> Page:
-    prompts, scorer = training.prompts, training.settings.pipeline.scorer
+    prompts, scorer, card = training.prompts, training.settings.pipeline.scorer, training.model.card
     kinds = {own.labels.kind for own in prompts.values()}
     human = "Rater-adjusted score" if "raw" not in kinds else "Human score"
     accuracy = pd.DataFrame([{"prompt": p or "", "n": len(own.held_out), **own.accuracy} for p, own in prompts.items()])
@@ -38,23 +39,17 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     fits = {id(own.fitted): (prompt, own.fitted) for prompt, own in prompts.items()}.values()
     if histories := [fitted.history for _, fitted in fits if fitted.history]:
         sections.append(Section("Training", (loss_curves(histories),)))
-    how = (
-        "On the dev split, which also chose the epoch, so these figures are a little flattering."
-        if histories
-        else "Each essay is judged by a scorer that didn't learn from it."
-    )
-    sections.append(
-        Section("Accuracy", (accuracy_table(accuracy, f"{how} `equimark crossval` is the stricter test."),))
-    )
+    sections += [*advice_sections(training), *card_sections(card)]
+    sections.append(Section("Accuracy", (accuracy_table(accuracy, "`equimark crossval` is the stricter test."),)))
     sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
 
     findings = [
         agreement_finding(accuracy, f"the {human.lower()}s"),
         *warning_findings(warning for warning in training.warnings if warning not in training.naming_essays),
-        *_human_findings(training),
+        *card_findings(card),
+        *advice_findings(training),
         *about_raters,
-        _interval_finding(training),
-        LIMITS,
+        limits_finding(card),
     ]
     first = next(iter(prompts.values())).labels
     essays = count(sum(len(own.labels.essays) for own in prompts.values()), "essay")
@@ -63,29 +58,6 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     if training.n_left_out:
         subtitle += f" {count(training.n_left_out, 'more essay')} had no mark or no text."
     return Page("Trained scorer", subtitle, tuple(findings), tuple(sections))
-
-
-def _human_findings(training: Training) -> list[Finding]:
-    pairs = list(filter(None, (own.against_one_human for own in training.prompts.values())))
-    if not pairs:
-        return []
-    machine, human = pd.DataFrame(pairs).fillna(0).mean()
-    verdict = (
-        "better than" if machine > human + 0.03 else "worse than" if machine < human - 0.03 else "about as well as"
-    )
-    headline = f"It agrees with one rater {verdict} another rater does: QWK {machine:z.2f} against {human:z.2f}."
-    return [Finding(headline, "On the essays that two people marked.", "warning" if machine < human - 0.1 else "plain")]
-
-
-def _interval_finding(training: Training) -> Finding:
-    widths = [(own.held_out["high"] - own.held_out["low"]).mean() for own in training.prompts.values()]
-    narrowest, widest = (f"{width:.2g}" if width < 10 else f"{width:.0f}" for width in (min(widths), max(widths)))
-    span = narrowest if narrowest == widest else f"{narrowest} to {widest}"
-    return Finding(
-        f"Each score comes with an interval about {span} points wide.",
-        "Nine times in ten, one human's score would fall inside it. That covers the scorer's error and the "
-        "differences between humans.",
-    )
 
 
 def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], list[Section]]:
