@@ -30,6 +30,7 @@ def score(
     from equimark import files
     from equimark.pipeline import pile
     from equimark.pipeline.model_folder import MANIFEST, read_model
+    from equimark.pipeline.resume import resume_folder
     from equimark.pipeline.review import Budget
     from equimark.pipeline.rows import Extras
     from equimark.pipeline.workers import open_workers
@@ -44,8 +45,12 @@ def score(
     jobs, batches = workers.jobs, tables.iter_essays(essays)
     if jobs is None and workers.scheduler is None:
         jobs, batches = pile.enough_jobs(job, batches)
-    with open_workers(jobs, workers.scheduler, shared=job.model) as pool, console.progress_bars() as progress:
-        outcome = pile.score_pile(job, batches, pool, progress)
+    try:
+        with open_workers(jobs, workers.scheduler, shared=job.model) as pool, console.progress_bars() as progress:
+            outcome = pile.score_pile(job, batches, pool, progress)
+    finally:
+        if (left := resume_folder(output)).exists():
+            console.note(f"The scores so far are kept in {left}; the same command will go on from there.")
     console.warn(outcome.warnings)
     _summarise(outcome, output, duplicates)
 

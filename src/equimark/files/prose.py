@@ -14,6 +14,8 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u2e80-\u30ff\u3400-\u9fff\uf900-\ufaff\uf
 
 def normalise(text: str) -> str:
     """NFC, no invisible characters, single spaces, and one line break between paragraphs."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split()) if "  " in text else text.strip()
     text = _INVISIBLE.sub("", text)
     if not text.isascii():
         text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)

@@ -33,7 +33,7 @@ def connect(address: str, key: str, packed: bytes) -> Iterator[Workers]:
     with _client(address) as client:
         try:
             _deliver(client, address, _Delivery(key, packed))
-            yield Workers(key, functools.partial(_submit, client, address), _counter(client))
+            yield Workers(key, functools.partial(_submit, client, address), _counter(client, address))
         finally:
             if client.status == "running":
                 with suppress(OSError, KeyError, ValueError, CancelledError):
@@ -56,21 +56,30 @@ def _deliver(client: Any, address: str, delivery: _Delivery) -> None:
     try:
         client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
     except TimeoutError as error:
-        raise WorkerError(f"the scheduler has no workers; start some with: dask worker {address}") from error
+        raise _no_workers(address) from error
     try:
         client.register_plugin(delivery)
     except ImportError as error:
         raise WorkerError(f"the scheduler and every worker need Equimark installed ({error})") from error
 
 
-def _counter(client: Any) -> Callable[[], int]:
-    """The workers' threads, counted afresh now and then, since workers come and go."""
+def _no_workers(address: str) -> WorkerError:
+    return WorkerError(f"the scheduler has no workers; start some with: dask worker {address}")
+
+
+def _counter(client: Any, address: str) -> Callable[[], int]:
+    """The workers' threads, counted afresh now and then, since workers come and go. Too long without is an error."""
+    last_seen = time.monotonic()
 
     @functools.lru_cache(maxsize=1)
     def threads(period: float) -> int:
+        nonlocal last_seen
         with suppress(OSError, CancelledError):
-            if client.status == "running":
-                return max(1, int(sum(client.nthreads().values())))
+            if client.status == "running" and (n := int(sum(client.nthreads().values()))):
+                last_seen = time.monotonic()
+                return n
+        if time.monotonic() - last_seen > _SECONDS_FOR_A_WORKER:
+            raise _no_workers(address)
         return 1
 
     return lambda: threads(time.monotonic() // _SECONDS_BETWEEN_COUNTS)

@@ -13,7 +13,7 @@ from equimark.core.scale import Scale
 from equimark.pipeline.prompt_model import PromptModel
 from equimark.scorers.protocol import Explains
 from equimark.text.spans import Span, sentence_spans
-from equimark.text.tokens import words
+from equimark.text.tokens import has_words, words
 
 FACTORS = ("length", "vocabulary", "sentences", "content")
 
@@ -21,12 +21,7 @@ _MOST_COPIES, _MOST_COPIES_IF_SLOW = 60, 12
 _MOST_CHARACTERS = 300_000
 """Of all the shortened copies of one essay."""
 _QUOTED, _LONGEST_QUOTE = 3, 160
-_ALTERATIONS = {
-    "length": "half the length",
-    "vocabulary": "plainer words",
-    "sentences": "each sentence's words shuffled",
-    "content": "half the ideas, said twice",
-}
+_LEAST_SHOWN = 0.005
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class Sentence:
 class Explanation:
     estimate: float
     baseline: float | None
-    """The estimate of the average training essay, to which the factors add. None where they come from altered copies."""
+    """The average training essay's estimate, to which the factors add. None where they come from altered copies."""
     factors: dict[str, float]
     """In the rubric's points."""
     sentences: tuple[Sentence, ...]
@@ -51,7 +46,8 @@ class Explanation:
     def key_sentences(self, text: str) -> str:
         """Those that raised the score most and the one that lowered it most, quoted from `text`."""
         ranked = sorted(self.sentences, key=lambda sentence: -sentence.effect)
-        chosen = [s for s in ranked[:_QUOTED] if s.effect >= 0.005] + [s for s in ranked[-1:] if s.effect <= -0.005]
+        chosen = [s for s in ranked[:_QUOTED] if s.effect >= _LEAST_SHOWN]
+        chosen += [s for s in ranked[-1:] if s.effect <= -_LEAST_SHOWN]
         return " | ".join(f"({s.effect:+.2f}) {_quote(text[s.start : s.end])}" for s in chosen)
 
 
@@ -62,18 +58,15 @@ def explain(model: PromptModel, text: str, *, slow: bool) -> Explanation:
     estimate, unbounded = float(calibration.estimate(outputs)[0]), float(_unbounded(model, outputs)[0])
     if added := _added_factors(model, read, outputs):
         baseline, factors = added
-        moves = ", ".join(f"{name} {factors[name]:+z.2f}" for name in sorted(factors, key=lambda n: -abs(factors[n])))
-        summary = f"From {baseline:.2f} for the average training essay to {estimate:.2f}: {moves}."
+        summary = f"It earns {estimate:.2f}, where the average training essay earns {baseline:.2f}. {_moves(factors)}"
     else:
         baseline, factors = None, _tested_factors(model, read, unbounded)
-        moves = "; ".join(f"with {_ALTERATIONS[name]} {-effect:+z.2f}" for name, effect in factors.items())
-        summary = f"Altered copies of the essay moved its {estimate:.2f}: {moves}."
+        summary = f"It earns {estimate:.2f}, and was compared with weakened copies of itself. {_moves(factors)}"
 
     most = min(_MOST_COPIES_IF_SLOW if slow else _MOST_COPIES, max(2, _MOST_CHARACTERS // len(text)))
-    spans = _passages(sentence_spans(text), most)
-    copies = model.as_read([without(text, [span]) for span in spans]) if len(spans) > 1 else []
-    effects = unbounded - _unbounded(model, model.scorer.predict(copies)) if copies else ()
-    sentences = tuple(Sentence(*span, _rounded(effect)) for span, effect in zip(spans, effects, strict=False))
+    copies = {span: rest for span in _passages(sentence_spans(text), most) if has_words(rest := without(text, [span]))}
+    left = _unbounded(model, model.scorer.predict(model.as_read(list(copies.values())))) if copies else np.empty(0)
+    sentences = tuple(Sentence(*span, _rounded(unbounded - rest)) for span, rest in zip(copies, left, strict=True))
     return Explanation(estimate, baseline, {name: _rounded(e) for name, e in factors.items()}, sentences, summary)
 
 
@@ -108,11 +101,14 @@ def _added_factors(model: PromptModel, read: str, outputs: Floats) -> tuple[floa
         rate = (estimate - baseline) / moves.sum()
     else:  # The factors cancel out, so the rate is taken from each on its own.
         rate = np.abs(calibration.estimate(average + parts) - baseline).sum() / max(np.abs(moves).sum(), 1e-12)
-    return baseline, dict(zip(own, (rate * moves).tolist(), strict=True))
+    return baseline, dict.fromkeys(FACTORS, 0.0) | dict(zip(own, (rate * moves).tolist(), strict=True))
 
 
 def _tested_factors(model: PromptModel, read: str, unbounded: float) -> dict[str, float]:
-    """What the essay loses by each of `_ALTERATIONS`. Length is measured with the ideas held equal."""
+    """What the essay has over weakened copies: with plainer words, with each sentence shuffled, and of half its ideas.
+
+    Half of the essay said twice has its length and half its content, which tells those two apart.
+    """
     space = " " if read.count(" ") > len(words(read)) / 4 else ""
     sentences = [read[start:end] for start, end in sentence_spans(read)]
     middle = len(read) // 2
@@ -146,6 +142,15 @@ def _plainer(text: str) -> str:
 def _passages(spans: list[Span], most: int) -> list[Span]:
     runs = np.array_split(np.arange(len(spans)), min(most, len(spans)))
     return [(spans[run[0]][0], spans[run[-1]][1]) for run in runs]
+
+
+def _moves(factors: dict[str, float]) -> str:
+    ranked = sorted(factors.items(), key=lambda pair: -abs(pair[1]))
+    parts = []
+    for verb, sign in (("Raised", 1), ("Lowered", -1)):
+        if named := [f"{name} ({effect:+.2f})" for name, effect in ranked if sign * effect >= _LEAST_SHOWN]:
+            parts.append(f"{verb} by {', '.join(named)}.")
+    return " ".join(parts) or "Nothing sets it apart."
 
 
 def _rounded(points: float) -> float:

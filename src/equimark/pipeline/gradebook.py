@@ -52,7 +52,12 @@ def gradebook(
     boundaries = None if grades is None else Grades.parse(grades)
     scored = read_scored(scores, options if marks is None else None)
     if isinstance(marks, Mapping):
-        typed = {"id": list(marks), "mark": [str(mark) for mark in marks.values()], "rater": "", "row": 0}
+        typed = {
+            "id": [str(name) for name in marks],
+            "mark": [str(mark) for mark in marks.values()],
+            "rater": "",
+            "row": 0,
+        }
         returned = Returned(pd.DataFrame(typed), Reading("marks"))
     else:
         returned = read_returned(scores if marks is None else marks, columns=columns, options=options)

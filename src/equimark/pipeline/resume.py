@@ -23,10 +23,14 @@ def is_main_process() -> bool:
     return "LOCAL_RANK" not in os.environ or os.environ.get("RANK", "0") == "0"
 
 
+def resume_folder(output: Path) -> Path:
+    return Path(f"{output.expanduser().resolve()}.resume")
+
+
 @contextlib.contextmanager
 def resumable(output: Path) -> Iterator[Path]:
     """Yield the folder OUTPUT.resume, which is made when first needed and cleared when the block succeeds."""
-    folder = Path(f"{output.expanduser().resolve()}.resume")
+    folder = resume_folder(output)
     yield folder
     _clear(folder, (_RESULT, *_FITS))
     with contextlib.suppress(OSError):

@@ -1,6 +1,7 @@
 """Where work is done: in this process, in local processes, or on a Dask cluster. Each is an `Executor`."""
 
 import functools
+import math
 import multiprocessing
 import os
 import pickle
@@ -11,8 +12,10 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import wait as futures_wait
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any, TypeVar
 
 from equimark.core.errors import EquimarkError, UsageError, needs_extra
@@ -24,6 +27,8 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 _UNSAFE_TO_FORK = ("torch", "onnxruntime", "jax", "sklearn", "tokenizers")
 """Their thread pools may hang in a forked process."""
 _MOST_ON_WINDOWS = 61
+_SECONDS_BETWEEN_LOOKS = 1
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 _held: dict[str, Callable[[], Any]] = {}
 """In a worker: for each job, the way to its shared object."""
@@ -57,14 +62,23 @@ class Workers(Executor):
         for future in futures:
             flying.append(future)
             while flying and (flying[0].done() or len(flying) > 2 * self.size + 1):
-                yield flying.popleft().result()
+                yield self._result(flying.popleft())
         while flying:
-            yield flying.popleft().result()
+            yield self._result(flying.popleft())
+
+    def _result(self, future: Future[T]) -> T:
+        while not futures_wait([future], _SECONDS_BETWEEN_LOOKS).done:
+            self._size()  # which raises if the workers have left for good
+        return future.result()
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use. A container sees all of its host's, but may have a quota."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, _CPU_QUOTA.read_text(encoding="ascii").split())
+        return min(seen, math.ceil(quota / period))
+    return seen
 
 
 def check_workers(jobs: int | None, scheduler: str | None) -> None:
