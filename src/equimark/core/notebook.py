@@ -1,4 +1,4 @@
-"""A result as a notebook shows it: a title, a few facts, the first rows of its tables, and its warnings."""
+"""A result as a notebook shows it: a title, a few facts, its warnings, and the first rows of its tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -18,11 +18,11 @@ def notebook_html(
 ) -> str:
     """Everything is escaped. It sets no colour of text or ground, so it suits light and dark themes."""
     parts = [f"<p><strong>{escape(title)}</strong><br>{escape(' · '.join(filter(None, facts)))}</p>"]
-    parts += [_table(name, table) for name, table in tables.items() if len(table)]
     shown = list(warnings[:_MOST_WARNINGS])
     if len(warnings) > len(shown):
         shown.append(f"And {count(len(warnings) - len(shown), 'more warning')}.")
     parts += [f'<p style="border-left:3px solid #d9822b;padding-left:.6em">{escape(text)}</p>' for text in shown]
+    parts += [_table(name, table) for name, table in tables.items() if len(table)]
     return f'<div class="{_PLAIN}">{"".join(parts)}</div>'
 
 
@@ -31,17 +31,18 @@ def input_html(title: str, reading: Reading, tables: Iterable[pd.DataFrame | Non
     roles = [f"{role} = {column}" for role, column in reading.columns.items() if role != column]
     rows = pd.concat([table for table in tables if table is not None], axis="columns")
     notes = [*reading.warnings, *(f"Left out: {line}" for line in reading.left_out_lines())]
-    return notebook_html(title, [f"From {reading.source}", reading.form, *roles], {"": rows}, notes)
+    return notebook_html(title, dict.fromkeys([reading.source, reading.form, *roles]), {"": rows}, notes)
 
 
 def _table(name: str, table: pd.DataFrame) -> str:
     shown = table.iloc[:_MOST_ROWS, :_MOST_COLUMNS]
     sides = ["right" if kind.kind in "iuf" else "left" for kind in shown.dtypes]
+    digits = [3 if own.dtype.kind == "f" and (own.dropna() % 1).any() else 0 for _, own in shown.items()]
 
     def row(tag: str, values: Iterable[object]) -> str:
         cells = (
-            f'<{tag} style="text-align:{side}">{escape(_cell(value))}</{tag}>'
-            for side, value in zip(sides, values, strict=True)
+            f'<{tag} style="text-align:{side}">{escape(_cell(value, places))}</{tag}>'
+            for side, places, value in zip(sides, digits, values, strict=True)
         )
         return f"<tr>{''.join(cells)}</tr>"
 
@@ -55,8 +56,8 @@ def _table(name: str, table: pd.DataFrame) -> str:
     )
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, digits: int) -> str:
     if value is None or value is pd.NA or value != value:
         return ""
-    text = f"{round(value, 3):z.10g}" if isinstance(value, float) else str(value)
+    text = f"{value:z.{digits}f}" if isinstance(value, float) else str(value)
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"

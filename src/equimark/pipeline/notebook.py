@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from equimark.pipeline.evaluate import Evaluation
     from equimark.pipeline.model import Model
 
-_OF_RATERS = ("prompt", "rater", "n_ratings", "severity", "severity_se", "consistency", "infit", "outfit", "panel")
+_OF_RATERS = ("prompt", "rater", "n_ratings", "offset", "severity", "consistency", "infit", "panel", "diagnosis")
 _OF_SCORES = ("prompt", "id", "n_ratings", "raw_mean", "adjusted", "low", "high", "grade", "panel")
 _AGREEMENT = ("n", "qwk", "pearson", "rmse", "smd", "prmse")
 
@@ -27,7 +27,7 @@ def panel_html(panel: "Panel") -> str:
         f"adjusting changes {count(summary['grades_changed'], 'grade')}",
     ]
     tables = {
-        ".raters, harshest first": panel.raters.sort_values("severity", ascending=False).filter(_OF_RATERS),
+        ".raters  # harshest first": panel.raters.sort_values("offset").filter(_OF_RATERS),
         ".scores": panel.scores.filter(_OF_SCORES),
     }
     return notebook_html("Raters and rater-adjusted scores", facts, tables, summary["warnings"])

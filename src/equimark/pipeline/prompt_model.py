@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from equimark.core.arrays import Floats
 from equimark.core.essays import OVERALL
-from equimark.guards.repeats import without_repeats
+from equimark.guards.repeats import each_without_repeats
 from equimark.guards.screen import Guards
 from equimark.pipeline.calibration import COLUMNS, Calibration
 from equimark.pipeline.rubric import column
@@ -14,7 +14,7 @@ from equimark.scorers.protocol import Scorer
 
 def as_read(texts: Sequence[str], guarded: bool) -> Sequence[str]:
     """Under guards, repeated text earns nothing."""
-    return [without_repeats(text) for text in texts] if guarded else texts
+    return each_without_repeats(texts) if guarded else texts
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,7 +56,7 @@ class Kernel:
         return fit_kernel(data, settings, run)[0]
 
     def predict(self, texts: Sequence[str]) -> Floats:
-        documents = [Document.of(text) for text in texts]
+        documents = Document.of_each(texts)
         return self.from_measures(self.measures.of(documents)) + ngram_features.weighted_sums(documents, self.arrays)
 
     def from_measures(self, measures: Floats) -> Floats:
@@ -68,7 +68,7 @@ class Kernel:
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         if "content" not in self.arrays:
             return None
-        documents, names = [Document.of(text) for text in texts], self.measures.names
+        documents, names = Document.of_each(texts), self.measures.names
         x, anchors, length = self.measures.of(documents), self.arrays["anchors"], names.index(factors.LENGTH)
         slopes = factors.on_length(anchors, anchors[:, length])
         parts = factors.of_measures(lambda rows: self.from_measures(rows)[:, 0], x, names, slopes)

@@ -66,7 +66,7 @@ def _across(
 ) -> Callable[[Ints, Floats], Floats]:
     def across(rows: Ints, weights: Floats) -> Floats:
         some = [texts[row] for row in rows.tolist()]
-        documents = [Document.of(text) for text in some]
+        documents = Document.of_each(some)
         kernels = [*space.across(documents, measures.of(documents)), *(more.across(some) if more else [])]
         total = np.zeros_like(kernels[0])
         for weight, kernel in zip(weights.tolist(), kernels, strict=True):

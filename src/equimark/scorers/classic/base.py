@@ -58,11 +58,11 @@ class OnMeasures(ABC):
         return Fitted(cls(measures, tuple(traits)), held_out)
 
     def predict(self, texts: Sequence[str]) -> Floats:
-        x = self.measures.of([Document.of(text) for text in texts])
+        x = self.measures.of(Document.of_each(texts))
         return np.column_stack([trait["units"][0] + trait["units"][1] * self.apply(trait, x) for trait in self.traits])
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
-        first, x = self.traits[0], self.measures.of([Document.of(text) for text in texts])
+        first, x = self.traits[0], self.measures.of(Document.of_each(texts))
         if "on_length" not in first:
             return None
         parts = factors.of_measures(lambda rows: self.apply(first, rows), x, self.measures.names, first["on_length"])
