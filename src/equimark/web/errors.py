@@ -28,6 +28,8 @@ def log_failure(error: BaseException) -> None:
 def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, UnicodeDecodeError):
+            return refusal(400, f"the body is not UTF-8, at byte {error.__cause__.start:,}")
         return refusal(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
@@ -47,6 +49,8 @@ def _problem(entry: Mapping[str, Any]) -> str:
         return f"the body is not JSON: {entry['ctx']['error']} at character {path[0]}"
     if entry["type"] == "too_long":
         message = f"has {entry['ctx']['actual_length']:,} entries, past the limit of {entry['ctx']['max_length']:,}"
+    if entry["type"] == "string_too_long":
+        message = f"has {len(entry['input']):,} characters, past the limit of {entry['ctx']['max_length']:,}"
     if entry["type"] in ("model_type", "model_attributes_type"):
         message = "must be a JSON object"
     if entry["type"] == "extra_forbidden":

@@ -35,24 +35,34 @@ _VALUES = {"A+B+C": "several columns", "A+B": "several columns", "none": "None",
 _LINK = "tick “Compare raters by the essays’ text”"
 _PHRASES = {
     r"; if that is right, pass --read max_\w+=N": "",
+    r"column, score=A\+B\+C": "column, set “Mark” to several columns",
+    r", or score=(\S+) if they are criteria": r", or to \1 if they are criteria",
+    r"as in --scale (\S+,)": r"under “Named levels”, as in \1",
+    r"dates=dmy or dates=mdy": "dates",
     r" or (text=#N|sheet=A\+B)": "",
-    r"\b(or|such as) (?:dates|id|score)=": r"\1 ",
+    r"\b(or|such as) (?:id|score)=": r"\1 ",
     r" \(id=none numbers": " (None numbers",
     r"pass --essays ESSAYS --text link to adjust, or --target joint to train": f"add the essays, and {_LINK}",
     r"Pass --target joint to compare the raters by the text, or --target adjusted [^.]*": f"To adjust, {_LINK}",
     r"pass (it|this table|the single marks) (as|with) --ratings": r"add \1 as the marks sheet",
     r"pass --ratings": "add a marks sheet",
+    r"--grades sets your own boundaries": "you can set your own boundaries in the rater report’s settings",
+    r"; `equimark train` makes one": "",
+    r"listed beside the model": "listed on the app’s Train page",
     r"(?:(?<=\. )|^)[^.`]*`equimark [^`]*`[^.]*\.": "",
 }
 
 
 def for_people(message: str) -> str:
     """`pass --column time=none` becomes `set “Date” to None`."""
-    if "--" not in message and "`equimark " not in message:
-        return message
     for pattern, words in _PHRASES.items():
         message = re.sub(pattern, words, message)
-    return _FLAG.sub(_field, message).strip()
+    return _without_flags(_FLAG.sub(_field, message)).strip()
+
+
+def _without_flags(message: str) -> str:
+    """Drops each clause after the first that advises a flag."""
+    return re.sub(r"[;.] (?:(?!\. |; ).)*(?<= )--[a-z](?:(?!\. |; ).)*?(?=\. |; |\.?$)", "", message)
 
 
 def _field(flag: re.Match[str]) -> str:
@@ -74,11 +84,13 @@ def page_for_people(page: Page) -> Page:
         return for_people(block) if isinstance(block, str) else replace(block, caption=for_people(block.caption))
 
     findings = (replace(f, headline=for_people(f.headline), detail=for_people(f.detail)) for f in page.findings)
-    sections = (replace(section, blocks=tuple(map(reworded, section.blocks))) for section in page.sections)
+    sections = (
+        replace(section, blocks=tuple(filter(None, map(reworded, section.blocks)))) for section in page.sections
+    )
     return replace(page, findings=tuple(findings), sections=tuple(sections))
 
 
 def for_programs(message: str) -> str:
     """A request has a key `scale`, but no columns to name, so advice about those goes."""
     message = re.sub(r"(pass |with )?--scale( MIN:\S*[X\]P])?", r'\1"scale"', message)
-    return re.sub(r"[;.] (?:(?!\. |; ).)*--\w(?:(?!\. |; ).)*?(?=\. |; |\.?$)", "", message)
+    return _without_flags(message)

@@ -27,14 +27,15 @@ _Read = TypeVar("_Read", Essays, Ratings)
 
 
 def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
-    """One file stays a file. Several become a folder, without the outer folder that they may share."""
+    """One file stays a file. Several become a folder: the outer one that they may share, or else a new one."""
     if not uploaded:
         raise DataError("No file was chosen.")
     paths = [_safe_names(name) for name, _ in uploaded]
+    outer = None
     if len({path[0] for path in paths}) == 1 and min(map(len, paths)) > 1 and "_assignsubmission_" not in paths[0][0]:
-        paths = [path[1:] for path in paths]
+        outer, paths = paths[0][0], [path[1:] for path in paths]
     single = len(paths) == 1 and (len(paths[0]) == 1 or not paths[0][-1].lower().endswith(tuple(SUFFIXES)))
-    name = paths[0][-1] if single else count(len(paths), "file")
+    name = paths[0][-1] if single else outer or count(len(paths), "file")
     for path, (_, file) in zip(paths, uploaded, strict=True):
         target = part / name if single else part.joinpath(name, *path)
         try:

@@ -5,18 +5,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
-from equimark.files.writers import plain, records
+from equimark.files.writers import Cell, plain, records
 from equimark.pipeline.gradebook import Gradebook, gradebook
 from equimark.pipeline.review import Budget, review_order, with_budget
 from equimark.web.app.records import Pile, Project
 from equimark.web.app.store import GoneError
 from equimark.web.app.workspace import Workspace
+from equimark.web.wording import for_people
 
 SCORES, ESSAYS = "scores.jsonl", "essays.jsonl"
 
+_MOST_BARS = 14
 _IN_THE_QUEUE = ["id", "score", "low", "high", "label", "grade", "flags", "review", "prompt", "duplicate_of"]
 
 
@@ -57,7 +60,20 @@ class Review:
         """Every essay, the most urgent first."""
         typed, order = self._space.store.typed(self._project, self._key), review_order(self.scores)
         rows = self.scores.filter(_IN_THE_QUEUE).assign(position=range(len(order)), mark=self.scores["id"].map(typed))
-        return {"budget": self.pile.budget, "essays": records(rows.iloc[order])}
+        essays = [row | {"kept": kept} for row, kept in zip(records(rows), self._kept(self.scores), strict=True)]
+        return {"budget": self.pile.budget, "bars": self._bars(), "essays": [essays[position] for position in order]}
+
+    def _bars(self) -> list[tuple[str, int]]:
+        """The number of essays at each level, if there is one short scale."""
+        scale, *others = set(self._model.scales.values())
+        if others or scale.n_levels > _MOST_BARS:
+            return []
+        counts = np.bincount(scale.index(self.scores["score"].dropna()), minlength=scale.n_levels)
+        return list(zip(map(scale.label, scale.levels), counts.tolist(), strict=True))
+
+    def _kept(self, rows: pd.DataFrame) -> list[dict[str, Cell]]:
+        names = {f"{name}_kept" if f"{name}_kept" in rows else name: name for name in self.pile.upload.choices.keep}
+        return records(rows[list(names)].rename(columns=names)) or [{}] * len(rows)
 
     def essay(self, position: int) -> dict[str, Any]:
         (row,), written = records(self._row(position)), self._table(ESSAYS).iloc[position]
@@ -67,7 +83,8 @@ class Review:
         return {
             "row": row,
             "text": written["text"],
-            "kept": {name: row.get(f"{name}_kept", row.get(name)) for name in self.pile.upload.choices.keep},
+            "problem": for_people(written.get("problem", "")),
+            "kept": self._kept(self._row(position))[0],
             "scale": scale and scale.to_json() | {"words": str(scale)},
             "explanation": explanation and plain(asdict(explanation)),
         }

@@ -49,6 +49,9 @@ class Result(Record):
     inputs: tuple[Upload | None, ...] = ()
     """The marks and the essays as they were when it was made; none for a model from elsewhere."""
     warnings: tuple[str, ...] = ()
+    """Of scoring a pile."""
+    mark_next: tuple[str, ...] = ()
+    """The essays that training found most worth marking."""
 
 
 class Pile(Record):

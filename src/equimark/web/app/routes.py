@@ -11,7 +11,6 @@ from starlette.datastructures import UploadFile
 
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.version import __version__
-from equimark.files.writers import plain
 from equimark.pipeline.model_folder import write_model
 from equimark.pipeline.model_zip import unpack_model
 from equimark.pipeline.review import Budget
@@ -182,19 +181,20 @@ def cancel(space: Space, project: str) -> None:
 def upload_model(space: Space, now: Idle, uploaded: Files) -> None:
     with space.store.draft(now.id) as part:
         path = part / inputs.keep_files(uploaded[:1], part).name
-        steps.keep_model(space, now.id, partial(unpack_model, path), Settings(), ())
+        steps.keep_model(space, now.id, partial(unpack_model, path))
 
 
 @router.post("/projects/{project}/model/served")
 def use_served_model(space: Space, now: Idle) -> None:
     if space.served is None:
         raise GoneError("The server was started without a model.")
-    steps.keep_model(space, now.id, partial(write_model, space.served), Settings(), ())
+    steps.keep_model(space, now.id, partial(write_model, space.served))
 
 
 @router.get("/projects/{project}/model/card")
-def card(space: Space, project: str) -> Any:
-    return plain(space.model(project, downloads.result_folder(space.store, project, "model").parent.name).card)
+def card(space: Space, project: str) -> Json:
+    card = space.model(project, downloads.result_folder(space.store, project, "model").parent.name).card
+    return card | {"limits": [for_people(limit) for limit in card["limits"]]}
 
 
 @router.get("/projects/{project}/results/{which}/{name}")

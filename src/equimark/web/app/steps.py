@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from equimark import files
 from equimark.core.errors import UsageError
@@ -11,7 +12,6 @@ from equimark.core.progress import Progress
 from equimark.pipeline.adjust import adjust
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.demo import demo as simulate
-from equimark.pipeline.demo_pile import add_odd_essays
 from equimark.pipeline.model_folder import write_model
 from equimark.pipeline.preview import criteria
 from equimark.pipeline.rows import Extras
@@ -71,16 +71,16 @@ def _keep_training(space: Workspace, project: Project, made: Training, settings:
         files.write_text(page_for_people(training_page(made)).html(), folder / "report.html")
         progress("Writing the report", 1, 1)
 
-    keep_model(space, project.id, write, settings, (project.marks, project.essays))
+    advised = made.mark_next.sort_values("rank", kind="stable")["id"].tolist() if len(made.mark_next) else []
+    keep_model(space, project.id, write, settings=settings, inputs=(project.marks, project.essays), mark_next=advised)
 
 
-def keep_model(
-    space: Workspace, project: str, write: Callable[[Path], object], settings: Settings, used: tuple[Upload | None, ...]
-) -> None:
+def keep_model(space: Workspace, project: str, write: Callable[[Path], object], **made: Any) -> None:
+    """`made` holds the `Result`'s fields, for a model that was trained here."""
     with space.store.draft(project) as part:
         with files.output_folder(part / "model", force=False) as folder:
             write(folder)
-        space.store.update(project, model=Result(part=part.name, settings=settings, inputs=used))
+        space.store.update(project, model=Result(part=part.name, **made))
 
 
 def score(space: Workspace, project: Project, key: str, settings: Settings, progress: Progress) -> None:
@@ -106,7 +106,6 @@ def demo(space: Workspace, project: Project, progress: Progress) -> None:
     with ExitStack() as drafts:
         scratch = drafts.enter_context(store.draft(project.id))
         made = simulate(scratch, 0, progress)
-        add_odd_essays(scratch / "new_essays.csv")
         for name in ("marks", "essays", "new_essays"):
             part = drafts.enter_context(store.draft(project.id))
             uploads.append(Upload(part=part.name, name=f"{name.replace('_', ' ')} (simulated).csv"))

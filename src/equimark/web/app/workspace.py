@@ -22,7 +22,7 @@ from equimark.web.app.store import Store
 from equimark.web.wording import for_people
 
 _T = TypeVar("_T")
-_REMEMBERED = 6
+_REMEMBERED = 10
 
 
 class Workspace:
@@ -89,6 +89,10 @@ class Workspace:
 
     def files(self, project: Project) -> dict[str, Any]:
         """The previews of the marks and the essays, and what they give together."""
+        key = (project.id, project.model_dump_json(include={"marks", "essays"}))
+        return self.remembered(key, lambda: self._files(project))
+
+    def _files(self, project: Project) -> dict[str, Any]:
         marks = project.marks and self.preview(project.id, project.marks, "marks")
         kind: inputs.Kind = "essays" if project.marks else "marked essays"
         essays = project.essays and self.preview(project.id, project.essays, kind)
@@ -110,14 +114,17 @@ class Workspace:
         job = job or (Job(project.unfinished, "interrupted") if project.unfinished else None)
 
         def result(made: Result | None) -> dict[str, Any] | None:
-            now = (project.marks, project.essays)[: len(made.inputs) if made else 0]
-            return made and {"part": made.part, "own": bool(now), "stale": now != made.inputs, **dict(made.settings)}
+            if made is None:
+                return None
+            now = (project.marks, project.essays)[: len(made.inputs)]
+            told = made.model_dump(include={"warnings", "mark_next"})
+            return {"own": bool(now), "stale": now != made.inputs, **told, **dict(made.settings)}
 
         piles = [
             {
                 "id": pile.upload.part,
                 "name": pile.upload.name,
-                "scored": pile.scored and {"warnings": pile.scored.warnings, **dict(pile.scored.settings)},
+                "scored": result(pile.scored),
                 "stale": bool(pile.scored and project.model and pile.model != project.model.part),
                 "typed": len(self.store.typed(project.id, pile.upload.part)),
             }

@@ -15,7 +15,7 @@ export const downloadButtons = (box, path, name, prefix = "") =>
 /** `buttons` is given the box for its errors. */
 function entry(title, hint, buttons) {
   const box = errorBox();
-  return h("li", h("div.row.apart", h("div", h("h3", title), h("p.hint", hint)), buttons(box)), box);
+  return h("li", h("div.row.apart", h("div", h("h3", title), h("p.hint", hint)), h("div.row", buttons(box))), box);
 }
 
 const group = (title, ...entries) => [h("h2", title), h("ul.card.listing", entries)];

@@ -24,16 +24,17 @@ function highlighted(text, sentences) {
   return [...parts, characters.slice(at).join("")];
 }
 
-export function essayCard({ row, text, kept, explanation }) {
+export function essayCard({ row, text, problem, kept, explanation }) {
   const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...kept });
   const parts = highlighted(text, explanation?.sentences ?? []);
   return h("article.card", { "aria-labelledby": "essay-title" },
     h("h2", { id: "essay-title" }, `Essay ${row.id}`),
     about.length > 0 && facts(about),
     row.flags && note("warning", row.flags.split(";").map((flag) => h("strong", `${words(flag)}. `)), row.reasons && sentence(row.reasons)),
+    row.duplicate_of && note("warning", h("strong", "Near-copy. "), `It overlaps essay ${row.duplicate_of} by about ${Math.round(row.duplicate_overlap * 100)}%.`),
     text
-      ? h("div.essay-text", { tabindex: 0, dir: "auto", role: "group", "aria-label": "The essay’s text" }, parts)
-      : h("p.soft", "There is no text to show. Open the original file to mark it."),
+      ? h("div.essay-text", { dir: "auto" }, parts)
+      : h("p.soft", problem && `${sentence(problem)} `, "There is no text to show. Open the original file to mark it."),
     parts.length > 1 && h("p.hint.actions", "The sentences that ", h("mark.up", "raised"), " or ", h("mark.down", "lowered"), " the score most."));
 }
 
@@ -47,12 +48,13 @@ function interval(row, scale) {
   ];
 }
 
-function factors({ factors: amounts, summary }) {
+function factors({ factors: amounts, baseline, summary }) {
   const most = Math.max(0.1, ...Object.values(amounts).map(Math.abs));
   const rows = Object.entries(amounts).map(([name, amount]) => [
     h("span", words(name)), h(amount < 0 ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }), h("span.amount", signed(amount)),
   ]);
-  return [h("h3.later", "What moved it"), rows.length ? [h("div.factors", rows), h("p.hint", "In points, against the average marked essay.")] : h("p.hint", summary)];
+  const basis = baseline === null ? summary : `In points, from ${baseline.toFixed(2)} for the average marked essay.`;
+  return [h("h3.later", "What moved it"), h("div.factors", rows), h("p.hint", basis)];
 }
 
 export function machineCard({ row, scale, explanation }) {

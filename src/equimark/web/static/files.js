@@ -17,15 +17,15 @@ const SLOTS = {
   },
 };
 
-function card({ about, project, path }, slot, view) {
+function card({ about, path }, slot, view, marksTable) {
   const [own, box, { title, ...texts }] = [`${path}/files/${slot}`, errorBox(), SLOTS[slot]];
   const act = (method, to) => guarded(box, () => ask(method, to).then(refresh));
-  const zone = dropZone({ ...texts, id: slot, path: `${own}/upload`, about });
+  const zone = dropZone({ ...texts, what: view ? "a corrected file" : texts.what, id: slot, path: `${own}/upload`, about });
   return h("section.card", { id: slot },
     h("div.row.apart",
       h("div", h("h2", { tabindex: -1 }, title), h("p.hint", view ? view.name : texts.about)),
       view && h("button.quiet", { "aria-label": `Remove ${view.name}`, onclick: act("DELETE", own) }, "Remove"),
-      !view && slot === "essays" && project.marks && h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet")),
+      !view && slot === "essays" && marksTable && h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet")),
     box,
     view && preview(view, { id: slot, path: own, about }),
     (!view || view.problem) && zone);
@@ -36,15 +36,16 @@ export async function filesPage(context) {
   const { marks, essays, together } = await ask("GET", `${path}/files`);
   const box = errorBox();
   const confirm = guarded(box, async () => {
-    const settings = { link: marks?.panels > 1 && !!together && !together.problem, grades: project.raters?.grades };
-    if (marks && project.raters?.stale !== false) await ask("POST", `${path}/jobs/raters`, settings);
+    // Whether to compare separate panels by the text is asked on the next page.
+    const asksFirst = marks?.panels > 1 && essays;
+    if (marks && !asksFirst && project.raters?.stale !== false) await ask("POST", `${path}/jobs/raters`, { grades: project.raters?.grades });
     go(link(marks ? "raters" : "train"));
   });
   const ready = marks ? !marks.problem : together && !together.problem;
   return [
-    heading("Files", "Add the marks, the essays, or both. Equimark guesses what each column holds; correct it where it is wrong."),
+    heading("Files", "Add the marks, the essays, or both. Then check Equimark’s guess at each column."),
     card(context, "marks", marks),
-    card(context, "essays", essays),
+    card(context, "essays", essays, !!marks?.table),
     together && h("section.card", h("h2", "For training"),
       together.problem ? note("error", sentence(together.problem.message)) : note("good", h("strong", `${together.headline}.`)),
       together.warnings?.map((warning) => note("warning", sentence(warning)))),

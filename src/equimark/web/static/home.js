@@ -36,8 +36,8 @@ export async function homePage(about) {
   const demo = guarded(box, async () => go(`#/${(await ask("POST", "/demo")).id}/raters`));
   return h("main.single",
     h("div.welcome",
-      heading("Essay scores that don’t depend on who did the marking",
-        "Equimark measures your raters, removes the differences between them, and learns to score the rest of the pile."),
+      heading("Fairer essay scores, whoever did the marking",
+        "Equimark measures your raters, adjusts for the differences between them, and learns to score the rest of the pile."),
       h("div.row", h("button.primary", { onclick: create }, "New project"), h("button", { onclick: demo }, "Try the demo")), box),
     projects.length
       ? [h("h2.actions", "Projects"), h("ul.card.listing", projects.map(entry))]

@@ -68,7 +68,8 @@ class Corrections {
     const known = ["", "none", ...this.columns.map(([value]) => value)].includes(chosen);
     const open = !known || document.getElementById(`${this.id}-${role}`)?.value === SEVERAL;
     const guessed = chosen || !this.view.guess ? "Let Equimark guess" : `${guess?.replace(/^\((.*)\)$/, "$1") ?? "None"} (guessed)`;
-    const options = [["", guessed], ...this.columns, [SEVERAL, "Several columns…"], ["none", "None"]];
+    const bySheet = this.view.table.sheets.length > 1 && !this.view.table.columns.includes("sheet") ? [["sheet", "The sheet’s name"]] : [];
+    const options = [["", guessed], ...this.columns, ...bySheet, [SEVERAL, "Several columns…"], ["none", "None"]];
     const several = this.ticks(role, chosen.split("+"), (names) => this.set("columns", role, names.join("+")));
     several.hidden = !open;
     const onchange = ({ target }) => {
@@ -101,12 +102,18 @@ class Corrections {
     return field("Named levels", h("input", { type: "text", id: `${this.id}-levels`, value, onchange }), "Lowest first: poor, fair, good");
   }
 
-  hint(name, help) {
+  sheet() {
+    const names = this.view.table?.sheets;
+    if (!names) return this.hint("sheet", "A sheet’s name, or all");
+    return this.hint("sheet", null, [...names.map((name) => [name, name]), ["all", "All of them"]]);
+  }
+
+  hint(name, help, options = HINTS[name]) {
     const attributes = { ...this.attributes(name), onchange: ({ target }) => this.set("read", name, target.value.trim()) };
     const value = this.choices.read[name] ?? "";
     const control = help
       ? h("input", { type: "text", value, ...attributes })
-      : select(attributes, [["", "Let Equimark guess"], ...HINTS[name]], value);
+      : select(attributes, [["", "Let Equimark guess"], ...options], value);
     return field(this.labels[name], control, help);
   }
 
@@ -117,15 +124,22 @@ class Corrections {
     const roles = documents ? ["id", "prompt"] : view.table ? view.roles : [];
     const rare = roles.filter((role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role]);
     const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }));
-    const sheets = view.table?.sheets.length > 1 ? `One of: ${view.table.sheets.join(", ")}; or all` : "A sheet’s name, or all";
+    const kept = view.table && this.id !== "essays" && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores."));
+    const mayKeep = view.unused?.length > 0 || this.choices.keep.length > 0;
+    const workbook = view.table?.sheets.length > 0;
+    const hasSheets = view.table?.sheets.length > 1 || !!this.choices.read.sheet;
     const more = h("div.fields",
       rare.map((role) => this.role(role)),
-      view.table && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores.")),
+      !mayKeep && kept,
       marked && [this.levels(), this.hint("missing", "Such as 99")],
-      !documents && [this.hint("sheet", sheets), this.hint("header", "Its number, or none"), this.hint("encoding"), this.hint("delimiter")],
+      !view.table && !hasSheets && this.sheet(),
+      !documents && this.hint("header", "Its number, or none"),
+      !workbook && [this.hint("encoding"), !documents && this.hint("delimiter")],
       view.roles.includes("rater") && [this.hint("dates"), this.hint("top")]);
     return [
-      roles.length > 0 && h("div.fields", roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)), marked && this.scale()),
+      h("div.fields",
+        hasSheets && this.sheet(), roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)),
+        marked && view.table && this.scale(), mayKeep && kept),
       h("details", { id: `${this.id}-more`, open: !!more.querySelector("[aria-invalid]") }, h("summary", "More settings"), more),
     ];
   }
@@ -143,7 +157,7 @@ export function preview(view, { id, path, about }) {
   };
   const verdict = view.problem
     ? note("error", { id: `${id}-problem`, role: "alert" }, sentence(view.problem.message))
-    : [note("good", { id: `${id}-verdict` }, h("strong", `Read ${view.headline}.`), " Check the columns below."), facts(Object.entries(view.facts))];
+    : [note("good", { id: `${id}-verdict` }, h("strong", `Read ${view.headline}.`), !view.table?.documents && " Check the columns below."), facts(Object.entries(view.facts))];
   return [
     verdict,
     view.warnings?.map((warning) => note("warning", sentence(warning))),

@@ -5,7 +5,7 @@ import { downloadPage } from "./download.js";
 import { filesPage } from "./files.js";
 import { deleteProject } from "./home.js";
 import { ratersPage } from "./raters.js";
-import { reviewPage } from "./review.js";
+import { marksSaved, reviewPage } from "./review.js";
 import { scorePage } from "./score.js";
 import { ask } from "./server.js";
 import { trainPage } from "./train.js";
@@ -86,12 +86,13 @@ function endedJob(job, path) {
 
 export async function projectPage(about, id, step, ...rest) {
   const path = `/projects/${id}`;
+  await marksSaved();
   const project = await ask("GET", path);
   const { job } = project;
   if (!Object.hasOwn(STEPS, step)) step = project.piles.some((pile) => pile.scored) ? "review" : project.model ? "score" : "files";
   const content = job?.active && job.step === "demo"
     ? [heading("The demo", "Its essays and raters are simulated."),
-       emptyState("Every step is being run for you", "Equimark is measuring the raters, training a scorer and scoring a pile. This takes a few seconds.")]
+       emptyState("Every step is being run for you", "Equimark is measuring the raters, training a scorer and scoring a pile. This takes less than a minute.")]
     : await STEPS[step].page({ about, project, path, link: (to) => `#/${id}/${to}` }, ...rest);
   return h("div.frame", sidebar(project, path, step),
     h(step === "review" ? "main.wide" : "main", job && (job.active ? runningJob(job, path) : endedJob(job, path)), content));

@@ -9,11 +9,15 @@ const BUDGETS = [["", "Flagged and least certain"], ["0%", "Flagged only"], ...[
 const LISTED_AT_ONCE = 200;
 
 let saveTyped = null;
+let saving = Promise.resolve();
 addEventListener("pagehide", () => saveTyped?.());
+
+/** Resolves once the marks typed so far have reached the server. */
+export const marksSaved = () => saving;
 
 class Desk {
   constructor(own, essays, link) {
-    Object.assign(this, { own, essays, link, listed: 0, turn: 0, saving: Promise.resolve(), list: h("ol"), desk: h("div.desk"), done: h("div") });
+    Object.assign(this, { own, essays, link, listed: 0, turn: 0, list: h("ol"), desk: h("div.desk"), done: h("div") });
     [this.tally, this.bar] = [h("h2"), h("progress", { max: essays.length, "aria-label": "Essays marked" })];
     this.list.addEventListener("keydown", (event) => {
       const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
@@ -67,12 +71,25 @@ class Desk {
     if (essay instanceof Error) return void fill(this.desk, note("error", { role: "alert" }, sentence(essay.message)));
     fill(this.desk, essayCard(essay), h("div.beside", this.markForm(n, essay.scale), machineCard(essay)));
     if (!focus) return;
-    const entry = this.list.children[n];
-    this.list.scrollTo(0, entry.offsetTop - (this.list.clientHeight - entry.offsetHeight) / 2);
+    this.reveal();
     document.getElementById("mark").focus({ preventScroll: true });
     document.getElementById("mark").select();
     if (this.desk.getBoundingClientRect().top < 0) this.desk.scrollIntoView();
     announce(`Essay ${essay.row.id}, ${n + 1} of ${this.essays.length}.`);
+  }
+
+  /** To the next essay without a mark. */
+  async goOn(n) {
+    const order = this.essays.map((_, step) => (n + 1 + step) % this.essays.length);
+    const next = order.find((each) => !this.essays[each].mark);
+    if (next !== undefined) return this.open(next, true);
+    this.count();
+    this.done.querySelector("a").focus();
+  }
+
+  reveal() {
+    const entry = this.list.children[this.current];
+    this.list.scrollTo(0, entry.offsetTop - (this.list.clientHeight - entry.offsetHeight) / 2);
   }
 
   markForm(n, scale) {
@@ -101,29 +118,29 @@ class Desk {
       fill(box);
       return true;
     };
-    const save = (saveTyped = () => (this.saving = this.saving.then(send)));
+    const save = (saveTyped = () => (saving = saving.then(send)));
     input.addEventListener("change", save);
     const onsubmit = async (event) => {
       event.preventDefault();
-      if (!(await save())) return fill(this.done), input.select();
-      const order = this.essays.map((_, step) => (n + 1 + step) % this.essays.length);
-      const next = order.find((each) => !this.essays[each].mark);
-      if (next === undefined) this.count(), this.done.querySelector("a").focus();
-      else await this.open(next, true);
+      // Or what is typed for the next essay, before it has come, would be added to this one's mark.
+      input.readOnly = true;
+      if (await save()) await this.goOn(n);
+      else fill(this.done), input.select();
+      input.readOnly = false;
     };
     return h("form.card.mark-form", { onsubmit },
       h("div.field", h("label", { for: "mark" }, "Your mark"), h("div.row", input, h("button.primary", "Save and next"))), hint, box);
   }
 }
 
-export async function reviewPage({ project, path, link }, chosen) {
-  const top = heading("Review", "Your mark replaces the machine’s in the gradebook.");
+export async function reviewPage({ project, path, link }, chosen, wanted) {
+  const top = heading("Review", "Flagged essays come first, then the least certain. Your mark replaces the machine’s.");
   const piles = project.piles.filter((each) => each.scored);
   const pile = piles.find((each) => each.id === chosen) ?? piles.at(-1);
   if (!pile) return [top, emptyState("Nothing to review yet", "Once a pile is scored, its odd and uncertain essays wait here for a person’s mark.", link("score"), "Go to Score")];
   const own = `${path}/piles/${pile.id}`;
   const { budget, essays } = await ask("GET", `${own}/queue`);
-  const waiting = essays.filter((essay) => essay.review || essay.mark);
+  const waiting = essays.filter((essay) => essay.review || essay.mark || String(essay.position) === wanted);
   const box = errorBox();
   const setBudget = guarded(box, ({ target }) => ask("PUT", `${own}/budget`, { budget: target.value }).then(refresh));
   const setPile = ({ target }) => go(link(`review/${target.value}`));
@@ -135,6 +152,8 @@ export async function reviewPage({ project, path, link }, chosen) {
     return [head, box, emptyState("No essay needs review", text, link("download"), "Go to Download")];
   }
   const desk = new Desk(own, waiting, link);
-  await desk.open(Math.max(0, waiting.findIndex((essay) => !essay.mark)), false);
+  const first = waiting.findIndex((essay) => (wanted ? String(essay.position) === wanted : !essay.mark));
+  await desk.open(Math.max(0, first), false);
+  requestAnimationFrame(() => desk.reveal());
   return [head, box, desk.element];
 }

@@ -1,26 +1,20 @@
 // Step 4: piles of essays to score.
 
-import { count, h, refresh } from "./dom.js";
+import { count, h, refresh, sentence } from "./dom.js";
 import { downloadButtons } from "./download.js";
 import { ESSAY_FORMS, dropZone } from "./drop.js";
 import { preview } from "./preview.js";
+import { resultsTable } from "./results.js";
 import { ask } from "./server.js";
 import { askToDelete, emptyState, errorBox, gradesField, guarded, heading, note } from "./widgets.js";
 
-const MOST_BARS = 14;
-
-/** How many essays got each score. Several prompts may have different scales, so they get no chart. */
-function spread(essays) {
-  const bars = new Map();
-  for (const essay of essays.filter((each) => each.score !== null).sort((a, b) => a.score - b.score)) {
-    const level = essay.label || essay.score;
-    bars.set(level, (bars.get(level) ?? 0) + 1);
-  }
-  if (!bars.size || bars.size > MOST_BARS || new Set(essays.map((essay) => essay.prompt)).size > 1) return null;
-  const most = Math.max(...bars.values());
-  const label = [...bars].map(([level, n]) => `${count(n, "essay")} scored ${level}`).join(", ");
+/** `bars` holds pairs of a level and the number of essays that got it. */
+function spread(bars) {
+  if (!bars.some(([, n]) => n)) return null;
+  const most = Math.max(...bars.map(([, n]) => n));
+  const label = bars.map(([level, n]) => `${count(n, "essay")} scored ${level}`).join(", ");
   return h("div.spread", { role: "img", "aria-label": label, title: label },
-    [...bars].map(([level, n]) => h("div", h("i", { vars: { share: n / most } }), level)));
+    bars.map(([level, n]) => h("div", h("i", { vars: { share: n / most } }), level)));
 }
 
 function scoringForm({ project }, pile, own) {
@@ -35,17 +29,20 @@ function scoringForm({ project }, pile, own) {
 }
 
 async function scored(context, pile, own) {
-  const { essays } = await ask("GET", `${own}/queue`);
+  const { essays, bars } = await ask("GET", `${own}/queue`);
   const figure = (label, test) => h("div", h("strong", essays.filter(test).length.toLocaleString("en")), h("span.soft", label));
   const box = errorBox();
   return [
     pile.stale && note("warning", "An earlier scorer gave these scores. Score again to use the new one; the marks that you typed are kept."),
+    pile.scored.warnings.map((warning) => note("warning", sentence(warning))),
     h("div.figures",
       figure(`of ${essays.length.toLocaleString("en")} scored`, (essay) => essay.score !== null), figure("flagged", (essay) => essay.flags),
-      figure("left to review", (essay) => essay.review && !essay.mark), figure("marked by hand", (essay) => essay.mark), spread(essays)),
+      essays.some((essay) => essay.duplicate_of) && figure("near-copies", (essay) => essay.duplicate_of),
+      figure("left to review", (essay) => essay.review && !essay.mark), figure("marked by hand", (essay) => essay.mark), spread(bars)),
     h("div.row.actions", h("a.button.primary", { href: context.link(`review/${pile.id}`) }, "Review"),
       downloadButtons(box, `${own}/download/scores`, `${pile.name.replace(/\.\w+$/, "")} scores`, "Scores as ")),
     box,
+    resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.position}`)),
     h("details", { id: `again-${pile.id}`, open: pile.stale }, h("summary", "Score again"), scoringForm(context, pile, own)),
   ];
 }
@@ -70,7 +67,7 @@ export async function scorePage(context) {
   if (!project.model) return [top, emptyState("No scorer yet", "Train one on your marked essays, or add a model that you have.", link("train"), "Go to Train")];
   return [
     top,
-    await Promise.all(project.piles.map((pile) => card(context, pile))),
+    await Promise.all(project.piles.toReversed().map((pile) => card(context, pile))),
     h("section.card", h("h2", project.piles.length ? "Add another pile" : "Add a pile"),
       dropZone({ id: "pile", path: `${path}/piles/upload`, about, what: "the essays to score", hint: ESSAY_FORMS, many: true })),
   ];

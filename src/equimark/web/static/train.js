@@ -1,6 +1,6 @@
 // Step 3: train a scorer, or bring one.
 
-import { h, refresh, sentence } from "./dom.js";
+import { count, h, refresh, sentence } from "./dom.js";
 import { dropZone } from "./drop.js";
 import { ask } from "./server.js";
 import { choice, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
@@ -9,7 +9,7 @@ function scorerChoice(about, chosen) {
   if (!about.encoder) return null;
   const radio = (value) => ({ type: "radio", name: "scorer", value, checked: value === chosen });
   return h("fieldset.actions", h("legend", "Kind of scorer"),
-    choice(radio("kernel"), "Standard", "Learns from wording, vocabulary and sentences, in any language. It needs no download."),
+    choice(radio("kernel"), "Standard", "Learns from wording, vocabulary and sentences. It needs no download."),
     choice(radio("encoder"), "With a language model", "Adds a pretrained model of English, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent."));
 }
 
@@ -23,12 +23,14 @@ function trainingForm({ about, project, path, link }, { marks, essays, together 
   const box = errorBox();
   const onsubmit = guarded(box, async ({ target }) => {
     const values = new FormData(target);
-    await ask("POST", `${path}/jobs/train`, { link: values.has("link"), scorer: values.get("scorer") ?? "kernel" });
+    await ask("POST", `${path}/jobs/train`, { link: values.has("link"), criteria: values.has("criteria"), scorer: values.get("scorer") ?? "kernel" });
     await refresh();
   });
   return h("form.card", { onsubmit }, h("h2", together.headline),
     h("p.hint", marks ? "The scorer learns the rater-adjusted scores, wherever the raters can be compared." : "The scorer learns the essays’ own scores. With a marks sheet, it would learn rater-adjusted ones."),
-    linkChoice(project, marks, (model?.own ? model : raters)?.link ?? true), scorerChoice(about, model?.scorer ?? "kernel"), box,
+    linkChoice(project, marks, (model?.own ? model : raters)?.link ?? true),
+    marks?.criteria.length > 0 && choice({ type: "checkbox", name: "criteria", checked: model?.criteria }, "Score each criterion too", marks.criteria.join(", ")),
+    scorerChoice(about, model?.scorer ?? "kernel"), box,
     h("div.actions", h(model ? "button" : "button.primary", { disabled: project.job?.active }, model ? "Train again" : "Train the scorer")));
 }
 
@@ -40,6 +42,15 @@ function otherModel({ about, path }) {
       about.served_model && h("button", { onclick: served }, "Use this server’s model")),
     box,
     dropZone({ id: "model", path: `${path}/model/upload`, about, what: "the model", hint: "The .zip from another project’s Download page. It fits only the same task and rubric." }));
+}
+
+function modelCard({ prompts, limits }) {
+  const summary = ({ prompt, essays, scale, accuracy }) => [
+    prompt === null ? "Learned from" : `Prompt ${prompt}`,
+    `${count(essays, "essay")}${scale ? `, marked ${scale}` : ""}. ` +
+      (accuracy.qwk === null ? "" : `On essays that it didn’t learn from, its agreement with people (QWK) is ${accuracy.qwk.toFixed(2)}, where 1 is perfect.`),
+  ];
+  return h("section.card", h("h2", "A model trained elsewhere"), facts(prompts.map(summary)), limits.map((limit) => note("plain", limit)));
 }
 
 export async function trainPage(context) {
@@ -54,8 +65,8 @@ export async function trainPage(context) {
     model.stale && note("warning", "The files have changed since this scorer was trained."),
     h("div.row", h("a.button.primary", { href: link("score") }, "Next: score a pile"), h("a.button", { href: link("download") }, "Download the model")),
     h("details", { id: "again", open: model.stale }, h("summary", "Train again, or use another model"), forms),
-    card
-      ? h("section.card", h("h2", "A model trained elsewhere"), facts(card.facts), card.limits.map((limit) => note("plain", limit)))
-      : report(`${path}/results/model/report.html`, "The training report"),
+    model.mark_next.length > 0 && h("details", { id: "mark-next" }, h("summary", "Which essays to mark next"),
+      h("p", "Of your essays without a mark, these would teach the scorer most: ", model.mark_next.join(", "), ".")),
+    card ? modelCard(card) : report(`${path}/results/model/report.html`, "The training report"),
   ];
 }

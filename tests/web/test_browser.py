@@ -1,0 +1,227 @@
+"""The app in real Chromium, against a server on loopback."""
+
+import os
+import re
+import shutil
+import threading
+import time
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from equimark.web import server
+from equimark.web.access import Token
+from equimark.web.app import steps
+from equimark.web.app.store import Store
+
+PATIENCE_MS = 120_000
+FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+
+class Live:
+    """A server that can be restarted on its port, with nothing left of the old one but the store's folder."""
+
+    def __init__(self, folder):
+        self.folder, self.port = folder, 0
+
+    def start(self, model=None, token=None):
+        listener = server.listen("127.0.0.1", self.port, token)
+        self.port, self.address = listener.getsockname()[1], server.address_of(listener)
+        self.runner = server.runner(server.create_app(model, Store(self.folder), token))
+        self.thread = threading.Thread(target=self.runner.run, args=[[listener]], daemon=True)
+        self.thread.start()
+
+    def stop(self):
+        self.runner.should_exit = True
+        self.thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("EQUIMARK_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs chromium on the PATH, or in EQUIMARK_BROWSER; .ci/run installs it")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS, chromium_sandbox=not is_root)
+
+
+@pytest.fixture
+def live(tmp_path):
+    live = Live(tmp_path / "store")
+    live.start()
+    yield live
+    live.stop()
+
+
+@pytest.fixture
+def page(browser, live):
+    """Fails the test if a script fails or is blocked, or if anything is asked of another server."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda said: said.type != "error" or "Failed to load" in said.text or faults.append(said.text))
+    page.on("request", lambda request: request.url.startswith(live.address) or faults.append(request.url))
+    page.goto(live.address)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def press(page, name, role="button"):
+    """By keyboard."""
+    page.get_by_role(role, name=name).first.press("Enter")
+
+
+def new_project(page, name):
+    press(page, "New project")
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+
+
+def choose(page, place, path):
+    with page.expect_file_chooser() as chooser:
+        press(page.locator(f"#{place}-drop"), "Choose")
+    chooser.value.set_files(path)
+
+
+def downloaded(page, name, path):
+    with page.expect_download() as download:
+        press(page, name)
+    download.value.save_as(path)
+    return path
+
+
+def test_from_upload_to_a_downloaded_score_file(page, live, inputs, run, tmp_path):
+    new_project(page, "<i>Year 9</i>")
+    expect(page.locator(".project-name")).to_have_text("<i>Year 9</i>")
+
+    (tmp_path / "broken.xlsx").write_bytes(b"PK\x03\x04 cut short")
+    choose(page, "marks", tmp_path / "broken.xlsx")
+    expect(page.locator("#marks [role=alert]").filter(has_text="broken.xlsx")).to_contain_text("damaged")
+    expect(page.get_by_role("button", name="Looks right")).to_have_count(0)
+
+    # The column called Marker holds who typed the marks in, so the guess is wrong.
+    marks = pd.read_csv(inputs / "marks.csv").rename(columns={"rater": "Initials"})
+    marks.assign(Marker=["Office", "Desk"] * 60).to_excel(tmp_path / "marks.xlsx", index=False)
+    choose(page, "marks", tmp_path / "marks.xlsx")
+    expect(page.locator("#marks-verdict")).to_contain_text("120 marks for 60 essays by 2 raters")
+    page.get_by_label("Rater", exact=True).select_option("Initials")
+    expect(page.locator("#marks-verdict")).to_contain_text("by 3 raters")
+    choose(page, "essays", inputs / "essays.csv")
+    expect(page.get_by_text("60 essays with both text and marks")).to_be_visible()
+
+    press(page, "Looks right")
+    expect(page.frame_locator("iframe").locator(".findings")).to_contain_text("Harsh: 佐藤")
+    press(page, "Next: train", "link")
+    press(page, "Train the scorer")
+    press(page, "Next: score", "link")
+    choose(page, "pile", inputs / "pile.csv")
+    page.get_by_label("Grade boundaries").fill("A=four")
+    press(page, "Looks right")
+    expect(page.locator("form [role=alert]")).to_contain_text("Can't read the grade 'A=four'")
+    page.get_by_label("Grade boundaries").fill("")
+    press(page, "Looks right")
+    scores = pd.read_csv(downloaded(page, "Scores as CSV", tmp_path / "app.csv"), dtype={"id": str})
+
+    model = tmp_path / "model"
+    run("train", inputs / "essays.csv", "--ratings", inputs / "marks.csv", "-o", model)
+    run("score", model, inputs / "pile.csv", "--duplicates", "-o", tmp_path / "command.csv")
+    pd.testing.assert_frame_equal(scores, pd.read_csv(tmp_path / "command.csv", dtype={"id": str}))
+    assert scores["id"][:3].tolist() == ["007", "7", "<b>生徒</b>"]
+
+
+def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, inputs, tmp_path):
+    live.stop()
+    live.start(model)
+    page.reload()
+    new_project(page, "Year 9")
+    press(page, "Add it under Train", "link")
+    press(page, "Use this server’s model")
+    expect(page.locator("main")).to_contain_text("60 essays")
+    press(page, "Next: score", "link")
+    choose(page, "pile", inputs / "pile.csv")
+    press(page, "Looks right")
+    page.locator("main").get_by_role("link", name="Review").press("Enter")
+
+    mark, title = page.get_by_label("Your mark"), page.locator("#essay-title")
+    expect(title).to_have_text("Essay 7")
+    while not mark.evaluate("field => field === document.activeElement"):
+        page.keyboard.press("Tab")
+    page.keyboard.type("9\n")
+    expect(page.locator("#mark-error")).to_contain_text("not on the scale 1 to 5")
+    page.keyboard.type("1\n")
+    expect(title).to_have_text("Essay <b>生徒</b>")
+    expect(page.locator(".essay-text")).to_contain_text("<img src=x onerror=alert(1)> 😀 私は")
+    expect(page.locator(".desk .note.warning")).to_be_visible()
+    expect(page.locator(".beside")).to_contain_text(re.compile(r"a person would give \d.*What moved it.*Length"))
+    expect(mark).to_be_focused()
+
+    page.keyboard.type("2")  # and no Enter
+    page.reload()
+    while "2 of" not in page.locator(".queue h2").inner_text():  # the mark and the new page race to the server
+        page.reload()
+    live.stop()
+    press(page, "Download", "link")
+    expect(page.locator("main")).to_contain_text("isn’t answering")
+    live.start()
+    press(page, "Try again")
+    book = pd.read_excel(downloaded(page, re.compile("Excel.*gradebook"), tmp_path / "b.xlsx"), dtype={"id": str})
+    assert book[book["source"] == "human"][["id", "score"]].to_numpy().tolist() == [["7", 1], ["<b>生徒</b>", 2]]
+
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.get_by_text("See how each rater marks")).to_be_visible()
+    assert list(live.folder.glob("projects/*")) == []
+
+
+def test_training_shows_its_progress_and_can_be_cancelled(page, inputs, monkeypatch):
+    train = steps.run_training
+
+    def stalling(*arguments, progress):
+        def report(label, done, total):
+            progress(label, done, total)
+            while done and total and done < total:
+                time.sleep(0.02)
+                progress(label, done, total)
+
+        return train(*arguments, progress=report)
+
+    monkeypatch.setattr(steps, "run_training", stalling)
+    new_project(page, "Year 9")
+    table = pd.read_csv(inputs / "essays.csv").assign(score=[1, 2, 3] * 20).to_csv(index=False)
+    drop = """text => { const transfer = new DataTransfer(); transfer.items.add(new File([text], "marked.csv"));
+                        return transfer; }"""
+    page.locator("#essays-drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(drop, table)})
+    press(page, "Looks right")
+    press(page, "Train the scorer")
+    expect(page.locator("#job")).to_contain_text(re.compile(r"\d+ of \d+"))
+    page.reload()
+    press(page, "Cancel")
+    expect(page.get_by_text("Training was cancelled")).to_be_visible()
+    expect(page.get_by_role("button", name="Train the scorer")).to_be_enabled()
+
+
+def test_one_click_loads_the_demo_and_every_page_fits_a_phone(page, live):
+    live.stop()
+    live.start(token=Token("a-long-enough-secret"))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.reload()
+    for typed in ("wrong", "a-long-enough-secret"):
+        page.get_by_label("Token").fill(typed)
+        press(page, "Sign in")
+        expect(page.get_by_text("not this server’s token" if typed == "wrong" else "Try the demo")).to_be_visible()
+    press(page, "Try the demo")
+    expect(page.frame_locator("iframe").locator(".subtitle")).to_contain_text("simulated")
+    for step in ("Files", "Raters", "Train", "Score", "Review", "Download"):
+        page.locator(f"#step-{step.lower()}").press("Enter")
+        expect(page.get_by_role("heading", level=1, name=step, exact=True)).to_be_focused()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, step
+        unlabelled = "fields => fields.filter(field => !field.hidden && !field.labels.length).length"
+        assert page.locator("input, select").evaluate_all(unlabelled) == 0
+        if step in ("Raters", "Train"):
+            report = page.frame_locator("iframe").locator("main")
+            expect(report).to_contain_text("Made with Equimark")
+            assert re.findall(r".{30}(?: --\w|equimark \w).{30}", report.inner_text()) == []

@@ -1,0 +1,216 @@
+"""The app's projects, through its routes: what is kept, what is erased, and what an older version wrote."""
+
+import io
+import json
+import shutil
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from equimark.core.errors import DataError, UsageError
+from equimark.web.app import steps
+from equimark.web.app.store import Store
+
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "store-v1"
+
+
+class Project:
+    def __init__(self, client, key=None):
+        self.client = client
+        self.key = key or client.post("/_app/projects", json={"name": "Year 9"}).json()["id"]
+
+    def send(self, method, path="", status=200, **options):
+        answer = self.client.request(method, f"/_app/projects/{self.key}{path}", **options)
+        assert answer.status_code == status, answer.text
+        return answer
+
+    def get(self, path=""):
+        return self.send("GET", path).json()
+
+    def upload(self, path, *files, status=200):
+        pairs = [(file.name, file.read_bytes()) if isinstance(file, Path) else file for file in files]
+        return self.send("POST", f"{path}/upload", status, files=[("files", pair) for pair in pairs])
+
+    def finish(self):
+        while (job := self.get()["job"])["active"]:
+            time.sleep(0.02)
+        return job
+
+    def score(self, pile):
+        self.upload("/piles", pile)
+        path = f"/piles/{self.get()['piles'][-1]['id']}"
+        self.send("POST", f"{path}/score", json={})
+        assert self.finish()["state"] == "done"
+        return path
+
+    def gradebook(self, pile):
+        content = self.send("GET", f"{pile}/download/gradebook.csv").content
+        return pd.read_csv(io.BytesIO(content), dtype={"id": str}).set_index("id")
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Training stops at a step, and sets `reached`, until `released` is set."""
+    reached, released, train = threading.Event(), threading.Event(), steps.run_training
+
+    def held_up(*arguments, progress):
+        reached.set()
+        released.wait()
+        return train(*arguments, progress=progress)
+
+    monkeypatch.setattr(steps, "run_training", held_up)
+    yield reached, released
+    released.set()
+
+
+def training(client, inputs, reached):
+    project = Project(client)
+    for slot in ("marks", "essays"):
+        project.upload(f"/files/{slot}", inputs / f"{slot}.csv")
+    project.send("POST", "/jobs/train", json={})
+    assert reached.wait(60)
+    return project
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_store_of_version_1_opens_whole(serve, tmp_path):
+    shutil.copytree(VERSION_1, tmp_path / "store")
+    client = serve()
+    (listed,) = client.get("/_app/projects").json()
+    project, pile = Project(client, listed["id"]), f"/piles/{listed['piles'][0]['id']}"
+    assert (listed["name"], listed["raters"]["stale"], listed["model"]["stale"]) == ("Year 9 (simulated)", False, False)
+    assert project.get("/files")["marks"]["guess"]["rater"] == "Second"
+    assert "Ann" in project.send("GET", "/results/raters/report.html").text
+    essay = project.get(f"{pile}/essays/0")
+    assert (essay["row"]["id"], essay["kept"]) == ("007", {"Name": "佐藤"})
+    assert essay["explanation"]["estimate"] == pytest.approx(essay["row"]["estimate"], abs=1e-3)
+    before = project.gradebook(pile)
+    assert before.loc["007", ["score", "source", "grade"]].tolist() == [5, "human", "A"]
+    project.send("POST", f"{pile}/score", json={"grades": listed["piles"][0]["scored"]["grades"]})
+    assert project.finish()["state"] == "done"
+    after = project.gradebook(pile)
+    assert after["machine_estimate"].tolist() == pytest.approx(before["machine_estimate"].tolist(), nan_ok=True)
+    assert after.loc["007", "source"] == "human"
+
+
+def test_other_folders_are_left_alone(tmp_path):
+    (tmp_path / "thesis.docx").touch()
+    with pytest.raises(UsageError, match="holds other files"):
+        Store(tmp_path)
+    (tmp_path / "store.json").write_text(json.dumps({"format": "equimark-store", "format_version": 2}))
+    with pytest.raises(DataError, match="format version 2, which is newer"):
+        Store(tmp_path)
+
+
+def test_two_servers_do_not_share_a_store(serve):
+    assert serve().get("/_app/projects").status_code == 200
+    assert "another Equimark is using" in serve().get("/_app/projects").json()["detail"]
+
+
+def test_a_damaged_project_keeps_its_files_and_spares_the_others(started, inputs, tmp_path):
+    with started() as client:
+        damaged, sound = Project(client), Project(client)
+        damaged.upload("/files/marks", inputs / "marks.csv")
+    (tmp_path / "store" / "projects" / damaged.key / "project.json").write_text("{")
+    with started() as client:
+        listed = {project["id"]: "problem" in project for project in client.get("/_app/projects").json()}
+    assert listed == {damaged.key: True, sound.key: False}
+    assert len(list(tmp_path.rglob("marks.csv"))) == 1
+
+
+def test_deleting_leaves_nothing(serve, model, inputs, tmp_path):
+    project, store = Project(serve(model)), tmp_path / "store"
+    project.send("POST", "/model/served")
+    pile = project.score(inputs / "pile.csv")
+    project.send("PUT", f"{pile}/essays/2", json={"mark": "2"})
+    project.send("GET", f"{pile}/download/gradebook.xlsx")
+
+    def traces():
+        return [name for name, data in contents(store).items() if b"Zanzibar" in data or "生徒".encode() in data]
+
+    assert len(traces()) == 4
+    project.send("DELETE", pile)
+    assert traces() == []
+    project.send("DELETE")
+    project.send("GET", status=404)
+    assert set(contents(store)) <= {".lock", "store.json"}
+
+
+def test_deleting_during_training_leaves_nothing(serve, inputs, held, tmp_path):
+    client, (reached, released) = serve(), held
+    training(client, inputs, reached).send("DELETE")
+    released.set()
+    other = Project(client)
+    other.send("POST", "/jobs/raters", json={})
+    assert other.finish()["error"] == "Add a marks sheet first."
+    assert [path.name for path in (tmp_path / "store" / "projects").iterdir()] == [other.key]
+
+
+def test_a_job_cut_short_is_reported_after_a_restart(started, inputs, held, tmp_path):
+    (reached, released), store = held, tmp_path / "store"
+    with started() as client:
+        project = training(client, inputs, reached)
+        project.upload("/files/marks", inputs / "marks.csv", status=409)
+        shutil.copytree(store, tmp_path / "as a kill leaves it")
+        project.send("DELETE", "/jobs")
+        released.set()
+        assert (project.finish()["state"], project.get()["model"]) == ("cancelled", None)
+    shutil.rmtree(store)
+    (tmp_path / "as a kill leaves it").rename(store)
+    half_written = store / "projects" / project.key / ("0" * 16)
+    half_written.mkdir()
+    with started() as client:
+        now = Project(client, project.key).get()
+    assert (now["job"]["state"], now["essays"], half_written.exists()) == ("interrupted", "essays.csv", False)
+
+
+def test_typed_marks_are_checked_and_can_be_taken_back(serve, model, inputs):
+    project = Project(serve(model))
+    project.send("POST", "/model/served")
+    pile = project.score(inputs / "pile.csv")
+    for typed, kept in ((" ４ ", "4"), ("3/5", "3")):
+        assert project.send("PUT", f"{pile}/essays/1", json={"mark": typed}).json() == {"mark": kept}
+    for typed in ("6", "2.5", "good", "-", "3/10"):
+        project.send("PUT", f"{pile}/essays/1", 422, json={"mark": typed})
+    assert project.gradebook(pile).loc["7", ["score", "source"]].tolist() == [3, "human"]
+    assert project.gradebook(pile).loc["007", "source"] != "human"
+    project.send("PUT", f"{pile}/essays/1", json={"mark": ""})
+    assert project.gradebook(pile).loc["7", "source"] == "awaiting_review"
+
+
+def test_a_downloaded_model_scores_alike_in_another_project(serve, model, inputs):
+    client = serve(model)
+    first, second = Project(client), Project(client)
+    first.send("POST", "/model/served")
+    refusal = second.upload("/model", inputs / "pile.csv", status=422)
+    assert refusal.json()["detail"].startswith("pile.csv: ")
+    second.upload("/model", ("model.zip", first.send("GET", "/results/model/all.zip").content))
+    pd.testing.assert_frame_equal(*(each.gradebook(each.score(inputs / "pile.csv")) for each in (first, second)))
+
+
+def test_documents_are_named_by_their_files_and_stay_in_the_store(serve, tmp_path):
+    project = Project(serve())
+    project.upload("/piles", ("生徒1.txt", "庭は大切です。".encode("cp932")), ("../007.txt", b"Gardens matter."))
+    view = project.get(f"/piles/{project.get()['piles'][0]['id']}/preview")
+    assert (view["name"], view["facts"]["IDs"]) == ("2 files", "007 and 生徒1")
+    assert [path.parent.name for path in tmp_path.rglob("*.txt")] == ["2 files"] * 2
+    assert str(tmp_path) not in json.dumps(view)
+
+
+def test_each_criterion_can_be_scored_too(serve, inputs):
+    project, marks = Project(serve()), pd.read_csv(inputs / "marks.csv")
+    wide = marks.assign(content=marks["score"], grammar=6 - marks["score"], overall=marks["score"]).drop(
+        columns="score"
+    )
+    project.upload("/files/marks", ("marks.csv", wide.to_csv(index=False)))
+    project.upload("/files/essays", inputs / "essays.csv")
+    project.send("POST", "/jobs/train", json={"criteria": True})
+    assert project.finish()["error"] == ""
+    scores = project.gradebook(project.score(inputs / "pile.csv"))
+    assert scores["machine_estimate_content"].corr(scores["machine_estimate_grammar"]) < -0.9
