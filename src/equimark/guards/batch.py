@@ -96,7 +96,10 @@ class Batch:
         return runs_of(self.symbols if symbols is None else symbols, length), self.past(length - 1)
 
     def recurrences(self, length: int) -> tuple[Ints, Ints]:
-        """For each run that has come before in its essay: where it last ended, and where it ends now."""
+        """For each run that has come before in its essay: where it last ended, and where it ends now.
+
+        The recurrences of one run in one essay are together, and in order.
+        """
         hashes, whole = self.runs(length)
         keys = np.sort((hashes.astype(np.uint64) << np.uint64(32) | np.arange(len(hashes), dtype=np.uint64))[whole])
         twins = np.flatnonzero((keys[1:] ^ keys[:-1]) >> np.uint64(32) == 0)

@@ -1,8 +1,12 @@
 """Text copied from the task or source.
 
-Phrases that several training essays share count too. They are mostly quotations, so the guard works without
-`prompt_text`, and its limits hold when that is first given at scoring.
+Quoting is honest, so the limits come from the training essays. Phrases that several of them share count as copied
+too: they are mostly quotations, so the guard works without `prompt_text`. A text that is first given at scoring
+shows more quoting than calibration saw, so its limits have higher floors.
 """
+
+from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,38 +14,63 @@ from equimark.core.arrays import Bools, Floats
 from equimark.guards.batch import covered
 from equimark.guards.check import Case, Check
 from equimark.guards.corpus import prompt_tally
+from equimark.text.ngrams import Hashes
 
 _OWN_WORD = -2
 """A copied word counts 1, so a copy with small changes is still one stretch."""
+_MOST_SHARE, _MOST_WORDS = 0.97, 140
 
 
-def _sources(case: Case) -> tuple[Bools, Bools]:
-    """The words in phrases of the task or source, and those in any borrowed phrase."""
-    words, corpus, length = case.words, case.corpus, case.corpus.language.phrase
-    phrases, whole = words.runs(length)
-    in_prompt = corpus.prompt_phrases.has(phrases)
-    for text in set(case.prompt_texts) - {""}:
-        own = np.repeat([text == other for other in case.prompt_texts], words.lengths)
-        in_prompt[own] |= prompt_tally([text], length).has(phrases[own])
-    return covered(in_prompt & whole, length), covered((in_prompt | corpus.phrases.has(phrases)) & whole, length)
+def _phrases(case: Case) -> tuple[Hashes, Bools]:
+    return case.words.runs(case.corpus.language.phrase)
 
 
-def _share(case: Case) -> Floats:
-    return case.words.total(case.once(_sources)[1]) / case.words.lengths
+def _from_known_prompt(case: Case) -> Bools:
+    phrases, whole = case.once(_phrases)
+    return covered(case.corpus.prompt_phrases.has(phrases) & whole, case.corpus.language.phrase)
 
 
-def _longest(case: Case) -> Floats:
-    return case.words.strongest(np.where(case.once(_sources)[1], 1, _OWN_WORD)).astype(float)
+def _borrowed(case: Case) -> Bools:
+    phrases, whole = case.once(_phrases)
+    shared = covered(case.corpus.phrases.has(phrases) & whole, case.corpus.language.phrase)
+    return shared | case.once(_from_known_prompt)
+
+
+def _from_given_prompt(case: Case) -> Bools:
+    (phrases, whole), length = case.once(_phrases), case.corpus.language.phrase
+    essays, ends = defaultdict(list), np.zeros(len(phrases), dtype=bool)
+    for essay, text in enumerate(case.prompt_texts):
+        essays[text].append(essay)
+    for text in filter(None, essays):
+        own = np.isin(case.words.essay, essays[text]) if len(essays) > 1 else slice(None)
+        ends[own] = prompt_tally([text], length).has(phrases[own])
+    return covered(ends & whole, length)
+
+
+def _borrowed_or_given(case: Case) -> Bools:
+    return case.once(_borrowed) | case.once(_from_given_prompt)
 
 
 def _explain(case: Case, essay: int) -> tuple[str, str]:
-    from_prompt, borrowed = (part[case.words.span(essay)].mean() for part in case.once(_sources))
+    span = case.words.span(essay)
+    from_prompt = (case.once(_from_known_prompt)[span] | case.once(_from_given_prompt)[span]).mean()
+    borrowed = case.once(_borrowed)[span].mean()
     if from_prompt > borrowed / 2:
         return "copied", f"{from_prompt:.0%} of it is word for word from the task or its source."
     return "copied", f"{borrowed:.0%} of it is wording that several training essays share, as when a source is copied."
 
 
-CHECKS = (
-    Check("copied_share", _share, _explain, 0.002, 0.5),
-    Check("copied_stretch", _longest, _explain, 0.002, 40),
-)
+def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, least_words: int) -> tuple[Check, Check]:
+    def share(case: Case) -> Floats:
+        return case.words.total(case.once(copied)) / case.words.lengths
+
+    def stretch(case: Case) -> Floats:
+        return case.words.strongest(np.where(case.once(copied), 1, _OWN_WORD)) / case.corpus.language.run(1)
+
+    return (
+        Check(f"{name}_share", share, _explain, 0.001, least_share, _MOST_SHARE),
+        Check(f"{name}_stretch", stretch, _explain, 0.001, least_words, _MOST_WORDS),
+    )
+
+
+CHECKS = (*_checks("borrowed", _borrowed, 0.5, 40), *_checks("copied", _borrowed_or_given, 0.9, 90))

@@ -19,6 +19,6 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 
 CHECKS = (
-    Check("shortness", lambda case: -_log_ratio(case), _explain, 0.002, np.log(4), np.log(15)),
+    Check("shortness", lambda case: -_log_ratio(case), _explain, 0.001, np.log(4), np.log(15)),
     Check("length", _log_ratio, _explain, 0.001, np.log(1.5), np.log(6)),
 )

@@ -1,21 +1,40 @@
-"""How far an honest essay goes on a measure, estimated from as few as ten of them."""
+"""How far an honest essay goes on each measure, estimated from as few as five of them."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.guards.check import Check
 
+_AIM = 0.018
+"""The share of honest essays to be flagged, which leaves room for chance below 3%."""
+_ENOUGH_TO_COUNT = 300
+_SCALES = np.geomspace(2, 0.4, 18)
 _OUTLIER = 20
 """Training essays aren't all honest. One this many times as far above the median as the upper quartile is ignored."""
 _COMMON = 0.05
 
 
-def limit_of(check: Check, values: Floats) -> float:
-    """The check's limit, given its measure of training essays that were held out."""
+def set_limits(measures: Mapping[Check, Floats]) -> dict[str, float]:
+    """Each check's limit, given its measure of training essays that were held out.
+
+    Where essays are enough to count the flagged ones, all the checks' rates are scaled until those are few enough.
+    """
+    n_essays = len(next(iter(measures.values())))
+    for scale in _SCALES if n_essays >= _ENOUGH_TO_COUNT else [0.8]:
+        limits = {check.name: _limit(check, values, scale * check.rate) for check, values in measures.items()}
+        flagged = np.any([values > limits[check.name] for check, values in measures.items()], axis=0)
+        if flagged.sum() + 1 <= _AIM * (n_essays + 1):
+            break
+    return limits
+
+
+def _limit(check: Check, values: Floats, rate: float) -> float:
     median, quartile = np.quantile(values, [0.5, 0.75])
     plausible = values[values <= max(median + _OUTLIER * (quartile - median), 2 * check.floor)]
     ceiling = np.inf if (values > check.ceiling).mean() > _COMMON else check.ceiling
-    return float(np.clip(upper_limit(plausible, check.rate), check.floor, ceiling))
+    return float(np.clip(upper_limit(plausible, rate), check.floor, ceiling))
 
 
 def upper_limit(values: Floats, rate: float) -> float:
@@ -26,7 +45,5 @@ def upper_limit(values: Floats, rate: float) -> float:
     """
     values = np.sort(values)
     k = min(len(values) // 2, round(1.2 * len(values) ** 0.5) + 4)
-    if not k:
-        return float(values[-1])
     base = values[-k - 1]
     return float(base + (values[-k:] - base).sum() * (((k + 1) / (len(values) + 1) / rate) ** (1 / k) - 1))

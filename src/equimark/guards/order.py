@@ -12,7 +12,8 @@ from equimark.guards.check import Case, Check
 
 _PRIOR = 0.4
 _MOST = 2.5
-_SHIFT = 0.0
+_UNCOUNTED = 0.6
+"""A pair that only one essay has isn't remembered, so no count doesn't quite mean none."""
 
 
 def _evidence(case: Case) -> Ints:
@@ -21,8 +22,9 @@ def _evidence(case: Case) -> Ints:
     pairs, whole = words.runs(2, words.symbols * (counts > 0))
     counts[counts == 0] = corpus.unshared_words
     expected = counts * np.roll(counts, 1) / corpus.sizes["words"]
-    nats = np.log((expected + _PRIOR) / (corpus.pairs.count(pairs) + _PRIOR)).clip(-_MOST, _MOST)
-    return as_evidence((nats + _SHIFT) * whole)
+    seen = np.maximum(corpus.pairs.count(pairs), _UNCOUNTED * np.minimum(expected, 1))
+    nats = np.log((expected + _PRIOR) / (seen + _PRIOR)).clip(-_MOST, _MOST)
+    return as_evidence(nats * whole)
 
 
 def _overall(case: Case) -> Floats:
@@ -39,6 +41,6 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 
 CHECKS = (
-    Check("disorder", _overall, _explain, 0.001, 0.5),
-    Check("disorder_in_part", _in_part, _explain, 0.001, 8),
+    Check("disorder", _overall, _explain, 0.001, 0.5, 2),
+    Check("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
 )

@@ -14,4 +14,4 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "repetition", f"{case.once(_repeated_share)[essay]:.0%} of it repeats its own earlier wording."
 
 
-CHECKS = (Check("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.002, 0.2, 0.4),)
+CHECKS = (Check("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Floats
 from equimark.guards import copying, length, nonsense, order, repetition, style, topic
 from equimark.guards.batch import Batch
-from equimark.guards.check import Case
+from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus, Language
 from equimark.guards.finding import Finding
-from equimark.guards.limits import limit_of
+from equimark.guards.limits import set_limits
 from equimark.text.document import Document
 from equimark.text.ragged import groups
 from equimark.text.tokens import has_words
@@ -49,15 +49,15 @@ class Guards:
         language, words = Language.of(documents), Batch.of_words(documents)
         spelled = next(groups(documents, lambda document: len(document.text), _MOST_LETTERS))
         letters, folds = Batch.of_letters(spelled), np.arange(len(documents)) % _FOLDS
-        measures: dict[str, list[Floats]] = {check.name: [] for check in CHECKS}
+        measures: dict[Check, list[Floats]] = {check: [] for check in CHECKS}
         for fold in range(_FOLDS):
             others = folds != fold
             corpus = Corpus.learn(words.select(others), letters.select(others[: len(spelled)]), language, prompt_texts)
             for group in groups(compress(documents, ~others), lambda document: len(document.text), _GROUP_CHARACTERS):
                 case = Case(group, corpus)
                 for check in CHECKS:
-                    measures[check.name].append(check.measure(case))
-        limits = {check.name: limit_of(check, np.concatenate(measures[check.name])) for check in CHECKS}
+                    measures[check].append(check.measure(case))
+        limits = set_limits({check: np.concatenate(parts) for check, parts in measures.items()})
         return cls(Corpus.learn(words, letters, language, prompt_texts), limits)
 
     def inspect(self, texts: Sequence[str], prompt_texts: Sequence[str] | None = None) -> list[tuple[Finding, ...]]:
@@ -107,7 +107,9 @@ def _sample(texts: Sequence[str], seed: int) -> list[Document]:
 
 
 def _strongest_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """One per flag. That mash or another language is off topic and unusual goes without saying."""
     by_flag: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda finding: -finding.strength):
         by_flag.setdefault(finding.flag, finding)
-    return tuple(by_flag.values())
+    unreadable = by_flag.keys() & {"keyboard_mash", "wrong_language"}
+    return tuple(finding for flag, finding in by_flag.items() if not (unreadable and flag in ("off_topic", "unusual")))

@@ -27,14 +27,14 @@ CHECKS = (
         "word_length",
         _word_length,
         lambda case, essay: ("unusual", "Its words are much longer than those of the training essays."),
-        0.001,
+        0.0005,
         2,
     ),
     Check(
         "punctuation",
         _punctuation,
         lambda case, essay: ("unusual", "It has much more punctuation than the training essays have."),
-        0.001,
+        0.0005,
         0.25,
     ),
 )
