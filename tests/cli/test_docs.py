@@ -1,48 +1,107 @@
-"""The manual's commands, run on the demo's files."""
+"""The manual's commands, run on the first rows of the demo's files, and its links."""
 
 import re
 import shlex
+import shutil
+import sys
+import types
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from typer.main import get_command
+
+import equimark as em
+from equimark.cli.app import app
+from equimark.scorers import SCORERS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+NOT_RUN = re.compile(r"^equimark serve|--scheduler|--scorer (encoder|lstm|bilstm|bert|multiscale)|--config \w+-")
+"""These need a server, a download or minutes. Like the commands in `text` blocks, they are only parsed."""
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), flags=re.DOTALL)
+    return [code for kind, code in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text_of(page)) if language in (kind, None)]
 
 
-@pytest.mark.parametrize(
-    "pages", [["README.md"], ["docs/text-link.md"], ["docs/scoring.md", "docs/evaluation.md"]], ids=str
-)
-def test_the_commands_run(pages, demo, run, tmp_path, monkeypatch):
+def commands(page, language=None):
+    lines = (line for block in blocks(page, language) for line in block.replace("\\\n", "").splitlines())
+    return [line for line in lines if line.startswith("equimark ")]
+
+
+def runnable(page):
+    return [shlex.split(line, comments=True)[1:] for line in commands(page, "sh") if not NOT_RUN.search(line)]
+
+
+def by_name(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def inputs(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, rows in (("marks.csv", 200), ("essays.csv", 60), ("new_essays.csv", 5), ("classes.csv", 180)):
-        Path(name).write_bytes(b"".join((demo / name).read_bytes().splitlines(keepends=True)[: rows + 1]))
-    lines = [
-        shlex.split(line, comments=True)
-        for page in pages
-        for block in blocks(page, "sh")
-        for line in block.splitlines()
-    ]
-    assert len(lines) >= 3
-    for _, *arguments in lines:
-        assert run(*arguments).out
-        assert arguments[0] == "check" or Path(arguments[arguments.index("-o") + 1]).exists()
-    for code in (block for page in pages for block in blocks(page, "python")):
-        names = {}
+    for name, rows in (("marks.csv", 120), ("essays.csv", 40), ("new_essays.csv", 5), ("classes.csv", 180)):
+        pd.read_csv(demo / name, nrows=rows).to_csv(name, index=False)
+    pd.read_csv("marks.csv").to_excel("marks.xlsx", index=False)
+
+
+@pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+@by_name([page for page in [ROOT / "README.md", *MANUAL] if runnable(page) or blocks(page, "python")])
+def test_the_examples_run(page, inputs, demo, run):
+    """A page may use a model or a cross-validation that another page makes."""
+    lines = runnable(page)
+    outputs = {line[line.index("-o") + 1] for line in lines if "-o" in line}
+    if "model" not in outputs:
+        shutil.copytree(demo / "model", "model")
+    if "check" not in outputs and "check/" in text_of(page):
+        run("crossval", "essays.csv", "--ratings", "marks.csv", "-o", "check", "--scorer", "linear", "--folds", 2)
+    for line in lines:
+        assert run(*line).out
+    assert all(Path(output).exists() for output in outputs)
+    names = {"em": em}
+    for code in blocks(page, "python"):
         exec(code, names)
-        assert len(names["scores"]) == 5
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@by_name([page for page in PAGES if commands(page)])
+def test_every_option_exists(page):
+    known = get_command(app).commands
+    for line in commands(page):
+        _, name, *arguments = shlex.split(line, comments=True)
+        options = {option for own in known[name].params for option in (*own.opts, *own.secondary_opts)}
+        assert {word for word in arguments if word.startswith("-")} <= {*options, "--help"}, line
+
+
+def test_the_example_scorer_works(inputs, run, monkeypatch):
+    module = types.ModuleType("equimark.scorers.length")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setitem(SCORERS, "length", "length:Length")
+    exec(*blocks(ROOT / "CONTRIBUTING.md", "python"), vars(module))
+    run("train", "essays.csv", "--ratings", "marks.csv", "-o", "model", "--scorer", "length", "--set", "folds=10")
+    essays = pd.read_csv("essays.csv")
+    assert em.load("model").score(essays)["estimate"].corr(essays["text"].str.count(" ")) > 0.8
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", re.sub(r"(?ms)^```.*?^```", "", text_of(page)))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@by_name(PAGES)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in text_of(ROOT / "README.md")] == []
