@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 SCORERS = {
     "kernel": "kernel:Kernel",
+    "encoder": "encoder.scorer:Encoder",
     "lstm": "neural.lstm:Lstm",
     "bilstm": "neural.lstm:BiLstm",
     "bert": "neural.multiscale:Bert",
@@ -24,6 +25,6 @@ SCORERS = {
 def scorer_class(name: str) -> "type[Scorer]":
     check_choice("scorer", name, SCORERS)
     module, _, attribute = SCORERS[name].partition(":")
-    with needs_extra("neural", f"the {name} scorer"):
+    with needs_extra("onnx" if name == "encoder" else "neural", f"the {name} scorer"):
         found: type[Scorer] = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     return found

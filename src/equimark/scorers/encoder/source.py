@@ -1,0 +1,130 @@
+"""The lower layers of a BERT-like encoder, read from the hub or a folder."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16, in which some encoders are saved)
+import numpy as np
+import safetensors
+import tokenizers
+from numpy.typing import NDArray
+
+from equimark.core.errors import UsageError
+from equimark.scorers.encoder.weights import Weights
+
+Arrays = dict[str, NDArray[Any]]
+
+_BERT = {
+    "query": "encoder.layer.{}.attention.self.query",
+    "key": "encoder.layer.{}.attention.self.key",
+    "value": "encoder.layer.{}.attention.self.value",
+    "mix": "encoder.layer.{}.attention.output.dense",
+    "mix_norm": "encoder.layer.{}.attention.output.LayerNorm",
+    "up": "encoder.layer.{}.intermediate.dense",
+    "down": "encoder.layer.{}.output.dense",
+    "down_norm": "encoder.layer.{}.output.LayerNorm",
+}
+_DISTILBERT = {
+    "query": "transformer.layer.{}.attention.q_lin",
+    "key": "transformer.layer.{}.attention.k_lin",
+    "value": "transformer.layer.{}.attention.v_lin",
+    "mix": "transformer.layer.{}.attention.out_lin",
+    "mix_norm": "transformer.layer.{}.sa_layer_norm",
+    "up": "transformer.layer.{}.ffn.lin1",
+    "down": "transformer.layer.{}.ffn.lin2",
+    "down_norm": "transformer.layer.{}.output_layer_norm",
+}
+_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+"""They count positions from past the padding token's number."""
+_FAMILIES = {**dict.fromkeys(("bert", "electra", *_ROBERTAS), _BERT), "distilbert": _DISTILBERT}
+_ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
+
+
+def read_weights(name: str, layers: int) -> Weights:
+    """At most this many layers. An encoder that was downloaded once is used without the network."""
+    try:
+        return _from_files(name, layers)
+    except UsageError:
+        raise
+    except Exception as error:  # the hub's client, tokenizers and safetensors share no base class
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise UsageError(
+            f"can't load the encoder {name!r}. Check the name and the network, or pass --encoder FOLDER with "
+            f"config.json, tokenizer.json and model.safetensors. --scorer kernel needs no download. ({cause})"
+        ) from error
+
+
+def _file(name: str, file: str) -> Path:
+    if Path(name).is_dir():
+        return (Path(name) / file).resolve(strict=True)
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file, local_files_only=True))
+    except FileNotFoundError:
+        return Path(huggingface_hub.hf_hub_download(name, file))
+
+
+def _from_files(name: str, layers: int) -> Weights:
+    config_file = _file(name, "config.json")
+    config = json.loads(config_file.read_bytes())
+    family, activation = config.get("model_type"), config.get("hidden_act", config.get("activation"))
+    usual = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
+    if family not in _FAMILIES or activation not in _ACTIVATIONS or not usual:
+        raise UsageError(
+            f"the encoder scorer can't run {name!r} ({family}, {activation}). It takes the standard forms of "
+            f"{', '.join(_FAMILIES)}; --scorer multiscale takes any encoder"
+        )
+    layers = min(layers, config.get("num_hidden_layers") or config["n_layers"])
+    tokenizer = tokenizers.Tokenizer.from_file(str(_file(name, "tokenizer.json")))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    arrays: Arrays = {"tokenizer": np.frombuffer(tokenizer.to_str().encode(), dtype=np.uint8)}
+    with safetensors.safe_open(_file(name, "model.safetensors"), "np") as file:
+        keys = {_plain(key, family): key for key in file.keys()}  # noqa: SIM118 (it is no dictionary)
+
+        def read(key: str) -> NDArray[Any] | None:
+            return file.get_tensor(keys[key]).astype(np.float32) if key in keys else None
+
+        arrays |= _embeddings(read, config["pad_token_id"] + 1 if family in _ROBERTAS else 0)
+        for layer in range(layers):
+            for part, place in _FAMILIES[family].items():
+                arrays |= _part(read, place.format(layer), f"{layer}.{part}")
+            for suffix in ("", ".bias"):
+                three = [arrays.pop(f"{layer}.{part}{suffix}") for part in ("query", "key", "value")]
+                arrays[f"{layer}.attend{suffix}"] = np.concatenate(three, axis=-1)
+    described = {
+        "name": name,
+        "revision": None if Path(name).is_dir() else config_file.parent.name,
+        "layers": layers,
+        "heads": config.get("num_attention_heads") or config["n_heads"],
+        "epsilon": config.get("layer_norm_eps", 1e-12),
+        "gelu": _ACTIVATIONS[activation],
+    }
+    return Weights(described, arrays)
+
+
+def _plain(key: str, family: str) -> str:
+    """Without the prefix of a model that has a head, and with today's names for a layer norm's weights."""
+    key = key.removeprefix("roberta." if family in _ROBERTAS else f"{family}.")
+    return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+
+
+def _embeddings(read: Callable[[str], Any], first_position: int) -> Arrays:
+    positions = read("embeddings.position_embeddings.weight")[first_position:]
+    types, projection = read("embeddings.token_type_embeddings.weight"), read("embeddings_project.weight")
+    return {
+        "words": read("embeddings.word_embeddings.weight"),
+        "positions": positions if types is None else positions + types[0],
+        **_part(read, "embeddings.LayerNorm", "first_norm"),
+        **({} if projection is None else _part(read, "embeddings_project", "projection")),
+    }
+
+
+def _part(read: Callable[[str], Any], theirs: str, ours: str) -> Arrays:
+    """A layer norm, or a linear map as inputs × outputs."""
+    weight, bias = read(f"{theirs}.weight"), read(f"{theirs}.bias")
+    if weight is None or bias is None:
+        raise ValueError(f"its weights lack {theirs}")
+    return {ours: weight.T, f"{ours}.bias": bias}
