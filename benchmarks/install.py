@@ -33,7 +33,7 @@ Check = tuple[str, bool, str]
 
 
 def run(*line, cwd: Path, check: bool = True) -> subprocess.CompletedProcess:
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     done = subprocess.run(list(map(str, line)), cwd=cwd, env=environment, capture_output=True, text=True, timeout=900)
     if check and done.returncode:
         sys.exit(f"{shlex.join(done.args)} failed:\n{done.stdout}{done.stderr}")

@@ -30,7 +30,7 @@ from speed_data import asap, spliced, write
 
 EQUIMARK = [sys.executable, "-m", "equimark"]
 CORES = sorted(os.sched_getaffinity(0))
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_UNSET = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONDONTWRITEBYTECODE")
 _PREDICT = """
 import sys, time, warnings
 import equimark as em
@@ -53,7 +53,7 @@ class Run:
 
 def run(*line, memory=False, **variables) -> Run:
     """With `memory`: the sum of every process's own peak, which counts shared pages once for each process."""
-    environment = {name: value for name, value in os.environ.items() if name not in _THREAD_SETTINGS} | variables
+    environment = {name: value for name, value in os.environ.items() if name not in _UNSET} | variables
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         peaks, start = {}, time.perf_counter()
         process = subprocess.Popen(list(map(str, line)), stdout=output, stderr=errors, env=environment)

@@ -10,10 +10,10 @@ PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 _OPENING = """\
 # Commands
 
-This page is made from the commands' own help, by `tests/commands_page.py`. [Output columns](columns.md) lists what they write.
+This page is made from the commands' own help. [Output columns](columns.md) lists what they write.
 
-Results go to files and stdout; progress and warnings to stderr. The exit code is 0 on success, 1 for bad data and 2 for bad
-usage. `equimark --version` shows the version, and `equimark --install-completion` sets up completion in your shell.
+Results go to files and stdout; progress and warnings to stderr. The exit code is 0 on success, 1 for bad data and 2 for
+bad usage. `equimark --version` shows the version; `equimark --install-completion` sets up completion in your shell.
 """
 _SHARED_BY = 3
 

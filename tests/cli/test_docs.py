@@ -20,6 +20,7 @@ MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 NOT_RUN = re.compile(r"^equimark serve|--scheduler|--scorer (encoder|lstm|bilstm|bert|multiscale)|--config \w+-")
 """These need a server, a download or minutes. Like the commands in `text` blocks, they are only parsed."""
+QUICKER = {"crossval": "--folds 2", "stability": "--folds 2 --data-sets 3"}
 
 
 def text_of(page):
@@ -62,7 +63,7 @@ def test_the_examples_run(page, inputs, demo, run):
     if "check" not in outputs and "check/" in text_of(page):
         run("crossval", "essays.csv", "--ratings", "marks.csv", "-o", "check", "--scorer", "linear", "--folds", 2)
     for line in lines:
-        assert run(*line).out
+        assert run(*line, *QUICKER.get(line[0], "").split() * ("--fold-column" not in line)).out
     assert all(Path(output).exists() for output in outputs)
     names = {"em": em}
     for code in blocks(page, "python"):
