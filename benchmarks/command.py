@@ -30,6 +30,14 @@ def equimark(command: str, output: Path, threads: int | None = None) -> dict:
     return json.loads((output / "summary.json").read_text(encoding="utf-8"))
 
 
+def kept_run(command: str, output: Path, threads: int | None = None) -> dict:
+    """The same, unless an earlier run has left its output."""
+    if (output / "summary.json").exists():
+        return json.loads((output / "summary.json").read_text(encoding="utf-8"))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return equimark(command, output, threads)
+
+
 def markdown(header: list[str], rows: list[list[object]]) -> str:
     """A table for the docs, with three decimals."""
     cells = [[f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]

@@ -7,7 +7,7 @@ Finished runs are kept in benchmarks/work/targets. Delete that folder to start a
 
 import numpy as np
 import pandas as pd
-from command import WORK, data_folder, equimark, markdown
+from command import WORK, data_folder, kept_run, markdown
 from papers_rows import MULTISCALE
 
 from equimark.metrics.agreement import pearson
@@ -20,8 +20,7 @@ SCORERS = {"kernel": "--scorer kernel", "lstm": "--scorer lstm --epochs 25", "mu
 
 def predictions(name: str, command: str) -> pd.DataFrame:
     folder = WORK / "targets" / name
-    if not folder.exists():
-        equimark(command, folder, threads=1)
+    kept_run(command, folder, threads=1)
     return pd.read_csv(folder / "predictions.csv", dtype={"id": str}, index_col="id")
 
 
