@@ -29,6 +29,8 @@ def test_the_demo_says_that_it_is_simulated_and_recovers_the_raters(demo):
         float, re.search(r"by (\d\.\d\d) points, and rater-adjusted scores by (\d\.\d\d)", html).groups()
     )
     assert adjusted < 0.9 * raw
+    assert int(re.search(r"flagged 4 of the 4 essays that were tampered with, and (\d+) of", html)[1]) <= 8
+    assert "QWK by length alone" in html
     assert "R07" in self_contained(demo / "model" / "report.html")
     assert "E0007" not in (demo / "model" / "report.html").read_text(encoding="utf-8")
 
@@ -72,7 +74,8 @@ def test_score_keeps_every_row_in_order_across_batches(demo, run, tmp_path, suff
     }
     scores = read[suffix](path, dtype={"id": str})
     assert scores["id"].tolist() == ids
-    assert scores["review"].tolist() == scores["score"].isna().tolist() == [n == 550 for n in range(600)]
+    assert scores["score"].isna().tolist() == [n == 550 for n in range(600)]
+    assert scores["review"][550]
     assert scores.loc[599, ["grade", "class"]].tolist() == ["pass", "7b"]
     assert "599 of 600" in output.out
     assert "1 empty" in output.out

@@ -23,6 +23,12 @@ CLASS_SIZE = 30
 _TEACHERS = {"T1": -0.8, "T2": 0.3, "T3": -0.3, "T4": 0.0, "T5": 0.9, "T6": -0.1}
 """Their severities, from the weakest class to the strongest."""
 _QUIRKS = {1: "lenient", 3: "erratic", 6: "harsh", 8: "hugs the middle"}
+_ODD_ROWS = (7, 40, 90, 150)
+_OFF_TOPIC = (
+    "The night train left the harbour city an hour late. Its engine had failed twice during the winter, and the driver "
+    "stopped at every bridge to listen to the brakes. Most passengers slept, while two sailors played cards until the "
+    "border. At dawn a customs officer walked through the carriages, stamped each passport and wished them good luck."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +47,8 @@ class Demo:
     """A second simulation, in which each teacher marks only their own class, linked by text."""
     pupils: pd.DataFrame
     """Its `simulated` scores, the `raw_mean`, and the adjusted score without and with the link."""
+    tampered: "pd.Series[str]"
+    """By ID, what was done to a few of the unmarked essays. `unmarked` leaves them out."""
 
 
 def demo(folder: Path, seed: int, progress: Progress) -> Demo:
@@ -54,7 +62,8 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
     given = marks["id"].isin(essays["id"][:MARKED])
     files.write_table(marks[given], folder / "marks.csv")
     files.write_table(essays[:MARKED], folder / "essays.csv")
-    files.write_table(essays[MARKED:], folder / "new_essays.csv")
+    pile, tampered = _tampered(essays[MARKED:], seed)
+    files.write_table(pile, folder / "new_essays.csv")
 
     ratings = _simulated(files.read_ratings(folder / "marks.csv"), folder / "marks.csv")
     panel = adjust(ratings, RaterSettings(seed=seed), compare=False, progress=progress)
@@ -73,10 +82,25 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
         scores,
         raters=truth.raters[["severity", "quirk"]].join(found[["estimate", "se", "diagnosis"]]),
         marked=panel.scores.set_index("id")[["raw_mean", "adjusted", "low", "high"]].join(simulated),
-        unmarked=scores.set_index("id")[["estimate", "low", "high"]].join([simulated, unseen]),
+        unmarked=scores.set_index("id")[["estimate", "low", "high"]].join([simulated, unseen]).drop(tampered.index),
         school=school,
         pupils=pupils,
+        tampered=tampered,
     )
+
+
+def _tampered(essays: pd.DataFrame, seed: int) -> "tuple[pd.DataFrame, pd.Series[str]]":
+    """With a few essays that the guards should flag, and what was done to each."""
+    rng, rows, pile = np.random.default_rng([seed, 6]), essays.index[list(_ODD_ROWS)], essays.copy()
+    twice, _, shuffled, mashed = (text.split() for text in pile["text"][rows])
+    changed = {
+        "pasted twice": twice * 2,
+        "replaced by another topic": _OFF_TOPIC.split(),
+        "words shuffled": rng.permutation(shuffled).tolist(),
+        "keyboard mash": ["".join(rng.choice(list("asdfghjkl"), len(word))) for word in mashed],
+    }
+    pile.loc[rows, "text"] = [" ".join(words) for words in changed.values()]
+    return pile, pd.Series(list(changed), pile["id"][rows], name="done")
 
 
 def _six_teachers(folder: Path, seed: int, progress: Progress) -> tuple[Panel, pd.DataFrame]:

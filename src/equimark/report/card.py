@@ -41,13 +41,17 @@ def limits_finding(card: Card) -> Finding:
     )
 
 
+def card_section(card: Card) -> Section:
+    return Section("Model card", (_overview(card), *_traits(card), *card["limits"]))
+
+
 def card_sections(card: Card) -> list[Section]:
     if not card["prompts"]:
         return []
     checks = _stacked(card, "checks")
     caption = "the unrounded estimate against one human's mark, drawn at random where an essay has several"
     sections = [
-        Section("Model card", (_overview(card), *_traits(card), *card["limits"])),
+        card_section(card),
         Section("The customary thresholds", (checks_table(checks, caption),)),
         Section("Do the intervals hold?", _intervals(card)),
     ]

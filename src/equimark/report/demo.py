@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from equimark.metrics.agreement import pearson, rmse
 from equimark.pipeline.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
+from equimark.report.card import card_section
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
 
@@ -13,7 +14,7 @@ _FILES = {
     "essays.csv": "Input: the marked essays.",
     "new_essays.csv": "Input: the pile to score.",
     "raters/": "From: equimark adjust marks.csv -o raters. Its report.html is the one to forward.",
-    "model/": "From: equimark train essays.csv --ratings marks.csv -o model",
+    "model/": "From: equimark train essays.csv --ratings marks.csv -o model. Its report has the whole card.",
     "scores.csv": "From: equimark score model new_essays.csv -o scores.csv",
     "classes.csv": "Input: six teachers' marks for their own classes, with the essays.",
     "classes/": "From: equimark adjust classes.csv --essays classes.csv --text link -o classes",
@@ -27,6 +28,8 @@ def demo_page(demo: Demo) -> Page:
         Section("Were the raters recovered?", (_severity_chart(demo.raters),)),
         Section("Were the scores recovered?", (_score_chart(demo),)),
         Section("The raters", (Table(raters.set_axis(headings, axis="columns")),)),
+        Section("What the guards found", (_flagged(demo),)),
+        card_section(demo.training.model.card),
         Section("What is in this folder", (Table(pd.DataFrame(_FILES.items(), columns=["File", "What it is"])),)),
     )
     subtitle = (
@@ -62,12 +65,35 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
             "good" if adjusted < raw else "plain",
         ),
         Finding(
-            f"On the {len(unmarked)} unmarked essays the scorer misses by {machine:.2f} points, and one simulated "
+            f"On the {len(unmarked)} untouched, unmarked essays the scorer misses by {machine:.2f} points, and one simulated "
             f"rater by {human:.2f}.",
             f"The scorer's 90% intervals hold {covered:.0%} of that rater's marks, which it never saw.",
             "good" if machine < human else "plain",
         ),
+        _guards_finding(demo),
         _school_finding(demo.pupils),
+    )
+
+
+def _guards_finding(demo: Demo) -> Finding:
+    scores = demo.scores.set_index("id")
+    flagged = scores["flags"] != ""
+    caught, others = flagged[demo.tampered.index], flagged.drop(demo.tampered.index)
+    return Finding(
+        f"The guards flagged {caught.sum()} of the {len(caught)} essays that were tampered with, and {others.sum()} of "
+        f"the other {len(others)}.",
+        f"Those, and the {(scores['review'] & ~flagged).sum()} whose scores are least certain, have “review” set in "
+        "scores.csv, for a person to mark. The simulated essays share stock phrases, which can look like copying.",
+        "good" if caught.all() else "plain",
+    )
+
+
+def _flagged(demo: Demo) -> Table:
+    scores = demo.scores.join(demo.tampered, on="id").sort_values("done", kind="stable")
+    table = scores[(scores["flags"] != "") | scores["done"].notna()].fillna({"done": "nothing"})
+    headings = {"id": "Essay", "done": "What was done", "estimate": "Estimate", "flags": "Flags", "reasons": "Reasons"}
+    return Table(
+        table[list(headings)].rename(columns=headings), "A flag asks for a person; it doesn't change the score."
     )
 
 
