@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 
 @pytest.fixture
@@ -62,6 +63,8 @@ def test_half_points_and_unused_levels(evaluate, tmp_path):
     summary, _ = evaluate({"h": [1, 1.5, 3, 3], "m": [1.2, 2.1, 2.1, 3.4]}, "--scale", "1:3.5:0.5")
     levels = summary["forms"]["raw_trim_round"]  # 1, 2, 2, 3.5
     assert (levels["exact"], levels["adjacent"], levels["kappa"]) == pytest.approx((1 / 4, 3 / 4, 3 / 15))
+    steps = {"weights": "linear", "labels": range(2, 8)}
+    assert levels["linear_kappa"] == pytest.approx(cohen_kappa_score([2, 3, 6, 6], [2, 4, 4, 7], **steps))
     confusion = pd.read_csv(tmp_path / "out" / "confusion.csv", index_col=0)
     assert confusion.shape == (6, 6)
     assert confusion.loc[3.0].tolist() == [0, 0, 1, 0, 0, 1]
@@ -71,13 +74,15 @@ def test_half_points_and_unused_levels(evaluate, tmp_path):
     ("human", "machine", "undefined"),
     [
         ([1, 2, 3], [2, 2, 2], {"pearson": "machine"}),
-        ([2, 2, 2], [1, 2, 3], {"pearson": "human", "smd": "human"}),
-        ([2, 2, 2], [2, 2, 2], {"pearson": "human", "smd": "human", "qwk": "human"}),
+        ([2, 2, 2], [1, 2, 3], {"pearson": "human", "smd": "human", "r2": "human"}),
+        ([2, 2, 2], [2, 2, 2], {"pearson": "human", "smd": "human", "qwk": "human", "r2": "human"}),
     ],
 )
 def test_what_is_undefined_has_a_reason(evaluate, human, machine, undefined):
     summary, output = evaluate({"h": human, "m": machine, "g": list("aab")}, "--group", "g")
     reasons = {name: f"every {side} score is the same" for name, side in undefined.items()}
+    if human == machine:
+        reasons |= dict.fromkeys(("kappa", "linear_kappa"), "every score is on the same level")
     assert summary["undefined"] == reasons | {"prmse": "no essay has two human scores"}
     assert all(summary[name] is None for name in summary["undefined"])
     assert "meet all" not in output.out

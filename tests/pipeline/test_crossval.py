@@ -8,10 +8,11 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import equimark as em
-from equimark.pipeline import folds
+from equimark.pipeline import folds, labels
 from equimark.pipeline.crossval import FoldSettings, crossval
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.stability import stability
+from equimark.pipeline.workers import open_workers
 from equimark.report.crossval import crossval_page
 from equimark.simulate.ratings import random_raters, simulate_ratings
 
@@ -86,6 +87,40 @@ def test_an_interrupted_run_repeats_no_finished_fold(tmp_path, monkeypatch):
     assert len(fits) == 1
     crossval(as_essays(TABLE.assign(score=6 - TABLE["score"])), *job[1:], checkpoints=tmp_path)
     assert len(fits) == 4
+
+
+def test_workers_give_the_local_result_and_resume_a_local_run(tmp_path):
+    def interrupt(label, done, total):
+        if (label, done) == ("cross-validating", 1):
+            raise KeyboardInterrupt
+
+    job = (as_essays(TABLE), RATINGS, LINEAR, FoldSettings(3))
+    local, sent = crossval(*job), []
+    with pytest.raises(KeyboardInterrupt):
+        crossval(*job, progress=interrupt, checkpoints=tmp_path)
+    with open_workers(jobs=2) as pool:
+        submit = pool.submit
+        pool.submit = lambda *task: sent.append(task) or submit(*task)
+        apart = crossval(*job, checkpoints=tmp_path, workers=pool)
+    pd.testing.assert_frame_equal(apart.predictions, local.predictions, check_exact=True)
+    assert (apart.card, len(sent)) == (local.card, 2)
+
+
+def test_raters_that_prompts_share_are_measured_once_for_each_fold(monkeypatch):
+    fits, fit_raters = [], labels.fit_raters
+    monkeypatch.setattr(labels, "fit_raters", lambda *given, **more: fits.append(1) or fit_raters(*given, **more))
+    result = crossval(as_essays(TABLE.assign(prompt=TABLE["fold"])), RATINGS, LINEAR, FoldSettings(2))
+    assert (len(result.folds), len(fits)) == (6, 2)
+
+
+def test_predictions_are_flagged_and_sent_to_review_like_scores():
+    table = essay_table(150).assign(fold=list("abc") * 50)
+    table.loc[0, "text"] = " ".join([table["text"][0]] * 3)
+    tested, known = table[table["fold"] == "a"], table[table["fold"] != "a"]
+    scores, predictions = em.train(as_essays(known)).score(as_essays(tested)), fold_a(table)
+    pd.testing.assert_frame_equal(predictions[scores.columns], scores, check_dtype=False)
+    assert scores["flags"][0]
+    assert scores["review"][0]
 
 
 def test_stability_finds_that_adjusting_helps_where_raters_differ():

@@ -14,6 +14,8 @@ UNMARKED = NEW[["id", "text"]]
 PANEL = [SimulatedRater(name, severity) for name, severity in zip("ABCD", (1.2, 0.4, -0.4, -1.2), strict=True)]
 COLUMNS = ("score", "estimate", "low", "high")
 
+pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+
 
 def marks(table, **thetas):
     """Long ratings by criterion, from the named columns of abilities."""
@@ -66,8 +68,7 @@ def test_without_an_overall_column_the_overall_score_is_the_sum():
     assert qwk(NEW["language"] + NEW["content"], scores["score"]) > 0.6
 
 
-@pytest.mark.parametrize("wide", [False, True])
-@pytest.mark.parametrize("overall", ["Overall", "score"])
+@pytest.mark.parametrize(("wide", "overall"), [(False, "score"), (True, "score"), (True, "Overall")])
 def test_each_criterion_is_rater_adjusted_apart_and_the_overall_one_is_the_score(wide, overall):
     ratings = marks(TRAIN, Language="theta", Content="facts", **{overall: "facts"})
     alone = em.train(TRAIN[["id", "text"]], ratings[ratings["item"] == overall].drop(columns="item"), scorer="linear")

@@ -25,13 +25,15 @@ def from_length(labels: Labels, folds: Ints) -> pd.DataFrame:
 
     The fourth root of the number of characters is moved to the targets' mean and SD, as a scorer's predictions are.
     """
-    x, y = np.array([len(text) for text in labels.essays.texts]) ** 0.25, labels.scores
+    x, y = np.array([len(text) for text in labels.essays.texts]) ** 0.25, labels.targets.values[:, 0]
     estimates = np.empty(len(x))
     for fold in np.unique(folds):
         learn = labels.known & (folds != fold)
         learn = learn if learn.any() else labels.known
-        slope = np.sign(np.nan_to_num(pearson(x[learn], y[learn]))) * y[learn].std() / max(x[learn].std(), 1e-12)
+        sd = labels.targets.select(learn).spread()[0]
+        slope = np.sign(np.nan_to_num(pearson(x[learn], y[learn]))) * sd / max(x[learn].std(), 1e-12)
         estimates[folds == fold] = y[learn].mean() + slope * (x[folds == fold] - x[learn].mean())
+    estimates = estimates if labels.fit is None else labels.fit.expected_score(estimates)
     estimates = np.clip(estimates, labels.scale.minimum, labels.scale.maximum)
     return pd.DataFrame({"score": labels.scale.nearest(estimates), "estimate": estimates})
 

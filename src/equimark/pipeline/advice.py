@@ -13,6 +13,7 @@ from equimark.core.essays import Essays
 from equimark.guards.blank import blank_flags
 from equimark.pipeline.prompt_model import PromptModel
 from equimark.scorers.protocol import Advises
+from equimark.text.normalise import normalise
 
 if TYPE_CHECKING:
     from equimark.pipeline.model import Model
@@ -84,11 +85,12 @@ def mark_next(model: "Model", unmarked: Essays, sizes: Mapping[str | None, int])
 
 
 def _best(model: PromptModel, candidates: Essays, n: int) -> Ints:
-    """An essay that a guard flags is passed over: it would teach the scorer little about the others."""
-    rows, texts = np.arange(len(candidates)), candidates.texts
+    """Copies, and essays that a guard flags, are passed over: they would teach the scorer little about the others."""
+    texts, wanted = candidates.texts, ~candidates.table["text"].map(normalise).duplicated().to_numpy()
     if not (texts and isinstance(model.scorer, Advises)):
-        return rows[:0]
+        return np.empty(0, dtype=int)
     if model.guards is not None:
         found = model.guards.inspect(texts, list(candidates.table.get("prompt_text", ())) or None)
-        rows = rows[[not findings for findings in found]]
+        wanted &= [not findings for findings in found]
+    rows = np.flatnonzero(wanted)
     return rows[model.scorer.most_informative(model.as_read([texts[row] for row in rows]), n)]

@@ -1,5 +1,6 @@
 """Which ratings belong to which essays, and which essays belong together."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -172,7 +173,8 @@ def only_prompts(essays: Essays, ratings: Ratings | None, wanted: Sequence[str])
 
 def essay_groups(essays: Essays) -> Ints:
     """A number for each essay, the same for essays that share a writer or a text. No split may part them."""
-    links = [pd.factorize(np.array([normalise(text) for text in essays.texts], dtype=object))[0]]
+    digests = [hashlib.sha256(normalise(text).encode(errors="surrogatepass")).hexdigest() for text in essays.texts]
+    links = [pd.factorize(np.array(digests, dtype=object))[0]]
     if "writer" in essays.table:
         writers = essays.table["writer"]
         links.append(np.where(writers == "", np.arange(len(essays)), len(essays) + pd.factorize(writers)[0]))

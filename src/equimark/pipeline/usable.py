@@ -15,6 +15,7 @@ from equimark.pipeline.rubric import Rubric
 from equimark.pipeline.traits import by_trait
 
 LEAST_ESSAYS = 10
+_GLANCE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +68,12 @@ def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (),
     return Usable(essays, ratings, rubric, tuple(warnings), tuple(left_out))
 
 
-def n_different(essays: Essays) -> int:
-    return len(np.unique(essay_groups(essays))) if len(essays) else 0
-
-
 def check_enough(prompt: str | None, essays: Essays) -> None:
+    def n_different(some: Essays) -> int:
+        return len(np.unique(essay_groups(some))) if len(some) else 0
+
+    if len(essays) > _GLANCE and n_different(essays.select(np.arange(_GLANCE))) >= _GLANCE // 2:
+        return
     different = n_different(essays)
     if different < LEAST_ESSAYS:
         found = count(different, "different marked essay")

@@ -16,6 +16,7 @@ from equimark.report.page import Chart
 
 _MOST_PANELS = 12
 _MOST_POINTS = 3000
+_MOST_BARS = 61
 _UNSEEN = "an essay that the scorer didn't learn from"
 _LOSS_NAMES = {"mse": "MSE", "sim": "SIM", "mr": "MR", "cl": "CL", "ce": "cross-entropy", "nll": "likelihood"}
 
@@ -60,9 +61,11 @@ def _scatter(axes: Axes, table: pd.DataFrame, scale: Scale) -> None:
 
 
 def _level_counts(axes: Axes, table: pd.DataFrame, scale: Scale, human: str) -> None:
+    run = math.ceil(scale.n_levels / _MOST_BARS)
+    places, width = scale.levels[::run] + (run - 1) * scale.step / 2, run * scale.step
     for shift, column, label, colour in ((-0.2, "human", human, GREY), (0.2, "score", "Machine", BLUE)):
-        counts = np.bincount(scale.index(table[column].dropna()), minlength=scale.n_levels)
-        axes.bar(scale.levels + shift * scale.step, counts, 0.4 * scale.step, label=label, color=colour)
+        counts = np.bincount(scale.index(table[column].dropna()) // run, minlength=len(places))
+        axes.bar(places + shift * width, counts, 0.4 * width, label=label, color=colour)
     if scale.n_levels <= 13:
         axes.set_xticks(scale.levels, [scale.label(level) for level in scale.levels])
     axes.set(xlabel="Level", ylabel="Essays")
