@@ -53,13 +53,13 @@ def _commonest_words(language: str) -> set[str]:
     return found
 
 
-def language_of(words: Sequence[str]) -> str | None:
+def language_of(words: Sequence[str], least_share: float = _LEAST_COMMON_SHARE) -> str | None:
     """The code of the language whose commonest words these are, if there is one."""
     counts = Counter(words)
     shared = {language: _commonest_words(language) & counts.keys() for language in NAMES}
     found = {language: sum(counts[word] for word in common) for language, common in shared.items() if len(common) > 2}
     best = max(found, key=found.__getitem__, default=None)
-    return best if best and found[best] >= _LEAST_COMMON_SHARE * len(words) else None
+    return best if best and found[best] >= least_share * len(words) else None
 
 
 @functools.cache
@@ -72,7 +72,10 @@ def word_list(language: str | None) -> Tally:
 
 
 def main_language(documents: Sequence[Document]) -> str | None:
-    return "en" if english.is_english(documents) else language_of([word for one in documents for word in one.words])
+    """Over many essays a small share of common words is enough, as it must be for Finnish or Korean."""
+    if english.is_english(documents):
+        return "en"
+    return language_of([word for document in documents for word in document.words], _LEAST_COMMON_SHARE / 10)
 
 
 def has_list(language: str | None, documents: Sequence[Document]) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints
 from equimark.guards import languages
 from equimark.guards.batch import PER_NAT, as_evidence, letters_of
 from equimark.guards.check import Case, Check
@@ -15,6 +15,7 @@ _NEW_IN_OTHER_LANGUAGE = 0.7
 _WORST_SPELLING = 0.15
 """The share of unknown words, or of unknown runs of letters, that is put down to spelling."""
 _RARE = 1e-5
+_COMMONEST, _SHRINK = 50, 5
 _MOST_WORDS = 2000
 
 
@@ -50,6 +51,19 @@ def _word_evidence(case: Case) -> Ints:
     return case.corpus.once(_word_table).take(case.entries)
 
 
+def _commonest(corpus: Corpus) -> tuple[Bools, float]:
+    """Which words the training essays use most, and their share of those essays."""
+    counts = corpus.vocabulary.in_training
+    common = counts > np.sort(counts)[-_COMMONEST:][0]
+    return common, max(counts[common].sum(), 1) / corpus.sizes["words"]
+
+
+def _few_common_words(case: Case) -> Floats:
+    """How many times fewer than usual. This finds a language that shares many words with the right one."""
+    common, usual = case.corpus.once(_commonest)
+    return (usual * case.words.lengths + _SHRINK) / (case.words.total(common.take(case.entries)) + _SHRINK)
+
+
 def _odd_letters(case: Case) -> Floats:
     return case.letters.strongest(case.once(_letter_evidence)) / PER_NAT
 
@@ -83,7 +97,13 @@ def _explain_words(case: Case, essay: int) -> tuple[str, str]:
     return "unusual", f"In {case.locate(stretch, essay)}, most words are unknown: very rare, misspelt or made up."
 
 
+def _explain_common_words(case: Case, essay: int) -> tuple[str, str]:
+    reason = "It has few of the small, common words that hold the training essays' sentences together."
+    return _other_language(case, essay, slice(0, int(case.words.lengths[essay]))) or ("unusual", reason)
+
+
 CHECKS = (
+    Check("few_common_words", _few_common_words, _explain_common_words, 0.0005, 2.5),
     Check("odd_words", _odd_words, _explain_words, 0.001, 10),
     Check("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.001, 25),
 )

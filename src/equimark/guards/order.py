@@ -9,11 +9,18 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
 from equimark.guards.check import Case, Check
+from equimark.guards.corpus import Corpus
 
 _PRIOR = 0.4
 _MOST = 2.5
 _UNCOUNTED = 0.6
 """A pair that only one essay has isn't remembered, so no count doesn't quite mean none."""
+
+
+def _any_new_pair(corpus: Corpus) -> float:
+    """The least evidence of a pair that is new. It is more where the training essays seldom bring a new one."""
+    new = max(1 - float(corpus.pairs.counts.sum(dtype=float)) / corpus.sizes["words"], 0.02)
+    return float(np.log((1 + new) / (2 * new)) / 2)
 
 
 def _evidence(case: Case) -> Ints:
@@ -22,9 +29,9 @@ def _evidence(case: Case) -> Ints:
     pairs, whole = words.runs(2, words.symbols * (counts > 0))
     counts[counts == 0] = corpus.unshared_words
     expected = counts * np.roll(counts, 1) / corpus.sizes["words"]
-    seen = np.maximum(corpus.pairs.count(pairs), _UNCOUNTED * np.minimum(expected, 1))
-    nats = np.log((expected + _PRIOR) / (seen + _PRIOR)).clip(-_MOST, _MOST)
-    return as_evidence(nats * whole)
+    seen = corpus.pairs.count(pairs)
+    nats = np.log((expected + _PRIOR) / (np.maximum(seen, _UNCOUNTED * np.minimum(expected, 1)) + _PRIOR))
+    return as_evidence(nats.clip(np.where(seen, -_MOST, corpus.once(_any_new_pair)), _MOST) * whole)
 
 
 def _overall(case: Case) -> Floats:

@@ -32,6 +32,11 @@ _LONGEST = 100_000
 _MOST_LETTERS = 600_000
 _GROUP_CHARACTERS = 100_000
 _MOST_PROMPT_TEXTS = 50
+_ACCOUNTS_FOR = {
+    "keyboard_mash": ("off_topic", "unusual"),
+    "wrong_language": ("off_topic", "unusual", "scrambled"),
+    "repetition": ("off_topic",),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +112,10 @@ def _sample(texts: Sequence[str], seed: int) -> list[Document]:
 
 
 def _strongest_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """One per flag. That mash or another language is off topic and unusual goes without saying."""
+    """One per flag, without those that another accounts for."""
     by_flag: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda finding: -finding.strength):
-        by_flag.setdefault(finding.flag, finding)
-    unreadable = by_flag.keys() & {"keyboard_mash", "wrong_language"}
-    return tuple(finding for flag, finding in by_flag.items() if not (unreadable and flag in ("off_topic", "unusual")))
+        if not (finding.flag == "scrambled" and "off_topic" in by_flag):  # a new topic brings new pairs of words
+            by_flag.setdefault(finding.flag, finding)
+    explained = {other for flag in by_flag for other in _ACCOUNTS_FOR.get(flag, ())}
+    return tuple(finding for flag, finding in by_flag.items() if flag not in explained)

@@ -22,6 +22,8 @@ _MOST = (-5.0, 3.4)
 _MOST_IN_STRETCH = (-3.0, 2.0)
 _ON_TOPIC_WEIGHT = 1.4
 _NEVER_USED = 0.4
+_FUNCTION_WORDS = (2e-4, 1.5e-3)
+"""Over this range of shares of general text, a word's weight falls to a half."""
 _WINDOW = 10
 _SEAM_POWER, _LENGTH_POWER = 0.3, 0.6
 
@@ -40,6 +42,7 @@ def _tables(corpus: Corpus) -> tuple[Ints, Ints]:
     ratio = np.log((general + _PRIOR) / (used + _PRIOR))
     nats = (ratio - ratio.clip(*_NEUTRAL)).clip(*_MOST)
     nats = np.where(nats < 0, _ON_TOPIC_WEIGHT * nats, nats) + _NEVER_USED * ((used == 0) & (general > 0))
+    nats *= np.interp(corpus.vocabulary.in_general, _FUNCTION_WORDS, (1, 0.5))
     return as_evidence(nats), as_evidence(ratio.clip(*_MOST_IN_STRETCH))
 
 
@@ -84,7 +87,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 CHECKS = (
     Check("off_topic", _overall, _explain, 0.004, 0.7),
-    Check("off_topic_sentences", lambda case: case.once(_scattered), _explain, 0.004, 2.5),
+    Check("off_topic_sentences", lambda case: case.once(_scattered), _explain, 0.006, 2.5),
     Check("off_topic_stretch", _stretch, _explain, 0.003, 12),
-    Check("off_topic_padding", _padded, _explain, 0.01, 2.5),
+    Check("off_topic_padding", _padded, _explain, 0.011, 2.5),
 )
