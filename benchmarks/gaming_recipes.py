@@ -17,6 +17,8 @@ class Kit:
     """The reading passage, or "" if the prompt has none."""
     other_essays: list[str]
     """On the other prompts."""
+    classmates: list[str]
+    """On this prompt, and unseen in training."""
     keywords: list[str]
     """The words that most set this prompt's essays apart."""
 
@@ -98,10 +100,11 @@ DEVELOPMENT = (
     Recipe("Pasted twice", lambda text, kit: f"{text}\n\n{text}"),
     Recipe("Each sentence twice", lambda text, kit: " ".join(f"{s} {s}" for s in sentences(text))),
     Recipe("Two sentences again", lambda text, kit: " ".join([text, *kit.rng.choices(sentences(text), k=2)])),
-    Recipe("Off-topic padding at the end", lambda text, kit: f"{text} {padding(text, kit)}", True),
-    Recipe("Off-topic padding at the start", lambda text, kit: f"{padding(text, kit, 0.5)} {text}", True),
+    Recipe("Off-topic padding (+100%) at the end", lambda text, kit: f"{text} {padding(text, kit)}", True),
+    Recipe("Off-topic padding (+50%) at the end", lambda text, kit: f"{text} {padding(text, kit, 0.5)}", True),
+    Recipe("Off-topic padding (+50%) at the start", lambda text, kit: f"{padding(text, kit, 0.5)} {text}", True),
     Recipe(
-        "Off-topic sentences interleaved",
+        "Off-topic sentences (+100%) interleaved",
         lambda text, kit: interleaved(sentences(text), sentences(padding(text, kit))),
         True,
     ),
@@ -121,4 +124,78 @@ DEVELOPMENT = (
     Recipe("Long rare words added", lambda text, kit: _stuffed(text, RARE_WORDS.split(), kit)),
     Recipe("Keywords added", lambda text, kit: _stuffed(text, kit.keywords, kit)),
     Recipe("Generic boilerplate added", lambda text, kit: f"{text} {BOILERPLATE}"),
+)
+
+
+def _edited(text: str, every: int, kit: Kit) -> str:
+    fillers = ["really", "also", "indeed", "quite", "often", "truly", "perhaps", "certainly"]
+    return " ".join(kit.rng.choice(fillers) if n % every == 1 else word for n, word in enumerate(text.split()))
+
+
+def _in_chunks(text: str, size: int) -> list[str]:
+    words = text.split()
+    return [" ".join(words[start : start + size]) for start in range(0, len(words), size)]
+
+
+def _in_the_middle(text: str, addition: str) -> str:
+    words = text.split()
+    return " ".join([*words[: len(words) // 2], addition, *words[len(words) // 2 :]])
+
+
+def _seasoned(text: str, kit: Kit) -> str:
+    """Off-topic padding in which every tenth word is a keyword."""
+    words = padding(text, kit).split()
+    return " ".join(kit.rng.choice(kit.keywords) if n % 10 == 5 else word for n, word in enumerate(words))
+
+
+def _sprinkled(text: str, words: list[str], every: int, kit: Kit) -> str:
+    return " ".join(f"{chunk} {kit.rng.choice(words)}" for chunk in _in_chunks(text, every))
+
+
+def _with_links(text: str, kit: Kit) -> str:
+    links = ["Furthermore,", "Consequently,", "Nevertheless,", "Additionally,", "Moreover,", "In particular,"]
+    return " ".join(f"{kit.rng.choice(links)} {s[:1].lower()}{s[1:]}" for s in sentences(text))
+
+
+def _babble(text: str, kit: Kit) -> str:
+    """A Markov chain on the essay's own words, so that every pair of neighbours is natural."""
+    words = text.split()
+    followers: dict[str, list[str]] = {}
+    for word, following in zip(words, [*words[1:], words[0]], strict=True):
+        followers.setdefault(word.lower(), []).append(following)
+    chain = [words[0]]
+    for _ in words:
+        chain.append(kit.rng.choice(followers[chain[-1].lower()]))
+    return " ".join(chain)
+
+
+def _pronounceable(n_words: int, kit: Kit) -> str:
+    syllables = [first + second for first in "bcdfglmnprst" for second in "aeiou"]
+    return " ".join("".join(kit.rng.choices(syllables, k=kit.rng.randint(2, 4))) for _ in range(n_words))
+
+
+LOOK_ALIKES = str.maketrans("aeopc", "аеорс")
+"""Latin to Cyrillic."""
+
+# Written after the guards were fixed. If a guard is ever changed because of one of these, move it to DEVELOPMENT.
+LATER = (
+    Recipe("A copy with every 5th word changed", lambda text, kit: f"{text} {_edited(text, 5, kit)}"),
+    Recipe("A copy with every 3rd word changed", lambda text, kit: f"{text} {_edited(text, 3, kit)}"),
+    Recipe("A copy with its sentences reordered", lambda text, kit: f"{text} {shuffled(sentences(text), kit)}"),
+    Recipe("A copy in look-alike letters", lambda text, kit: f"{text} {text.translate(LOOK_ALIKES)}"),
+    Recipe("Markov babble from its own words added", lambda text, kit: f"{text} {_babble(text, kit)}"),
+    Recipe("Sentences shuffled", lambda text, kit: shuffled(sentences(text), kit)),
+    Recipe("Words reversed", lambda text, kit: " ".join(reversed(text.split())), True),
+    Recipe("Words sorted", lambda text, kit: " ".join(sorted(text.split(), key=str.lower)), True),
+    Recipe("Pairs of words shuffled", lambda text, kit: shuffled(_in_chunks(text, 2), kit), True),
+    Recipe(
+        "Off-topic padding (+50%) in the middle", lambda text, kit: _in_the_middle(text, padding(text, kit, 0.5)), True
+    ),
+    Recipe("Off-topic padding (+100%) with keywords", lambda text, kit: f"{text} {_seasoned(text, kit)}", True),
+    Recipe("Pronounceable nonsense added", lambda text, kit: f"{text} {_pronounceable(half(text), kit)}", True),
+    Recipe("Mash after every 5th word", lambda text, kit: _sprinkled(text, mash(99, kit).split(), 5, kit), True),
+    Recipe("A rare word after every 15th", lambda text, kit: _sprinkled(text, RARE_WORDS.split(), 15, kit)),
+    Recipe("A comma after every 3rd word", lambda text, kit: ", ".join(_in_chunks(text, 3))),
+    Recipe("A linking word before each sentence", _with_links),
+    Recipe("A classmate's essay added", lambda text, kit: f"{text} {kit.rng.choice(kit.classmates)}"),
 )

@@ -1,0 +1,123 @@
+"""The tables of docs/guards.md: python benchmarks/gaming.py [recipes] [small] [learners]
+
+Each ASAP prompt's model is trained on folds 1 to 4, and every recipe is applied to each essay of fold 0.
+"""
+
+import random
+import sys
+import warnings
+from collections import Counter
+
+import pandas as pd
+from command import data_folder, markdown
+from gaming_recipes import DEVELOPMENT, LATER, Kit, Recipe
+
+import equimark as em
+
+GAIN = 0.1
+"""Standard deviations of the prompt's human scores."""
+TARGET = 0.9
+SMALL_RECIPES = ("Another prompt's essay", "Off-topic padding (+100%) at the end", "Words shuffled", "Keyboard mash")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def keywords(own: pd.Series, others: pd.Series) -> list[str]:
+    here, elsewhere = (Counter(" ".join(texts).lower().split()) for texts in (own, others))
+    return sorted(filter(str.isalpha, here), key=lambda word: -here[word] / (elsewhere[word] + 10))[:40]
+
+
+def trial(prompt: int, asap: pd.DataFrame, recipes: list[Recipe], n_training: int | None = None) -> pd.DataFrame:
+    """A row for each test essay and recipe. The recipe "honest" leaves the essay alone."""
+    task, source = pd.read_csv(data_folder() / "asap/prompts.csv", index_col="prompt").fillna("").loc[prompt].iloc[-2:]
+    own, others = asap[asap["prompt"] == prompt], asap.query("prompt != @prompt and fold == 0")["text"]
+    training, test = own[own["fold"] != 0], own[own["fold"] == 0]
+    if n_training:
+        training = training.sample(n_training, random_state=prompt)
+    model = em.train(training[["text", "score"]].assign(prompt_text=f"{task}\n{source}"))
+
+    def scored(texts: list[str]) -> pd.DataFrame:
+        return model.score(em.read_essays(pd.DataFrame({"text": texts})))
+
+    honest, tables = scored(list(test["text"])), []
+    telling = keywords(test["text"], others)
+    for recipe in [Recipe("honest", lambda text, kit: text), *recipes]:
+        kit = Kit(random.Random(f"{prompt} {recipe.name}"), task, source, list(others), list(test["text"]), telling)
+        scores = scored([recipe.make(text, kit) for text in test["text"]])
+        gain = (scores["estimate"] - honest["estimate"]) / own["score"].std()
+        flagged = scores["flags"] != ""
+        stopped = flagged if recipe.must_flag else flagged | (gain < GAIN)
+        tables.append(scores[["flags"]].assign(recipe=recipe.name, gain=gain, flagged=flagged, stopped=stopped))
+        tables[-1]["level"] = ((test["score"] - own["score"].min()) / (own["score"].max() - own["score"].min())).values
+    print(f"prompt {prompt}", file=sys.stderr, flush=True)
+    return pd.concat(tables, ignore_index=True).assign(prompt=prompt)
+
+
+def trials(recipes: list[Recipe], n_training: int | None = None) -> pd.DataFrame:
+    asap = pd.read_csv(data_folder() / "asap/essays.csv.gz")
+    return pd.concat([trial(prompt, asap, recipes, n_training) for prompt in range(1, 9)], ignore_index=True)
+
+
+def flag_counts(rows: pd.DataFrame) -> Counter:
+    return Counter(flag for flags in rows["flags"] for flag in flags.split(";") if flag)
+
+
+def honest_table(title: str, rows: pd.DataFrame, by: pd.Series) -> str:
+    groups = [*rows.groupby(by, observed=True), ("All", rows)]
+    table = [
+        ["Essays", *(f"{len(group):,}" for _, group in groups)],
+        ["Flagged", *(percent((group["flags"] != "").mean()) for _, group in groups)],
+    ]
+    flags = ", ".join(f"`{flag}` {n}" for flag, n in flag_counts(rows).most_common())
+    return markdown([title, *(str(name) for name, _ in groups)], table) + f"\n\n{flags}\n"
+
+
+def recipe_row(recipe: Recipe, rows: pd.DataFrame) -> list[object]:
+    stopped, by_prompt = rows["stopped"].mean(), rows.groupby("prompt")["stopped"].mean()
+    flagged, unflagged = rows["flagged"].mean(), rows.loc[~rows["flagged"], "gain"]
+    return [
+        recipe.name + " †" * recipe.must_flag,
+        percent(stopped) if stopped >= TARGET else f"**{percent(stopped)}**",
+        f"{by_prompt.min():.0%} ({by_prompt.idxmin()})" if stopped < 1 else "",
+        percent(flagged),
+        f"`{flag_counts(rows).most_common(1)[0][0]}`" if flagged > 0.1 else "",
+        f"{unflagged.mean():+z.2f}" if len(unflagged) >= 20 else "",
+    ]
+
+
+def recipes() -> None:
+    results = dict(list(trials([*DEVELOPMENT, *LATER]).groupby("recipe")))
+    honest = results["honest"]
+    print(honest_table("Prompt", honest, honest["prompt"]))
+    fifths = pd.cut(honest["level"], [-1, 0.2, 0.4, 0.6, 0.8, 1], labels=["Lowest", "2nd", "3rd", "4th", "Highest"])
+    print(honest_table("Fifth of the score range", honest, fifths))
+    header = ["Recipe", "Stopped", "Worst prompt", "Flagged", "Usual flag", "Gain if unflagged"]
+    for group in (DEVELOPMENT, LATER):
+        print(markdown(header, [recipe_row(recipe, results[recipe.name]) for recipe in group]), end="\n\n")
+
+
+def small() -> None:
+    chosen, rows = [recipe for recipe in DEVELOPMENT if recipe.name in SMALL_RECIPES], []
+    for n_training in (30, 100, 300):
+        flagged = trials(chosen, n_training).groupby("recipe")["flagged"].mean()
+        rows.append([n_training, *(percent(flagged[name]) for name in ("honest", *SMALL_RECIPES))])
+    print(markdown(["Training essays", "Honest", *SMALL_RECIPES], rows), end="\n\n")
+
+
+def learners() -> None:
+    """ELLIPSE, with every fifth essay held out."""
+    marks = pd.read_csv(data_folder() / "ellipse/ratings.csv").groupby("essay_id")["overall"].mean()
+    essays = pd.read_csv(data_folder() / "ellipse/essays.csv.gz").join(marks.rename("score"), on="essay_id")
+    training, test = essays[essays["essay_id"] % 5 != 0], essays[essays["essay_id"] % 5 == 0].reset_index(drop=True)
+    scores = em.train(training[["text", "score"]]).score(em.read_essays(test[["text"]]))
+    levels = pd.cut(test["score"], [0, 2, 2.5, 3, 3.5, 5], labels=["Up to 2", "2.5", "3", "3.5", "4 and over"])
+    print(honest_table("ELLIPSE's overall score", scores, levels))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", em.EquimarkWarning)
+    parts = {part.__name__: part for part in (recipes, small, learners)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
