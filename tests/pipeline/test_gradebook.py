@@ -93,6 +93,21 @@ def test_a_mark_typed_over_the_score_is_not_passed_off_as_the_machines(old, new,
         gradebook(saved(SCORES.replace(old, new)), {"7": 3}, scales=scales)
 
 
+def test_scores_that_r_has_saved_again_are_read(saved):
+    again = SCORES.replace("'-4,,,,,", "'-4,NA,NA,NA,NA,").replace("true", "TRUE").replace("false", "FALSE")
+    assert finals(gradebook(saved(again), {"7": 3}).table) == finals(gradebook(saved(SCORES), {"7": 3}).table)
+
+
+def test_kept_columns_are_not_taken_for_the_machines(saved):
+    names = "id,score,estimate,review,doubt,score_style,estimate_style,grade,high_school,score_kept"
+    book = gradebook(saved(f"{names}\na,3,3.1,true,0.5,2,2.2,09,007,4\n"), {"a": 2}, scales=SCALES)
+    assert book.table.iloc[0, -7:].to_dict() == {
+        **{"machine_score": 3, "machine_estimate": 3.1, "machine_score_style": 2, "machine_estimate_style": 2.2},
+        **{"grade": "09", "high_school": "007", "score_kept": "4"},
+    }
+    assert not book.warnings
+
+
 def test_each_prompt_has_its_own_scale_and_labels():
     scores = pd.read_csv(io.StringIO("id,score,estimate,review,prompt\na,2,2.1,true,p\nb,30,30.2,true,q\n"))
     scales = {"p": em.Scale.parse("C,B,A"), "q": em.Scale(0, 60)}

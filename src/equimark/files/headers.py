@@ -61,7 +61,8 @@ def fold(text: str) -> str:
 
 def key(text: str) -> str:
     """What is left of a name when case, accents, spacing and punctuation are set aside."""
-    return "".join(_TOKEN.findall(fold(text)))
+    is_plain = text.isascii() and text.isalpha()
+    return text.lower() if is_plain else "".join(_TOKEN.findall(fold(text)))
 
 
 def _tokens(text: str) -> list[str]:

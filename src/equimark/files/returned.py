@@ -1,7 +1,7 @@
 """Reading a table that `score` wrote, which a person may have saved again, and the marks that humans gave after it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,9 @@ TYPED = "human_mark"
 """The name to give a column of marks that is added to a table of scores."""
 
 _NEEDED = ("id", "score", "estimate", "review")
-_MACHINE = re.compile(r"(score|estimate|low|high|effect)(_.+)?|flag_strength|doubt|review_rank|duplicate_overlap")
+_OF_A_TRAIT = ("score", "estimate", "low", "high")
+_EFFECTS = ("effect_length", "effect_vocabulary", "effect_sentences", "effect_content")
+_NOT_MARKS = re.compile(r"(score|estimate|low|high|effect)(_.+)?|grade|label|review(_rank)?|doubt|flag_strength")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")
 """The apostrophe that keeps a spreadsheet from taking text for a formula."""
 _TRUTH = {
@@ -34,9 +36,11 @@ _TRUTH = {
 @dataclass(frozen=True, eq=False)
 class Scored:
     table: pd.DataFrame
-    """`id`, `score`, `estimate`, `review` and every other named column; text, but for the machine's numbers."""
+    """`id`, `score`, `estimate`, `review` and every other named column; text, but for the machine's scores."""
     rows: Ints
     reading: Reading
+    judgements: tuple[str, ...]
+    """The columns in which the machine judges the essay, as against those that were only carried along."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,8 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
     picker = _open(source, Request.of(None, None, _NEEDED, options), plan)
     sheet, rows = picker.sheet, picker.table.rows
     columns: dict[str, object] = {}
+    judgements = _judgements([header.name for header in sheet.headers])
+    numeric = {name for name in judgements if name.startswith((*_OF_A_TRAIT, *_EFFECTS))} | {"duplicate_overlap"}
     for column, (header, cells) in enumerate(zip(sheet.headers, picker.table.columns, strict=True)):
         if header.name in columns:
             raise DataError(f"two columns are called {shown(header.name)}; rename one", sheet.source)
@@ -65,7 +71,7 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
         elif header.name == "review":
             _check(picker, column, lambda cell: key(cell) in _TRUTH, "is neither true nor false")
             columns["review"] = cells.where(lambda cell: _TRUTH[key(cell)])
-        elif header.name in _NEEDED or (_MACHINE.fullmatch(header.name) and _all_numbers(cells)):
+        elif header.name in _NEEDED or (header.name in numeric and _all_numbers(cells)):
             _check(picker, column, _is_number, f"is not a number; type marks in a new column, {TYPED}")
             columns[header.name] = _numbers(cells)
         elif header.name:
@@ -76,7 +82,17 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
         name = table["id"].iloc[int(wrong.argmax())]
         cause = f"the ID {shown(name)} appears again" if name else "the essay has no ID"
         raise DataError(cause, sheet.source, int(rows[wrong.argmax()]))
-    return Scored(table, rows, picker.reading(sheet.form, {}))
+    return Scored(table, rows, picker.reading(sheet.form, {}), judgements)
+
+
+def _judgements(names: Sequence[str]) -> tuple[str, ...]:
+    """A kept column may be called `grade` or `high_school`. The machine's own grade and label stand before `doubt`."""
+    traits = [name.removeprefix("estimate") for name in names if name.partition("_")[0] == "estimate"]
+    traits = [ending for ending in traits if not ending or f"score{ending}" in names]
+    early = names[: names.index("doubt")] if "doubt" in names else names
+    own = {*(name + ending for ending in traits for name in _OF_A_TRAIT), *(f"label{e}" for e in traits if e)}
+    own |= {*_EFFECTS, "explanation", *({"grade", "label"} & set(early))}
+    return tuple(name for name in names if name in own)
 
 
 def read_returned(
@@ -135,7 +151,7 @@ def _plan_marks(picker: Picker) -> None:
     if not picker.roles["id"]:
         raise picker.lacks("which column holds the essays' IDs", "Pass --column id=NAME")
     if beside_scores:
-        own = [c for c, name in enumerate(names) if _MACHINE.fullmatch(name) or name in ("grade", "label", "review")]
+        own = [c for c, name in enumerate(names) if _NOT_MARKS.fullmatch(name)]
         if mistaken := [column for column in picker.roles.get("score", ()) if names[column] in _NEEDED]:
             raise DataError(f"{picker.labels(mistaken)} is the machine's own column", picker.sheet.source)
         picker.taken.update(own)
@@ -179,7 +195,8 @@ def _unguarded(text: str) -> str:
 
 
 def _is_number(cell: str) -> bool:
-    return not cell.strip() or MarkReader(None, ()).parse(cell).kind is Kind.NUMBER
+    """Or a gap, which R saves as NA."""
+    return not cell.strip() or MarkReader(None, ()).parse(cell).kind in (Kind.NUMBER, Kind.MISSING)
 
 
 def _all_numbers(cells: Cells) -> bool:

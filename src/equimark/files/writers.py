@@ -118,6 +118,8 @@ def plain(data: Any) -> Any:
 
 
 def _cell(value: object) -> Cell:
+    if type(value) is str:
+        return value
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

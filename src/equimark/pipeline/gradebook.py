@@ -24,7 +24,6 @@ from equimark.pipeline.doubt import clear_difference
 SOURCES = HUMAN, MACHINE, AWAITING = "human", "machine", "awaiting_review"
 
 _DROPPED = ("review", "review_rank", "flag_strength", "doubt")
-_OF_THE_MACHINE = ("score", "estimate", "low", "high", "label", "grade", "effect", "explanation")
 _NAME_THE_SCALE = "pass --model MODEL or --scale MIN:MAX[:STEP]"
 
 
@@ -69,13 +68,13 @@ def gradebook(
     machine = scored.table.drop(
         columns=["id", *_DROPPED, *(returned.columns if marks is None else ())], errors="ignore"
     )
-    machine = machine.rename(columns=lambda n: f"machine_{n}" if n.partition("_")[0] in _OF_THE_MACHINE else n)
+    machine = machine.rename(columns={name: f"machine_{name}" for name in scored.judgements})
     table = table.join(machine.rename(columns=lambda name: f"{name}_kept" if name in table else name))
     if marks is not None:
         warnings = [*scored.reading.warnings, *warnings]
         if TYPED in scored.table and (scored.table[TYPED] != "").any() and TYPED not in returned.columns:
             warnings.append(f"The column {TYPED} of {scored.reading.source} is not used, since marks were given apart.")
-    if "grade" in scored.table and boundaries is None:
+    if "grade" in scored.judgements and boundaries is None:
         warnings.append("The scores have grades, but the gradebook has none: pass the same --grades again.")
     if boundaries:
         warnings += boundaries.cautions(filter(None, own_scales))
@@ -87,7 +86,7 @@ def _scales(scored: Scored, scales: Mapping[str | None, Scale] | None) -> list[S
     table = scored.table
     prompts = table["prompt"] if "prompt" in table else pd.Series("", index=table.index)
     if not scales:
-        if "label" in table:
+        if "label" in scored.judgements:
             raise UsageError("the levels have names: pass --model MODEL, or name them as in --scale F,D,C,B,A")
         scales = {str(name): scale for name, part in table.groupby(prompts) if (scale := _suggested(part))}
     elif None not in scales:
