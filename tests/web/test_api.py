@@ -7,9 +7,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
 from samples import essay_table
-from schemathesis import checks
+from schemathesis import GenerationMode, checks
 
 import equimark as em
 from equimark.web import limits
@@ -66,10 +67,10 @@ def test_adjust_gives_the_command_lines_tables(serve, inputs, run, tmp_path):
     run("adjust", inputs / "marks.csv", "-o", tmp_path / "out", "--model", "steps")
     answer = serve().post("/v1/adjust", json={"ratings": rows(inputs / "marks.csv"), "model": "steps"}).json()
     for name, column in (("raters", "severity"), ("scores", "adjusted")):
-        expected, given = pd.read_csv(tmp_path / "out" / f"{name}.csv"), pd.DataFrame(answer[name])
-        assert list(given) == list(expected)
-        assert given.iloc[:, 0].tolist() == expected.iloc[:, 0].tolist()
-        assert given[column].tolist() == pytest.approx(expected[column].tolist(), abs=1e-4)
+        expected, got = pd.read_csv(tmp_path / "out" / f"{name}.csv"), pd.DataFrame(answer[name])
+        assert list(got) == list(expected)
+        assert got.iloc[:, 0].tolist() == expected.iloc[:, 0].tolist()
+        assert got[column].tolist() == pytest.approx(expected[column].tolist(), abs=1e-4)
     assert answer["summary"]["converged"]
 
 
@@ -166,16 +167,38 @@ def test_the_manuals_requests_work_and_its_limits_are_right(serve, model):
     assert [number for number in stated if f"| {number:,} |" not in manual] == []
 
 
-@pytest.fixture(scope="module")
-def openapi(model, tmp_path_factory):
-    app = create_app(model, Store(tmp_path_factory.mktemp("store")))
-    schema = schemathesis.openapi.from_asgi("/openapi.json", app, headers=HOST)
-    schema.config.phases.coverage.enabled = False  # it would send lists of 100,000; the limits are tested above
-    return schema
-
-
-@schemathesis.pytest.from_fixture("openapi").parametrize()
-@settings(max_examples=60, phases=[Phase.explicit, Phase.generate], suppress_health_check=list(HealthCheck))
-def test_requests_drawn_from_the_schema_meet_no_server_error(case):
+@pytest.mark.parametrize("mode", list(GenerationMode), ids=lambda mode: mode.value)
+@pytest.mark.parametrize("path", ["/v1/score", "/v1/adjust"])
+def test_requests_drawn_from_the_schema_meet_no_server_error(path, mode, model, tmp_path):
+    schema = schemathesis.openapi.from_asgi("/openapi.json", create_app(model, Store(tmp_path)), headers=HOST)
     wanted = [checks.not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
-    assert case.call_and_validate(headers=HOST, checks=wanted).status_code != 403
+    statuses = set()
+
+    @given(schema[path]["POST"].as_strategy(mode))
+    @settings(max_examples=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    def ask(case):
+        statuses.add(case.call_and_validate(headers=HOST, checks=wanted).status_code)
+
+    ask()
+    assert (200 if (path, mode) == ("/v1/score", GenerationMode.POSITIVE) else 422) in statuses
+    for other in ("/health", "/v1/model"):
+        schema[other]["GET"].Case().call_and_validate(headers=HOST, checks=wanted)
+
+
+def test_odd_but_readable_ratings_meet_no_server_error(serve):
+    """What is drawn from the schema seldom reaches the rater model."""
+    client, statuses = serve(), []
+    values = {"id": [1, 2, 3, "007"], "rater": ["A", "B", "NA"], "score": [0, 1, 2, 3, "2", 2.5]}
+    extras = {"item": ["a", "b"], "prompt": [1, 2], "time": [1, 2, "2026-01-31", ""]}
+
+    @given(st.data(), st.sampled_from(["gmfrm", "steps", "mfrm"]), st.sampled_from([None, "0:3:0.5"]))
+    @settings(max_examples=25, phases=[Phase.generate])
+    def ask(data, rater_model, scale):
+        roles = values | {role: extras[role] for role in extras if data.draw(st.booleans())}
+        rating = st.fixed_dictionaries({role: st.sampled_from(own) for role, own in roles.items()})
+        body = {"ratings": data.draw(st.lists(rating, min_size=1, max_size=12)), "model": rater_model, "scale": scale}
+        statuses.append(client.post("/v1/adjust", json=body).status_code)
+        assert statuses[-1] in (200, 422)
+
+    ask()
+    assert statuses.count(200) >= 5

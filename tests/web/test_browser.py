@@ -15,7 +15,7 @@ from equimark.web.access import Token
 from equimark.web.app import steps
 from equimark.web.app.store import Store
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
@@ -108,7 +108,7 @@ def test_from_upload_to_a_downloaded_score_file(page, live, inputs, run, tmp_pat
     marks.assign(Marker=["Office", "Desk"] * 60).to_excel(tmp_path / "marks.xlsx", index=False)
     choose(page, "marks", tmp_path / "marks.xlsx")
     expect(page.locator("#marks-verdict")).to_contain_text("120 marks for 60 essays by 2 raters")
-    page.get_by_label("Rater", exact=True).select_option("Initials")
+    page.get_by_role("combobox", name="Rater", exact=True).select_option("Initials")
     expect(page.locator("#marks-verdict")).to_contain_text("by 3 raters")
     choose(page, "essays", inputs / "essays.csv")
     expect(page.get_by_text("60 essays with both text and marks")).to_be_visible()
@@ -148,8 +148,9 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, i
 
     mark, title = page.get_by_label("Your mark"), page.locator("#essay-title")
     expect(title).to_have_text("Essay 7")
-    while not mark.evaluate("field => field === document.activeElement"):
+    for _ in ("the budget", "the queue", "the mark"):
         page.keyboard.press("Tab")
+    expect(mark).to_be_focused()
     page.keyboard.type("9\n")
     expect(page.locator("#mark-error")).to_contain_text("not on the scale 1 to 5")
     page.keyboard.type("1\n")
@@ -161,8 +162,9 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, i
 
     page.keyboard.type("2")  # and no Enter
     page.reload()
-    while "2 of" not in page.locator(".queue h2").inner_text():  # the mark and the new page race to the server
+    if "2 of" not in page.locator(".queue h2").inner_text():  # the mark and the new page race to the server
         page.reload()
+    expect(page.locator(".queue h2")).to_contain_text("2 of")
     live.stop()
     press(page, "Download", "link")
     expect(page.locator("main")).to_contain_text("isn’t answering")

@@ -30,7 +30,7 @@ export const words = (name) => capital(name.replaceAll("_", " "));
 
 /** The library's messages begin with a file's name, or in lower case, and have no full stop. */
 export function sentence(text) {
-  return (/^[a-z]+,? /.test(text) && !/^[^:]*\.\w+[:,] /.test(text) ? capital(text) : text) + (/[.?!]\)?$/.test(text) ? "" : ".");
+  return (/^[a-z']+,? /.test(text) && !/^[^:]*\.\w+[:,] /.test(text) ? capital(text) : text) + (/[.?!]\)?$/.test(text) ? "" : ".");
 }
 
 /** Draw the current page again, or go to another. */

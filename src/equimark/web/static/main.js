@@ -35,7 +35,7 @@ async function page() {
     about ??= await ask("GET", "/about");
     return await (project ? projectPage(about, project, ...rest) : homePage(about));
   } catch (error) {
-    if (!error.status) console.error(error);
+    if (error.name !== "Error") console.error(error);
     return error.status === 401 ? signInPage() : failurePage(error);
   }
 }

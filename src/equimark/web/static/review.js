@@ -12,8 +12,12 @@ let saveTyped = null;
 let saving = Promise.resolve();
 addEventListener("pagehide", () => saveTyped?.());
 
-/** Resolves once the marks typed so far have reached the server. */
-export const marksSaved = () => saving;
+/** Before the page is replaced. Resolves once the marks typed so far have reached the server. */
+export function marksSaved() {
+  saveTyped?.();
+  saveTyped = null;
+  return saving;
+}
 
 class Desk {
   constructor(own, essays, link) {
@@ -119,7 +123,7 @@ class Desk {
       return true;
     };
     const save = (saveTyped = () => (saving = saving.then(send)));
-    input.addEventListener("change", save);
+    input.addEventListener("blur", save);
     const onsubmit = async (event) => {
       event.preventDefault();
       // Or what is typed for the next essay, before it has come, would be added to this one's mark.
