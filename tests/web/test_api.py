@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +18,7 @@ import equimark as em
 from equimark.web import limits
 from equimark.web.app.store import Store
 from equimark.web.server import create_app
+from equimark.web.turns import Turns
 
 JSON = {"content-type": "application/json"}
 HOST = {"Host": "127.0.0.1"}
@@ -44,6 +47,29 @@ def test_a_score_does_not_depend_on_the_rest_of_the_request(serve, model, inputs
     for essay, expected in zip(essays, together, strict=True):
         assert client.post("/v1/score", json={"essays": [essay]}).json()["scores"] == [pytest.approx(expected)]
     assert client.post("/v1/score", json={"essays": []}).json()["scores"] == []
+
+
+def test_requests_that_share_a_turn_get_their_own_answers(serve, model, inputs, monkeypatch):
+    client, essays = serve(model), rows(inputs / "pile.csv")[2:]
+    bodies = [{"essays": [{**essay, "id": "same"}]} for essay in essays] + [{"essays": essays}, {"essays": []}]
+    bodies += [{"essays": [ESSAY], "grades": grades} for grades in ("A=2", "wrong")]
+    bodies += [{"essays": [ESSAY | more]} for more in ({"prompt": "p"}, {"class": "9b"})]
+    alone = [client.post("/v1/score", json=body).json() for body in bodies]
+    turns, take = [], Turns._next
+
+    def held(self):
+        while not turns and len(self._waiting) < len(bodies):
+            time.sleep(0.01)
+        turns.append(take(self))
+        return turns[-1]
+
+    monkeypatch.setattr(Turns, "_next", held)
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        together = list(pool.map(lambda body: client.post("/v1/score", json=body).json(), bodies))
+    assert max(map(len, turns)) == len(essays) + 2
+    for got, expected in zip(together, alone, strict=True):
+        assert got.pop("scores", []) == [pytest.approx(row) for row in expected.pop("scores", [])]
+        assert got == expected
 
 
 def test_prompts(serve):

@@ -170,7 +170,8 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, i
     expect(page.locator("main")).to_contain_text("isn’t answering")
     live.start()
     press(page, "Try again")
-    book = pd.read_excel(downloaded(page, re.compile("Excel.*gradebook"), tmp_path / "b.xlsx"), dtype={"id": str})
+    path = downloaded(page, re.compile("Excel.*gradebook"), tmp_path / "book.xlsx")
+    book = pd.read_excel(path, dtype={"id": str}, engine="openpyxl")
     assert book[book["source"] == "human"][["id", "score"]].to_numpy().tolist() == [["7", 1], ["<b>生徒</b>", 2]]
 
     press(page, "Delete")

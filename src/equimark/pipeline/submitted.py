@@ -21,12 +21,7 @@ from equimark.pipeline.second_pass import SecondPass
 
 def submitted_essays(rows: Sequence[Mapping[str, str | None]]) -> Essays:
     """Texts and prompts are tidied as those in a file are. IDs stay as given, and no essay is left out."""
-    ids = [row["id"] for row in rows]
-    first: dict[str | None, int] = {}
-    for position, essay in enumerate(ids):
-        if first.setdefault(essay, position) != position:
-            raise DataError(f"duplicate ID: it is also that of essays[{first[essay]}]", f"essays[{position}].id")
-    table = {"id": ids}
+    table = {"id": [row["id"] for row in rows]}
     for role, tidy in (("text", normalise), ("prompt", clean_name), ("prompt_text", normalise)):
         if role == "text" or any(row[role] for row in rows):
             table[role] = [tidy(row[role] or "") for row in rows]

@@ -1,14 +1,13 @@
 """The public routes. They are promised to keep working, so add to them sparingly."""
 
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
-from equimark.core.errors import DataError, EquimarkError
+from equimark.core.errors import DataError
 from equimark.core.grades import Grades
 from equimark.core.version import __version__
 from equimark.core.wording import listing
@@ -19,6 +18,7 @@ from equimark.pipeline.rows import Extras
 from equimark.pipeline.submitted import scores_and_warnings, submitted_essays, submitted_ratings
 from equimark.raters import RaterSettings
 from equimark.web import limits, schemas
+from equimark.web.turns import Turns
 from equimark.web.wording import for_programs
 
 REFUSALS = {
@@ -38,26 +38,10 @@ def _answers(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": schemas.Refusal, "description": REFUSALS[status]} for status in sorted(statuses)}
 
 
-class _Queue:
-    """One request at a time, on one thread: memory stays flat, and `/health` answers meanwhile."""
-
-    def __init__(self) -> None:
-        self._thread, self._waiting = ThreadPoolExecutor(1), 0
-
-    async def answer(self, work: Callable[[], object]) -> JSONResponse:
-        if self._waiting >= limits.WAITING:
-            raise HTTPException(429, f"{limits.WAITING} requests are waiting already", {"Retry-After": "1"})
-        self._waiting += 1
-        try:
-            return await asyncio.wrap_future(self._thread.submit(lambda: JSONResponse(work())))
-        except EquimarkError as error:
-            raise HTTPException(422, for_programs(str(error))) from None
-        finally:
-            self._waiting -= 1
-
-
 def public_routes(model: Model | None) -> APIRouter:
-    router, scoring, adjusting = APIRouter(), _Queue(), _Queue()
+    router = APIRouter()
+    scoring = Turns[schemas.ScoreRequest](lambda bodies: _score(served(), bodies))
+    adjusting = Turns[schemas.AdjustRequest](lambda bodies: [_adjust(body) for body in bodies])
 
     def served() -> Model:
         if model is None:
@@ -72,7 +56,9 @@ def public_routes(model: Model | None) -> APIRouter:
     @router.post("/v1/score", response_model=schemas.ScoreResponse, responses=_answers(409, *_OF_BODIES))
     async def score(body: schemas.ScoreRequest) -> JSONResponse:
         """Score essays with the server's model, exactly as `equimark score` does. Nothing is stored."""
-        return await scoring.answer(lambda: _score(served(), body))
+        _check(body)
+        kind = (body.grades, body.explain, frozenset(essay.prompt for essay in body.essays))
+        return await scoring.answer(body, kind, len(body.essays))
 
     @router.get("/v1/model", response_model=dict[str, Any], responses=_answers(401, 403, 409))
     async def model_card() -> JSONResponse:
@@ -82,22 +68,36 @@ def public_routes(model: Model | None) -> APIRouter:
     @router.post("/v1/adjust", response_model=schemas.AdjustResponse, responses=_answers(*_OF_BODIES))
     async def adjust(body: schemas.AdjustRequest) -> JSONResponse:
         """Measure the raters and give rater-adjusted scores, as `equimark adjust` does. It needs no model."""
-        return await adjusting.answer(lambda: _adjust(body))
+        return await adjusting.answer(body)
 
     return router
 
 
-def _score(model: Model, body: schemas.ScoreRequest) -> dict[str, Any]:
-    extras = Extras(Grades.parse(body.grades) if body.grades else None, body.explain)
-    if body.explain and len(body.essays) > limits.EXPLAINED:
-        raise DataError(f"has {len(body.essays):,} entries, past the limit of {limits.EXPLAINED} to explain", "essays")
-    essays = submitted_essays([dict(essay) for essay in body.essays])
+def _score(model: Model, bodies: Sequence[schemas.ScoreRequest]) -> list[dict[str, Any]]:
+    """The bodies have the same options and prompts."""
+    extras = Extras(Grades.parse(bodies[0].grades) if bodies[0].grades else None, bodies[0].explain)
+    essays = submitted_essays([dict(essay) for body in bodies for essay in body.essays])
     if len(essays) and len(model.scales) > 1 and "prompt" not in essays.table:
         raise DataError(f"each needs a prompt, since the model has several: {listing(model.scales)}", "essays")
     scores, warnings = scores_and_warnings(model, essays, extras)
-    if any(essay.model_extra for essay in body.essays):
-        warnings.append(f"Keys other than {listing(schemas.Essay.model_fields)} are ignored.")
-    return {"scores": records(scores), "warnings": warnings}
+    rows, ignored = iter(records(scores)), f"Keys other than {listing(schemas.Essay.model_fields)} are ignored."
+    return [
+        {
+            "scores": list(islice(rows, len(body.essays))),
+            "warnings": warnings + [ignored] * any(essay.model_extra for essay in body.essays),
+        }
+        for body in bodies
+    ]
+
+
+def _check(body: schemas.ScoreRequest) -> None:
+    if body.explain and len(body.essays) > limits.EXPLAINED:
+        past = f"past the limit of {limits.EXPLAINED} to explain"
+        raise HTTPException(422, f"essays: has {len(body.essays):,} entries, {past}")
+    first: dict[str, int] = {}
+    for at, essay in enumerate(body.essays):
+        if first.setdefault(essay.id, at) != at:
+            raise HTTPException(422, f"essays[{at}].id: duplicate ID: it is also that of essays[{first[essay.id]}]")
 
 
 def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
