@@ -1,6 +1,6 @@
 """`equimark score` on local processes and on a Dask cluster on loopback: python benchmarks/cluster.py [ESSAYS]
 
-The piles are ASAP's essays, repeated under new IDs. Speed is measured on 0.4 × ESSAYS, and memory on ESSAYS and a tenth.
+The piles are ASAP's essays, repeated under new IDs. Speed is measured on 0.4 × ESSAYS, memory on ESSAYS and a tenth.
 """
 
 import subprocess

@@ -34,7 +34,9 @@ def gradebook(
     if tables.keep:
         console.warn(["The gradebook carries the columns of SCORES, so --keep is ignored."])
     writer, wishes = files.TableWriter(output), tables._wishes("ratings")
-    scales = read_model(model).scales if model else {None: Scale.parse(tables.scale)} if tables.scale else None
+    scales = read_model(model).scales if model else {}
+    if tables.scale:
+        scales[None] = Scale.parse(tables.scale)
     book = merging.gradebook(
         scores, marks, scales=scales, grades=tables.grades, columns=wishes.columns, options=wishes.options
     )

@@ -1,6 +1,7 @@
 """The workers of a Dask scheduler. Only this module imports Dask."""
 
 import functools
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -38,6 +39,18 @@ def connect(address: str, key: str, packed: bytes) -> Iterator[Workers]:
             if client.status == "running":
                 with suppress(OSError, KeyError, ValueError, CancelledError):
                     client.unregister_worker_plugin(key)
+            else:
+                _close_quietly(client)
+
+
+def _close_quietly(client: Any) -> None:
+    """A client that is closed while it tries to reconnect logs a long traceback."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = was_disabled
 
 
 def _client(address: str) -> Any:
