@@ -89,7 +89,7 @@ class Rating(_Closed):
     time: Value | None = Field(None, description="A date, a time or a period's number, to measure drift.")
 
 
-_RATINGS = [
+_RATINGS: list[Any] = [
     {"id": essay, "rater": rater, "score": score}
     for essay, marks in {"007": (3, 4), "008": (1, 2)}.items()
     for rater, score in zip(("R1", "R2"), marks, strict=True)

@@ -31,7 +31,13 @@ _VALUE = r"('[^']*'|[^\s;)]*[^\s;,.)])"
 _FLAG = re.compile(
     rf"(?:\b([Pp]ass|with) )?--(?:(?:column|read) (?:\w+\.)?(\w+)(?:={_VALUE})?|(scale|keep)(?: MIN:\S*[X\]P])?)"
 )
-_VALUES = {"A+B+C": "several columns", "A+B": "several columns", "none": "None", "item": "criterion"}
+_VALUES = {
+    "A+B+C": "several columns",
+    "A+B": "several columns",
+    "none": "None",
+    "item": "criterion",
+    "sheet": "the sheet’s name",
+}
 _LINK = "tick “Compare raters by the essays’ text”"
 _PHRASES = {
     r"; if that is right, pass --read max_\w+=N": "",

@@ -77,7 +77,7 @@ class Review:
 
     def essay(self, position: int) -> dict[str, Any]:
         (row,), written = records(self._row(position)), self._table(ESSAYS).iloc[position]
-        prompt = None if None in self._model.scales else row["prompt"]
+        prompt = None if None in self._model.scales else str(row["prompt"])
         scale = self._model.scales.get(prompt)
         explanation = None if row["score"] is None else self._model.explain(written["text"], prompt)
         return {

@@ -78,8 +78,8 @@ def private_app(workspace: Workspace, token: Token | None) -> FastAPI:
 @router.post("/session")
 def sign_in(request: Request, response: Response) -> None:
     if token := request.app.state.token:
-        secure = request.url.scheme == "https"
-        response.set_cookie(*token.cookie, path=PRIVATE, httponly=True, samesite="strict", secure=secure)
+        (name, value), secure = token.cookie, request.url.scheme == "https"
+        response.set_cookie(name, value, path=PRIVATE, httponly=True, samesite="strict", secure=secure)
 
 
 @router.get("/about")

@@ -56,7 +56,7 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
     if project.essays is None:
         raise UsageError("Add the marked essays first.")
     progress("Reading the files", 0, None)
-    ratings = project.marks and space.marks(project.id, project.marks)
+    ratings = space.marks(project.id, project.marks) if project.marks else None
     essays = space.essays(project.id, project.essays, scored=ratings is None)
     target = "joint" if settings.link and ratings else None
     traits = criteria(ratings) if settings.criteria and ratings else None

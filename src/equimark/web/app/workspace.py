@@ -98,7 +98,7 @@ class Workspace:
         essays = project.essays and self.preview(project.id, project.essays, kind)
         view: dict[str, Any] = {"marks": marks, "essays": essays, "together": None}
         if project.essays and not any(each and "problem" in each for each in (marks, essays)):
-            ratings = project.marks and self.marks(project.id, project.marks)
+            ratings = self.marks(project.id, project.marks) if project.marks else None
             try:
                 data = usable(self.essays(project.id, project.essays, scored=not project.marks), ratings)
                 headline = f"{count(len(data.essays), 'essay')} with both text and marks"

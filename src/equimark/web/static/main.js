@@ -43,7 +43,8 @@ async function page() {
 /** Note the focus, the open sections and the scrolling; the function returned puts them back. */
 function place() {
   const focused = document.activeElement;
-  const typed = focused.type === "text" && focused.value !== focused.defaultValue ? focused.value : null;
+  // The field for a mark may belong to another essay afterwards.
+  const typed = focused.type === "text" && focused.id !== "mark" && focused.value !== focused.defaultValue ? focused.value : null;
   const opened = [...view.querySelectorAll("details[open]")].map((element) => element.id);
   const lists = [...view.querySelectorAll(".ticks")].map((element) => [element.id, element.scrollTop]);
   const card = focused.closest("section[id]")?.id;

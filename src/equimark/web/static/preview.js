@@ -55,10 +55,10 @@ class Corrections {
     this.save(this.choices);
   }
 
-  ticks(name, chosen, change) {
+  ticks(name, chosen, change, offered = () => true) {
     const onchange = () => change([...list.querySelectorAll(":checked")].map((input) => input.value));
     const boxes = this.columns.map(([value, label], n) =>
-      choice({ type: "checkbox", id: `${this.id}-${name}-${n}`, value, checked: chosen.includes(value) }, label));
+      offered(value) && choice({ type: "checkbox", id: `${this.id}-${name}-${n}`, value, checked: chosen.includes(value) }, label));
     const list = h("div.ticks", { id: `${this.id}-${name}-ticks`, role: "group", "aria-label": this.labels[name], onchange }, boxes);
     return list;
   }
@@ -123,8 +123,9 @@ class Corrections {
     const marked = view.roles.includes("score") && !documents;
     const roles = documents ? ["id", "prompt"] : view.table ? view.roles : [];
     const rare = roles.filter((role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role]);
-    const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }));
-    const kept = view.table && this.id !== "essays" && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores."));
+    const spare = (name) => documents || !view.unused || view.unused.includes(name) || this.choices.keep.includes(name);
+    const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }), spare);
+    const kept = keep.hasChildNodes() && this.id !== "essays" && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores."));
     const mayKeep = view.unused?.length > 0 || this.choices.keep.length > 0;
     const workbook = view.table?.sheets.length > 0;
     const hasSheets = view.table?.sheets.length > 1 || !!this.choices.read.sheet;

@@ -47,7 +47,7 @@ function runningJob(job, path) {
     const doing = capital(label) + (total > 1 ? `: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}` : "");
     const waiting = { waiting: "Waiting for its turn", cancelling: "Stopping at the next safe point" }[state];
     fill(status, waiting ?? [doing || "Starting", remark && ` · ${remark}`]);
-    if (total && !waiting) bar.value = done / total;
+    if (total > 1 && !waiting) bar.value = done / total;
     else bar.removeAttribute("value");
   };
   const poll = async () => {
@@ -68,20 +68,20 @@ function runningJob(job, path) {
   return element;
 }
 
-function endedJob(job, path) {
+function endedJob(job, path, step) {
   const unchanged = "Nothing that was finished earlier is lost.";
   const text = {
     failed: `failed. ${sentence(job.error)}`,
-    cancelled: `was cancelled. ${unchanged}`,
+    cancelled: [step, "demo"].includes(job.step) && `was cancelled. ${unchanged}`,
     interrupted: `was cut short when Equimark stopped. Start it again. ${unchanged}`,
   }[job.state];
   const box = errorBox();
   const dismiss = guarded(box, () => ask("DELETE", `${path}/jobs`).then(refresh));
-  return text && [
+  return text ? [
     h(`div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`, { role: "alert" },
       h("span", `${JOBS[job.step]} ${text}`), h("button.quiet", { onclick: dismiss }, "Dismiss")),
     box,
-  ];
+  ] : null;
 }
 
 export async function projectPage(about, id, step, ...rest) {
@@ -95,5 +95,5 @@ export async function projectPage(about, id, step, ...rest) {
        emptyState("Every step is being run for you", "Equimark is measuring the raters, training a scorer and scoring a pile. This takes less than a minute.")]
     : await STEPS[step].page({ about, project, path, link: (to) => `#/${id}/${to}` }, ...rest);
   return h("div.frame", sidebar(project, path, step),
-    h(step === "review" ? "main.wide" : "main", job && (job.active ? runningJob(job, path) : endedJob(job, path)), content));
+    h(step === "review" ? "main.wide" : "main", job && (job.active ? runningJob(job, path) : endedJob(job, path, step)), content));
 }
