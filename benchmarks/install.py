@@ -7,6 +7,7 @@ archive, and from a git+file:// URL. It prints a table, and exits with 1 if a ch
 import argparse
 import os
 import shlex
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,8 +24,8 @@ NEEDS = {
     "train demo/essays.csv --ratings demo/marks.csv -o out --scorer multiscale": "neural",
     "train demo/essays.csv --ratings demo/marks.csv -o out --scorer encoder": "onnx",
     "adjust demo/marks.csv -o out --method nuts": "bayes",
-    "score demo/model demo/new_essays.csv -o out.csv --scheduler tcp://127.0.0.1:8786": "cluster",
-    "serve": "web",
+    "score demo/model demo/new_essays.csv -o out.csv --scheduler tcp://127.0.0.1:{port}": "cluster",
+    "serve --port 0 --data-dir app": "web",
     "check marks.parquet": "parquet",
 }
 """Commands that must fail without an extra, and name it."""
@@ -76,7 +77,9 @@ def extras_are_named(programs: Path, folder: Path) -> Check:
     (folder / "marks.parquet").write_bytes(b"PAR1" + bytes(16) + b"PAR1")
     wrong = []
     for command, extra in NEEDS.items():
-        done = run(programs / "equimark", *command.split(), cwd=folder, check=False)
+        with socket.create_server(("127.0.0.1", 0)) as own:  # so that no real scheduler can be reached
+            arguments = command.format(port=own.getsockname()[1]).split()
+            done = run(programs / "equimark", *arguments, cwd=folder, check=False)
         named = f"[{extra}]" in done.stderr and "pip install" in done.stderr
         if not done.returncode or not named or "Traceback" in done.stderr:
             wrong.append(f"`{command}` gave {done.stderr[-300:]!r}")
