@@ -1,7 +1,7 @@
 """How many unseen human scores the 90% intervals hold: python benchmarks/intervals.py [SCORER]
 
-ELLIPSE's runs are kept in benchmarks/work/intervals; delete that folder to start afresh. For ASAP it reads the runs that
-`python benchmarks/asap.py [SCORER]` has left.
+ELLIPSE's runs are kept in benchmarks/work/intervals; delete that folder to start afresh. For ASAP it reads the runs
+that `python benchmarks/asap.py [SCORER]` has left.
 """
 
 import json

@@ -16,6 +16,7 @@ from equimark.files.score_tables import read_score_table
 from equimark.pipeline import adjust as adjusting
 from equimark.pipeline import train as training
 from equimark.pipeline.adjust_panel import Panel
+from equimark.pipeline.card import explain_missing_group
 from equimark.pipeline.crossval import CrossValidation, FoldSettings
 from equimark.pipeline.crossval import crossval as cross_validate
 from equimark.pipeline.evaluate import Evaluation, EvaluationSettings
@@ -209,7 +210,7 @@ def _for_training(
     if isinstance(essays, Essays):
         return essays, marks
     keep = [name for name in settings.pipeline.groups if marks is None or marks.kept is None or name not in marks.kept]
-    with explain_missing_trait(marks):
+    with explain_missing_trait(marks), explain_missing_group(settings.pipeline.groups):
         return read_essays(essays, keep=[*keep, *also_keep], traits=not_rated(traits, marks)), marks
 
 

@@ -59,6 +59,11 @@ def test_a_planted_bias_is_found_and_a_small_group_is_not_judged(evaluate, tmp_p
     assert "<i>" not in (tmp_path / "out" / "report.html").read_text()
 
 
+def test_a_lone_group_passes_no_check(evaluate):
+    summary, _ = evaluate(simulated(40) | {"g": "all"}, "--group", "g")
+    assert [check["passed"] for check in summary["checks"] if "DSM" in check["name"]] == [None]
+
+
 def test_half_points_and_unused_levels(evaluate, tmp_path):
     summary, _ = evaluate({"h": [1, 1.5, 3, 3], "m": [1.2, 2.1, 2.1, 3.4]}, "--scale", "1:3.5:0.5")
     levels = summary["forms"]["raw_trim_round"]  # 1, 2, 2, 3.5

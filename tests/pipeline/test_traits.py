@@ -62,6 +62,13 @@ def test_a_prompt_may_lack_a_trait_or_have_its_own_scale_for_one(shared):
     assert (on_a["score_content"] % 2 == 0).all()
 
 
+def test_a_criterion_may_have_its_own_scale_on_one_prompt():
+    essays = TRAIN[["id", "text"]].assign(prompt=["a", "b"] * 60)
+    ratings = marks(TRAIN, overall="theta", content="facts")
+    model = em.train(essays, ratings, traits=["content@b=0:6"], scorer="linear")
+    assert [str(own.traits["content"].scale) for own in model._prompts.values()] == ["1 to 5", "0 to 6"]
+
+
 def test_without_an_overall_column_the_overall_score_is_the_sum():
     with pytest.warns(em.EquimarkWarning, match="it is the sum of language and content"):
         scores = em.train(TRAIN.drop(columns="score"), traits=TRAITS).score(UNMARKED)
@@ -91,6 +98,13 @@ def test_without_an_overall_criterion_the_overall_score_is_as_without_traits():
         model = em.train(essays, ratings, traits=["language=1:5", "content=0:8"], scorer="linear")
     assert str(model._prompts[None].traits["score"].scale) == "1 to 13"
     assert model.score(UNMARKED)["estimate"].mean() == pytest.approx(2 * ratings["score"].mean(), abs=0.5)
+
+
+def test_traits_that_no_essay_has_together_cannot_be_summed():
+    first = TRAIN.index < 60
+    table = TRAIN.assign(language=TRAIN["language"].mask(first), content=TRAIN["content"].where(first))
+    with pytest.raises(em.DataError, match="no essay has them all"):
+        em.train(table.drop(columns="score"), traits=TRAITS)
 
 
 def test_traits_may_come_from_the_essays_and_the_overall_score_from_raters():
@@ -135,6 +149,7 @@ def test_crossval_reports_each_trait(run, tmp_path):
         ({"traits": ["content=0:10"]}, em.DataError, r"row \d+: the mark \d+ for content is not on its scale"),
         ({"traits": ["content=9:1"]}, em.UsageError, "must be above its minimum"),
         ({"traits": ["content@x=0:20"]}, em.UsageError, "no prompt column"),
+        ({"groups": ["school"]}, em.DataError, "--group: there is no column 'school'"),
         ({"traits": ["rare"]}, em.DataError, "rare can't be learned"),
         ({"config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
         (

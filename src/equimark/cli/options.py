@@ -70,12 +70,13 @@ class TableOptions:
         self, essays: Path, ratings: Path | None, settings: "TrainSettings", also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
         """With the columns that the settings name."""
+        from equimark.pipeline.card import explain_missing_group
         from equimark.pipeline.rubric import Rubric
 
-        tables = replace(self, keep=[*(self.keep or ()), *settings.pipeline.groups])
-        return tables.read_both(
-            essays, ratings, traits=Rubric.parse(settings.pipeline.traits).traits, also_keep=also_keep
-        )
+        traits, groups = Rubric.parse(settings.pipeline.traits).traits, settings.pipeline.groups
+        with explain_missing_group(groups):
+            tables = replace(self, keep=[*(self.keep or ()), *groups])
+            return tables.read_both(essays, ratings, traits=traits, also_keep=also_keep)
 
     def read_both(
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()

@@ -10,6 +10,8 @@ from equimark.core.errors import EquimarkError
 from equimark.core.wording import listing
 
 if TYPE_CHECKING:
+    from equimark.core.ratings import Ratings
+    from equimark.pipeline.settings import TrainSettings
     from equimark.pipeline.train import Training
     from equimark.report.page import Page
 
@@ -32,6 +34,7 @@ def train(
     settings, grades = training.settings(rubric), tables.boundaries()
     files.check_output(output, force=force, folder=True)
     data = tables.read_for_training(essays, ratings, settings)
+    _note_criteria(data[1], settings)
     with resume.resumable(output) as checkpoints:
         with console.progress_bars() as progress:
             result = run(*data, settings, progress=progress, checkpoints=checkpoints)
@@ -45,6 +48,13 @@ def train(
     console.say(f"Wrote the model to {output}. Its report is {output / 'report.html'}")
     if len(result.mark_next):
         _write_advice(result, output, force)
+
+
+def _note_criteria(ratings: "Ratings | None", settings: "TrainSettings") -> None:
+    if ratings is not None and "item" in ratings.table and not settings.pipeline.traits:
+        items = ratings.table.drop_duplicates(["id", "item"])
+        if items["id"].duplicated().any():
+            console.note(f"One score is learned from {listing(items['item'].unique())}. --trait NAME scores one apart.")
 
 
 def _write_advice(training: "Training", model: Path, force: bool) -> None:

@@ -26,7 +26,7 @@ def from_length(labels: Labels, folds: Ints) -> pd.DataFrame:
     The fourth root of the number of characters is moved to the targets' mean and SD, as a scorer's predictions are.
     """
     x, y = np.array([len(text) for text in labels.essays.texts]) ** 0.25, labels.targets.values[:, 0]
-    estimates = np.empty(len(x))
+    estimates: Floats = np.empty(len(x))
     for fold in np.unique(folds):
         learn = labels.known & (folds != fold)
         learn = learn if learn.any() else labels.known

@@ -50,7 +50,8 @@ def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0)
 
 
 def _standard(values: Floats) -> Floats:
-    return (values - values.mean()) / max(float(values.std()), 1e-12)
+    standard: Floats = (values - values.mean()) / max(float(values.std()), 1e-12)
+    return standard
 
 
 def batch_size(n_marked: int) -> int:

@@ -5,18 +5,20 @@ docs/model-card.md describes its keys.
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.errors import UsageError
+from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import listing
+from equimark.files import MissingColumnError
 from equimark.files.writers import plain
 from equimark.pipeline.accuracy import accuracy, coverage, from_length
 from equimark.pipeline.evaluate import HEADLINE, EvaluationSettings, evaluate
@@ -53,8 +55,19 @@ def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
         {"prompt": own["prompt"], "essays": own["essays"], "target": own["target"], "accuracy": own["held_out"]}
         for own in about.get("training", ())
     ]
-    card: Card = copy.deepcopy(about.get("card"))
+    card: Card = copy.deepcopy(about.get("card", {}))
     return card or {"scorer": scorer, "prompts": copy.deepcopy(prompts), "limits": [*_LIMITS, _UNGUARDED]}
+
+
+@contextmanager
+def explain_missing_group(groups: Sequence[str]) -> Iterator[None]:
+    """While tables are read: the readers know a group only as a column to keep."""
+    try:
+        yield
+    except MissingColumnError as error:
+        if error.name not in groups:
+            raise
+        raise DataError(error.cause.replace("--keep", "--group", 1), error.source) from None
 
 
 def check_groups(essays: Essays, groups: Sequence[str]) -> None:
@@ -117,8 +130,9 @@ def _bands(scores: "pd.Series[float]", scale: Scale) -> Ints:
     """The levels or, where many are used, runs of them that hold about as many essays each."""
     if scores.nunique() <= _MOST_BANDS + 3:
         return scale.index(scores)
-    bands = np.clip(len(scores) // (SMALL_GROUP + 10), 2, _MOST_BANDS)
-    return (scores.rank(pct=True).to_numpy() * (bands - 1e-9)).astype(int)
+    n_bands = min(max(len(scores) // (SMALL_GROUP + 10), 2), _MOST_BANDS)
+    bands: Ints = (scores.rank(pct=True).to_numpy() * (n_bands - 1e-9)).astype(int)
+    return bands
 
 
 def _span(scores: "pd.Series[float]", scale: Scale) -> str:
@@ -138,9 +152,9 @@ def _interval(scores: pd.DataFrame, marks: Floats) -> Card:
 
 
 def _groups(essays: Essays, names: Sequence[str], rows: "pd.Index[int]") -> pd.DataFrame:
-    columns = {}
-    for name in names if essays.kept is not None else ():
-        values = essays.kept[name].iloc[rows].replace("", "(blank)").reset_index(drop=True)
+    columns, kept = {}, pd.DataFrame(essays.kept)
+    for name in names:
+        values = kept[name].iloc[rows].replace("", "(blank)").reset_index(drop=True)
         sizes = values.value_counts()[:_MOST_NAMED]
         columns[name] = values.where(values.isin(sizes.index[sizes >= _LEAST_NAMED]), _POOLED)
     return pd.DataFrame(columns)

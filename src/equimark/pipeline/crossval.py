@@ -29,6 +29,9 @@ from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.usable import usable
 from equimark.pipeline.workers import Workers
 
+_LEADING = ("id", *COLUMNS, "flags", "review", "label", "prompt", "fold", "human", "human_adjusted")
+"""Further columns come after these, which programs may read by position."""
+
 
 @dataclass(frozen=True)
 class FoldSettings:
@@ -158,7 +161,7 @@ def crossval(
     predictions = _in_input_order(tables, essays, folding)
     scales = {prompt or "": own.scale for prompt, own in humans.items()}
     by_fold, by_trait = _accuracy_by_fold(predictions, humans)
-    card = _card(predictions, humans, pd.Series(pd.factorize(folds)[0], essays.ids), targets, settings)
+    card = _card(predictions, humans, dict(zip(essays.ids, folds, strict=True)), targets, settings)
     unique = tuple(dict.fromkeys(warnings))
     return CrossValidation(settings, predictions, by_fold, by_trait, scales, tuple(fits), unique, card)
 
@@ -166,7 +169,7 @@ def crossval(
 def _card(
     predictions: pd.DataFrame,
     humans: Mapping[str | None, Labels],
-    folds: "pd.Series[int]",
+    folds: Mapping[str, str],
     targets: Mapping[tuple[str | None, str], str],
     settings: TrainSettings,
 ) -> Card:
@@ -175,7 +178,8 @@ def _card(
     for prompt, labels in humans.items():
         tested = {trait: _tested(predictions, labels, trait) for trait in labels.by_trait}
         if len(tested[OVERALL]) > 1:
-            card = prompt_card(prompt, labels, tested, folds[labels.essays.ids].to_numpy(), settings.pipeline)
+            numbers = np.unique([folds[essay] for essay in labels.essays.ids], return_inverse=True)[1]
+            card = prompt_card(prompt, labels, tested, numbers, settings.pipeline)
             for trait, part in {OVERALL: card, **card["traits"]}.items():
                 part["target"] = targets[prompt, trait]
             prompts.append(card)
@@ -189,7 +193,8 @@ def _in_input_order(tables: list[pd.DataFrame], essays: Essays, folding: FoldSet
     if tested.kept is not None and folding.fold_column:
         tested = replace(tested, kept=tested.kept.drop(columns=folding.fold_column))
     predictions = predictions.reset_index(drop=True).assign(prompt=tested.table.get("prompt", ""))
-    return with_kept(predictions, tested)
+    first = [*(name for name in predictions.columns if name in _LEADING), *predictions.filter(["grade"]).columns]
+    return with_kept(predictions[[*first, *predictions.columns.drop(first)]], tested)
 
 
 def _means(table: pd.DataFrame, keys: list[str], over: str) -> pd.DataFrame:

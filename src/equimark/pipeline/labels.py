@@ -140,7 +140,7 @@ class Labeller:
         """Ratings that name no prompt inform all, unless the trait's scale differs by prompt."""
         table = ratings.table
         if "prompt" not in table and any(name == trait and own is not None for name, own in self.rubric.scales):
-            table = table.assign(prompt=np.where(table["id"].isin(essays.table["id"]), prompt or "", None))
+            table = table.assign(prompt=table["id"].map(dict.fromkeys(essays.ids, prompt or "")))
         wanted = np.ones(len(table), dtype=bool)
         for name, value in (("trait", trait), ("prompt", prompt)):
             if name in table and value is not None:

@@ -27,7 +27,8 @@ class Rubric:
     @classmethod
     def parse(cls, wishes: Sequence[str]) -> Self:
         """Each is `NAME`, `NAME=MIN:MAX[:STEP]` or `NAME@PROMPT=MIN:MAX[:STEP]`. `score` is the overall score."""
-        names, scales = [], {}
+        names = []
+        scales: dict[tuple[str, str | None], Scale] = {}
         for wish in wishes:
             found = _DECLARED.fullmatch(wish)
             names.append((found["trait"] if found else wish).strip())

@@ -92,7 +92,8 @@ def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: 
         raise UsageError("to derive the overall score from traits, name them with --trait")
     for prompt, own in labels.items():
         _check_learnable(prompt, own)
-    run, prompts, warnings = replace(run, rescaled=settings.pipeline.rescale), {}, []
+    run, warnings = replace(run, rescaled=settings.pipeline.rescale), list[str]()
+    prompts: dict[str | None, PromptTraining] = {}
     parts = [labels] if settings.pipeline.shared_scorer else [{prompt: own} for prompt, own in labels.items()]
     for number, part in enumerate(parts, start=1):
         context = f"prompt {next(iter(part))} ({number} of {len(parts)})" if len(parts) > 1 else ""

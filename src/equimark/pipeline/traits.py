@@ -76,10 +76,10 @@ def by_trait(essays: Essays, ratings: Ratings | None, rubric: Rubric) -> ByTrait
         if name not in essays.scores:
             cause = f"the essays were read without the trait {name!r}; read them with traits=[{name!r}]"
             raise UsageError(cause if ratings is None else f"{cause}. {_criteria_of(ratings)}")
-    for prompt in {prompt for _, prompt in rubric.scales if prompt is not None}:
+    for named in {prompt for _, prompt in rubric.scales if prompt is not None}:
         if "prompt" not in essays.table:
-            raise UsageError(f"a scale is declared for the prompt {prompt!r}, but the essays have no prompt column")
-        check_choice("prompt", prompt, essays.table["prompt"].unique().tolist())
+            raise UsageError(f"a scale is declared for the prompt {named!r}, but the essays have no prompt column")
+        check_choice("prompt", named, essays.table["prompt"].unique().tolist())
     scales: _Scales = {(name, None): essays.declared_scales.get(name) for name in own}
     if ratings is None:
         scales[OVERALL, None] = essays.declared_scales.get(OVERALL)
@@ -130,8 +130,13 @@ def _columns(essays: Essays, rubric: Rubric, scales: _Scales) -> tuple[Essays, d
         prompt, parts = str(name) if "prompt" in essays.table else None, own.dropna(axis="columns", how="all")
         if OVERALL not in parts and len(parts.columns):
             scores.loc[own.index, OVERALL] = parts.sum(axis=1, skipna=False)
-            totals[prompt] = list(parts)
-            warnings.append(f"There is no overall score{on_prompt(prompt)}, so it is the sum of {listing(parts, 20)}.")
+            totals[prompt] = list(parts.columns)
+            summed = f"no overall score{on_prompt(prompt)}, so it is the sum of {listing(parts, 20)}"
+            if len(parts.columns) > 1:
+                warnings.append(f"There is {summed}.")
+                if parts.dropna().empty:
+                    cause = f"there is {summed}, but no essay has them all; add a score column, or train each apart"
+                    raise DataError(cause, essays.reading.source)
     return replace(essays, scores=scores), totals, warnings
 
 
@@ -182,7 +187,7 @@ def _sum(scales: Sequence[Scale | None]) -> Scale | None:
 def _check_scales(data: ByTrait) -> None:
     essays, ratings = data.essays, data.ratings
     places = essays.table.reindex(columns=["id", "prompt", "row"])
-    marks = [(places.assign(score=own, trait=name), essays.reading.source) for name, own in essays.scores.items()]
+    marks = [(places.assign(score=own, trait=str(name)), essays.reading.source) for name, own in essays.scores.items()]
     if ratings is not None:
         prompts = ratings.table.get("prompt", ratings.table["id"].map(places.set_index("id")["prompt"]))
         marks.append((ratings.table.assign(prompt=prompts), ratings.reading.source))

@@ -35,5 +35,6 @@ def checks(figures: Mapping[Any, float], groups: pd.DataFrame) -> list[Check]:
     for group in groups.to_dict("records"):
         if not group["small"]:
             name, dsm = f"DSM of {group['column']} = {group['group']}", group["dsm"]
+            dsm = dsm if (groups["column"] == group["column"]).sum() > 1 else math.nan  # a lone group's is always 0
             found.append(check(name, dsm, f"within ±{MOST_DSM:.2f}", abs(dsm) <= MOST_DSM))
     return found

@@ -65,8 +65,8 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
             "good" if adjusted < raw else "plain",
         ),
         Finding(
-            f"On the {len(unmarked)} untouched, unmarked essays the scorer misses by {machine:.2f} points, and one simulated "
-            f"rater by {human:.2f}.",
+            f"On the {len(unmarked)} untouched, unmarked essays the scorer misses by {machine:.2f} points, and one "
+            f"simulated rater by {human:.2f}.",
             f"The scorer's 90% intervals hold {covered:.0%} of that rater's marks, which it never saw.",
             "good" if machine < human else "plain",
         ),
