@@ -15,7 +15,9 @@ export function h(selector, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""));
+  element.replaceChildren(
+    ...children.flat(Infinity).filter((child) => child != null && child !== false && child !== ""),
+  );
   return element;
 }
 
@@ -30,7 +32,10 @@ export const words = (name) => capital(name.replaceAll("_", " "));
 
 /** The library's messages begin with a file's name, or in lower case, and have no full stop. */
 export function sentence(text) {
-  return (/^[a-z']+,? /.test(text) && !/^[^:]*\.\w+[:,] /.test(text) ? capital(text) : text) + (/[.?!]\)?$/.test(text) ? "" : ".");
+  return (
+    (/^[a-z']+,? /.test(text) && !/^[^:]*\.\w+[:,] /.test(text) ? capital(text) : text) +
+    (/[.?!]\)?$/.test(text) ? "" : ".")
+  );
 }
 
 /** Draw the current page again, or go to another. */

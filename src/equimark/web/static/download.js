@@ -10,7 +10,10 @@ function button(box, path, name, label) {
 }
 
 export const downloadButtons = (box, path, name, prefix = "") =>
-  [["xlsx", "Excel"], ["csv", "CSV"]].map(([form, label]) => button(box, `${path}.${form}`, `${name}.${form}`, prefix + label));
+  [
+    ["xlsx", "Excel"],
+    ["csv", "CSV"],
+  ].map(([form, label]) => button(box, `${path}.${form}`, `${name}.${form}`, prefix + label));
 
 /** `buttons` is given the box for its errors. */
 function entry(title, hint, buttons) {
@@ -24,29 +27,74 @@ async function pileGroup(path, pile) {
   const own = `${path}/piles/${pile.id}`;
   const stem = pile.name.replace(/\.\w+$/, "");
   const waiting = (await ask("GET", `${own}/queue`)).essays.filter((essay) => essay.review && !essay.mark).length;
-  const state = waiting ? h("span.tag.warning", `${count(waiting, "essay")} left to review`) : h("span.tag.good", "Complete");
-  return group(pile.name,
-    entry(["Gradebook ", state], `Each essay’s final score, and whether a person or the machine gave it.${waiting ? " Those left to review have none yet." : ""}`,
-      (box) => downloadButtons(box, `${own}/download/gradebook`, `${stem} gradebook`)),
-    entry("Machine scores", "With their intervals, flags and reasons.", (box) => downloadButtons(box, `${own}/download/scores`, `${stem} scores`)));
+  const state = waiting
+    ? h("span.tag.warning", `${count(waiting, "essay")} left to review`)
+    : h("span.tag.good", "Complete");
+  return group(
+    pile.name,
+    entry(
+      ["Gradebook ", state],
+      `Each essay’s final score, and whether a person or the machine gave it.${waiting ? " Those left to review have none yet." : ""}`,
+      (box) => downloadButtons(box, `${own}/download/gradebook`, `${stem} gradebook`),
+    ),
+    entry("Machine scores", "With their intervals, flags and reasons.", (box) =>
+      downloadButtons(box, `${own}/download/scores`, `${stem} scores`),
+    ),
+  );
 }
 
 export async function downloadPage({ project, path, link }) {
-  const top = heading("Download", "Choose Excel if you will open the file in a spreadsheet: it keeps IDs such as 007 as they are.");
+  const top = heading(
+    "Download",
+    "Choose Excel if you will open the file in a spreadsheet: it keeps IDs such as 007 as they are.",
+  );
   if (!project.raters && !project.model) {
-    return [top, emptyState("Nothing to download yet", "Reports, scores and the model appear here as you make them.", link("files"), "Go to Files")];
+    return [
+      top,
+      emptyState(
+        "Nothing to download yet",
+        "Reports, scores and the model appear here as you make them.",
+        link("files"),
+        "Go to Files",
+      ),
+    ];
   }
   const file = (from, name, label) => (box) => button(box, `${path}/results/${from}`, `${project.name} ${name}`, label);
   return [
     top,
     await Promise.all(project.piles.filter((pile) => pile.scored).map((pile) => pileGroup(path, pile))),
-    project.raters && group("Raters",
-      entry("Rater report", "One page to print or forward.", file("raters/report.html", "raters.html", "Web page")),
-      entry("Rater-adjusted scores", "For the essays that people marked. The Excel file has every table of the report too.",
-        (box) => [file("raters/tables.xlsx", "raters.xlsx", "Excel")(box), file("raters/scores.csv", "adjusted scores.csv", "CSV")(box)]),
-      entry("Feedback sheets", "A page for each rater, with all of the above.", file("raters/all.zip", "raters.zip", "Zip"))),
-    project.model && group("Scorer",
-      entry("Model", "To score the same task in another project, or on a server. It holds no essay.", file("model/all.zip", "model.zip", "Zip")),
-      project.model.own && entry("Training report", "How far the scorer can be trusted.", file("model/report.html", "scorer.html", "Web page"))),
+    project.raters &&
+      group(
+        "Raters",
+        entry("Rater report", "One page to print or forward.", file("raters/report.html", "raters.html", "Web page")),
+        entry(
+          "Rater-adjusted scores",
+          "For the essays that people marked. The Excel file has every table of the report too.",
+          (box) => [
+            file("raters/tables.xlsx", "raters.xlsx", "Excel")(box),
+            file("raters/scores.csv", "adjusted scores.csv", "CSV")(box),
+          ],
+        ),
+        entry(
+          "Feedback sheets",
+          "A page for each rater, with all of the above.",
+          file("raters/all.zip", "raters.zip", "Zip"),
+        ),
+      ),
+    project.model &&
+      group(
+        "Scorer",
+        entry(
+          "Model",
+          "To score the same task in another project, or on a server. It holds no essay.",
+          file("model/all.zip", "model.zip", "Zip"),
+        ),
+        project.model.own &&
+          entry(
+            "Training report",
+            "How far the scorer can be trusted.",
+            file("model/report.html", "scorer.html", "Web page"),
+          ),
+      ),
   ];
 }

@@ -9,7 +9,7 @@ async function filesUnder(entry) {
   if (entry.isFile) return [[entry.fullPath, await new Promise((resolve, reject) => entry.file(resolve, reject))]];
   const reader = entry.createReader();
   const found = [];
-  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length;) {
     for (const child of batch) found.push(...(await filesUnder(child)));
   }
   return found;
@@ -26,8 +26,10 @@ function check(files, about) {
   const megabytes = (bytes) => `${Math.ceil(bytes / 1e6).toLocaleString("en")} MB`;
   const size = files.reduce((sum, [, file]) => sum + file.size, 0);
   if (!files.length) throw new Error("There are no files in that.");
-  if (files.length > about.upload_files) throw new Error(`That is more than ${count(about.upload_files, "file")}. Put them in a zip.`);
-  if (size > about.upload_bytes) throw new Error(`That is ${megabytes(size)}, and the limit is ${megabytes(about.upload_bytes)}. Split it up.`);
+  if (files.length > about.upload_files)
+    throw new Error(`That is more than ${count(about.upload_files, "file")}. Put them in a zip.`);
+  if (size > about.upload_bytes)
+    throw new Error(`That is ${megabytes(size)}, and the limit is ${megabytes(about.upload_bytes)}. Split it up.`);
 }
 
 export function dropZone({ id, path, about, what, hint, many }) {
@@ -48,18 +50,39 @@ export function dropZone({ id, path, about, what, hint, many }) {
       }
     });
   const picker = (label, attributes) => {
-    const input = h("input", { type: "file", hidden: true, onchange: send((event) => named(event.target.files)), ...attributes });
-    return [input, h("button", { type: "button", "aria-describedby": `${id}-what`, onclick: () => input.click() }, label)];
+    const input = h("input", {
+      type: "file",
+      hidden: true,
+      onchange: send((event) => named(event.target.files)),
+      ...attributes,
+    });
+    return [
+      input,
+      h("button", { type: "button", "aria-describedby": `${id}-what`, onclick: () => input.click() }, label),
+    ];
   };
-  const zone = h("div.drop",
-    { id: `${id}-drop`, ondragover: () => zone.classList.add("over"), ondragleave: () => zone.classList.remove("over") },
+  const zone = h(
+    "div.drop",
+    {
+      id: `${id}-drop`,
+      ondragover: () => zone.classList.add("over"),
+      ondragleave: () => zone.classList.remove("over"),
+    },
     h("strong", { id: `${id}-what` }, `Drop ${what} here`),
-    h("div.row",
+    h(
+      "div.row",
       picker(many ? "Choose files…" : "Choose a file…", { id: `${id}-file`, multiple: many }),
-      many && picker("Choose a folder…", { id: `${id}-folder`, webkitdirectory: true })),
-    h("p.hint", hint), bar, box);
+      many && picker("Choose a folder…", { id: `${id}-folder`, webkitdirectory: true }),
+    ),
+    h("p.hint", hint),
+    bar,
+    box,
+  );
   zone.addEventListener("drop", () => zone.classList.remove("over"));
-  zone.addEventListener("drop", send((event) => dropped(event.dataTransfer)));
+  zone.addEventListener(
+    "drop",
+    send((event) => dropped(event.dataTransfer)),
+  );
   return zone;
 }
 

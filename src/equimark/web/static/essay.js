@@ -18,7 +18,14 @@ function highlighted(text, sentences) {
   for (const { start, end, effect } of [...raising, ...lowering].sort((a, b) => a.start - b.start)) {
     const title = `This sentence moved the score by ${signed(effect)}`;
     parts.push(characters.slice(at, start).join(""));
-    parts.push(h(effect > 0 ? "mark.up" : "mark.down", { title }, characters.slice(start, end).join(""), h("span.unseen", ` (${title}.) `)));
+    parts.push(
+      h(
+        effect > 0 ? "mark.up" : "mark.down",
+        { title },
+        characters.slice(start, end).join(""),
+        h("span.unseen", ` (${title}.) `),
+      ),
+    );
     at = end;
   }
   return [...parts, characters.slice(at).join("")];
@@ -27,22 +34,49 @@ function highlighted(text, sentences) {
 export function essayCard({ row, text, problem, kept, explanation }) {
   const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...kept });
   const parts = highlighted(text, explanation?.sentences ?? []);
-  return h("article.card", { "aria-labelledby": "essay-title" },
+  return h(
+    "article.card",
+    { "aria-labelledby": "essay-title" },
     h("h2", { id: "essay-title" }, `Essay ${row.id}`),
     about.length > 0 && facts(about),
-    row.flags && note("warning", row.flags.split(";").map((flag) => h("strong", `${words(flag)}. `)), row.reasons && sentence(row.reasons)),
-    row.duplicate_of && note("warning", h("strong", "Near-copy. "), `It overlaps essay ${row.duplicate_of} by about ${Math.round(row.duplicate_overlap * 100)}%.`),
+    row.flags &&
+      note(
+        "warning",
+        row.flags.split(";").map((flag) => h("strong", `${words(flag)}. `)),
+        row.reasons && sentence(row.reasons),
+      ),
+    row.duplicate_of &&
+      note(
+        "warning",
+        h("strong", "Near-copy. "),
+        `It overlaps essay ${row.duplicate_of} by about ${Math.round(row.duplicate_overlap * 100)}%.`,
+      ),
     text
       ? h("div.essay-text", { dir: "auto" }, parts)
       : h("p.soft", problem && `${sentence(problem)} `, "There is no text to show. Open the original file to mark it."),
-    parts.length > 1 && h("p.hint.actions", "The sentences that ", h("mark.up", "raised"), " or ", h("mark.down", "lowered"), " the score most."));
+    parts.length > 1 &&
+      h(
+        "p.hint.actions",
+        "The sentences that ",
+        h("mark.up", "raised"),
+        " or ",
+        h("mark.down", "lowered"),
+        " the score most.",
+      ),
+  );
 }
 
 function interval(row, scale) {
   const share = (value) => Math.min(1, Math.max(0, (value - scale.minimum) / (scale.maximum - scale.minimum)));
-  const level = (value) => scale.labels?.[Math.round(share(value) * (scale.labels.length - 1))] ?? Number(value.toFixed(1));
+  const level = (value) =>
+    scale.labels?.[Math.round(share(value) * (scale.labels.length - 1))] ?? Number(value.toFixed(1));
   return [
-    h("div.interval", { vars: { low: share(row.low), high: share(row.high), at: share(row.estimate) } }, h("i"), h("b")),
+    h(
+      "div.interval",
+      { vars: { low: share(row.low), high: share(row.high), at: share(row.estimate) } },
+      h("i"),
+      h("b"),
+    ),
     h("div.ends", { "aria-hidden": "true" }, h("span", level(scale.minimum)), h("span", level(scale.maximum))),
     h("p.hint", `Nine times in ten, a person would give ${level(row.low)} to ${level(row.high)}.`),
   ];
@@ -51,20 +85,33 @@ function interval(row, scale) {
 function factors({ factors: amounts, baseline, summary }) {
   const most = Math.max(0.1, ...Object.values(amounts).map(Math.abs));
   const rows = Object.entries(amounts).map(([name, amount]) => [
-    h("span", words(name)), h(amount < 0 ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }), h("span.amount", signed(amount)),
+    h("span", words(name)),
+    h(amount < 0 ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }),
+    h("span.amount", signed(amount)),
   ]);
   const basis = baseline === null ? summary : `In points, from ${baseline.toFixed(2)} for the average marked essay.`;
   return [h("h3.later", "What moved it"), h("div.factors", rows), h("p.hint", basis)];
 }
 
 export function machineCard({ row, scale, explanation }) {
-  if (row.score === null) return h("section.card", h("h3", "No machine score"), h("p.hint", "This essay needs a person’s mark."));
-  const traits = Object.keys(row).filter((name) => name.startsWith("score_") && `estimate${name.slice(5)}` in row && row[name] !== null);
-  return h("section.card",
-    h("div.row.apart",
-      h("div", h("h3", "Machine score"), h("p.hint", `Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`)),
-      h("strong.machine-score", row.label || row.score)),
+  if (row.score === null)
+    return h("section.card", h("h3", "No machine score"), h("p.hint", "This essay needs a person’s mark."));
+  const traits = Object.keys(row).filter(
+    (name) => name.startsWith("score_") && `estimate${name.slice(5)}` in row && row[name] !== null,
+  );
+  return h(
+    "section.card",
+    h(
+      "div.row.apart",
+      h(
+        "div",
+        h("h3", "Machine score"),
+        h("p.hint", `Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`),
+      ),
+      h("strong.machine-score", row.label || row.score),
+    ),
     interval(row, scale),
     traits.length > 0 && facts(traits.map((name) => [words(name.slice(6)), row[`label${name.slice(5)}`] || row[name]])),
-    explanation && factors(explanation));
+    explanation && factors(explanation),
+  );
 }

@@ -8,27 +8,46 @@ import { errorBox, guarded, heading, note } from "./widgets.js";
 
 const SLOTS = {
   marks: {
-    title: "Marks sheet", about: "Who gave which mark to which essay.", what: "the marks sheet",
+    title: "Marks sheet",
+    about: "Who gave which mark to which essay.",
+    what: "the marks sheet",
     hint: "Excel, OpenDocument or CSV, with a row for each mark or a column for each rater.",
   },
   essays: {
-    title: "Marked essays", about: "The essays behind those marks. Needed to train a scorer.", what: "the marked essays",
-    hint: ESSAY_FORMS, many: true,
+    title: "Marked essays",
+    about: "The essays behind those marks. Needed to train a scorer.",
+    what: "the marked essays",
+    hint: ESSAY_FORMS,
+    many: true,
   },
 };
 
 function card({ about, path }, slot, view, marksTable) {
   const [own, box, { title, ...texts }] = [`${path}/files/${slot}`, errorBox(), SLOTS[slot]];
   const act = (method, to) => guarded(box, () => ask(method, to).then(refresh));
-  const zone = dropZone({ ...texts, what: view ? "a corrected file" : texts.what, id: slot, path: `${own}/upload`, about });
-  return h("section.card", { id: slot },
-    h("div.row.apart",
+  const zone = dropZone({
+    ...texts,
+    what: view ? "a corrected file" : texts.what,
+    id: slot,
+    path: `${own}/upload`,
+    about,
+  });
+  return h(
+    "section.card",
+    { id: slot },
+    h(
+      "div.row.apart",
       h("div", h("h2", { tabindex: -1 }, title), h("p.hint", view ? view.name : texts.about)),
       view && h("button.quiet", { "aria-label": `Remove ${view.name}`, onclick: act("DELETE", own) }, "Remove"),
-      !view && slot === "essays" && marksTable && h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet")),
+      !view &&
+        slot === "essays" &&
+        marksTable &&
+        h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet"),
+    ),
     box,
     view && preview(view, { id: slot, path: own, about }),
-    (!view || view.problem) && zone);
+    (!view || view.problem) && zone,
+  );
 }
 
 export async function filesPage(context) {
@@ -38,7 +57,8 @@ export async function filesPage(context) {
   const confirm = guarded(box, async () => {
     // Whether to compare separate panels by the text is asked on the next page.
     const asksFirst = marks?.panels > 1 && essays;
-    if (marks && !asksFirst && project.raters?.stale !== false) await ask("POST", `${path}/jobs/raters`, { grades: project.raters?.grades });
+    if (marks && !asksFirst && project.raters?.stale !== false)
+      await ask("POST", `${path}/jobs/raters`, { grades: project.raters?.grades });
     go(link(marks ? "raters" : "train"));
   });
   const ready = marks ? !marks.problem : together && !together.problem;
@@ -46,12 +66,27 @@ export async function filesPage(context) {
     heading("Files", "Add the marks, the essays, or both. Then check Equimark’s guess at each column."),
     card(context, "marks", marks),
     card(context, "essays", essays, !!marks?.table),
-    together && h("section.card", h("h2", "For training"),
-      together.problem ? note("error", sentence(together.problem.message)) : note("good", h("strong", `${together.headline}.`)),
-      together.warnings?.map((warning) => note("warning", sentence(warning)))),
-    ready && h("div.row.actions",
-      h("button.primary", { onclick: confirm }, marks ? "Looks right: measure the raters" : "Looks right: go on to train")),
+    together &&
+      h(
+        "section.card",
+        h("h2", "For training"),
+        together.problem
+          ? note("error", sentence(together.problem.message))
+          : note("good", h("strong", `${together.headline}.`)),
+        together.warnings?.map((warning) => note("warning", sentence(warning))),
+      ),
+    ready &&
+      h(
+        "div.row.actions",
+        h(
+          "button.primary",
+          { onclick: confirm },
+          marks ? "Looks right: measure the raters" : "Looks right: go on to train",
+        ),
+      ),
     box,
-    !marks && !essays && h("p.hint", "Have a model from an earlier project? ", h("a", { href: link("train") }, "Add it under Train"), "."),
+    !marks &&
+      !essays &&
+      h("p.hint", "Have a model from an earlier project? ", h("a", { href: link("train") }, "Add it under Train"), "."),
   ];
 }

@@ -20,17 +20,34 @@ function signInPage() {
     });
     await refresh();
   });
-  return h("main.single.sign-in", heading("Sign in", "Ask whoever runs this server for its token."),
-    h("form.card", { onsubmit }, field("Token", input), box, h("div.actions", h("button.primary", "Sign in"))));
+  return h(
+    "main.single.sign-in",
+    heading("Sign in", "Ask whoever runs this server for its token."),
+    h("form.card", { onsubmit }, field("Token", input), box, h("div.actions", h("button.primary", "Sign in"))),
+  );
 }
 
 function failurePage(error) {
-  const next = error.status === 404 ? h("a.button.primary", { href: "#/" }, "See the projects") : h("button.primary", { onclick: refresh }, "Try again");
-  return h("main.single", h("section.card.empty", h("h1", { tabindex: -1 }, "This page can’t be shown"), h("p", sentence(error.message)), next));
+  const next =
+    error.status === 404
+      ? h("a.button.primary", { href: "#/" }, "See the projects")
+      : h("button.primary", { onclick: refresh }, "Try again");
+  return h(
+    "main.single",
+    h(
+      "section.card.empty",
+      h("h1", { tabindex: -1 }, "This page can’t be shown"),
+      h("p", sentence(error.message)),
+      next,
+    ),
+  );
 }
 
 async function page() {
-  const [project, ...rest] = location.hash.split("/").slice(1).filter((part) => /^\w+$/.test(part));
+  const [project, ...rest] = location.hash
+    .split("/")
+    .slice(1)
+    .filter((part) => /^\w+$/.test(part));
   try {
     about ??= await ask("GET", "/about");
     return await (project ? projectPage(about, project, ...rest) : homePage(about));
@@ -44,7 +61,8 @@ async function page() {
 function place() {
   const focused = document.activeElement;
   // The field for a mark may belong to another essay afterwards.
-  const typed = focused.type === "text" && focused.id !== "mark" && focused.value !== focused.defaultValue ? focused.value : null;
+  const typed =
+    focused.type === "text" && focused.id !== "mark" && focused.value !== focused.defaultValue ? focused.value : null;
   const opened = [...view.querySelectorAll("details[open]")].map((element) => element.id);
   const lists = [...view.querySelectorAll(".ticks")].map((element) => [element.id, element.scrollTop]);
   const card = focused.closest("section[id]")?.id;
@@ -53,7 +71,9 @@ function place() {
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
     for (const [id, offset] of lists) document.getElementById(id)?.scrollTo(0, offset);
     const again = document.getElementById(focused.id);
-    (again ?? document.getElementById(card)?.querySelector("h2[tabindex]") ?? view.querySelector("h1"))?.focus({ preventScroll: true });
+    (again ?? document.getElementById(card)?.querySelector("h2[tabindex]") ?? view.querySelector("h1"))?.focus({
+      preventScroll: true,
+    });
     if (again && typed !== null) again.value = typed;
     scrollTo(0, top);
   };
@@ -74,6 +94,7 @@ async function draw(moved) {
 addEventListener("hashchange", () => draw(true));
 addEventListener("refresh", (event) => draw(false).then(event.detail));
 // A file dropped beside its place would otherwise be opened instead of this page.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+for (const name of ["dragover", "drop"])
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 document.getElementById("skip").addEventListener("click", () => view.querySelector("h1")?.focus());
 draw(true);

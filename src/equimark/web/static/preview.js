@@ -6,12 +6,33 @@ import { choice, errorBox, facts, field, guarded, note, select } from "./widgets
 
 const SEVERAL = "\nseveral";
 const RARE_ROLES = ["time", "writer", "prompt_text"];
-const OF_DOCUMENTS = { id: "File name", file: "Whole file name", folder: "Folder", name: "Writer’s name", number: "Writer’s number" };
+const OF_DOCUMENTS = {
+  id: "File name",
+  file: "Whole file name",
+  folder: "Folder",
+  name: "Writer’s name",
+  number: "Writer’s number",
+};
 const HINTS = {
-  encoding: ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"].map((name) => [name, name]),
-  delimiter: [["comma", "Comma"], ["semicolon", "Semicolon"], ["tab", "Tab"], ["|", "Bar"]],
-  dates: [["dmy", "Day, month, year"], ["mdy", "Month, day, year"], ["ymd", "Year, month, day"]],
-  top: [["rater", "Names the raters"], ["item", "Names the criteria"]],
+  encoding: ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"].map((name) => [
+    name,
+    name,
+  ]),
+  delimiter: [
+    ["comma", "Comma"],
+    ["semicolon", "Semicolon"],
+    ["tab", "Tab"],
+    ["|", "Bar"],
+  ],
+  dates: [
+    ["dmy", "Day, month, year"],
+    ["mdy", "Month, day, year"],
+    ["ymd", "Year, month, day"],
+  ],
+  top: [
+    ["rater", "Names the raters"],
+    ["item", "Names the criteria"],
+  ],
 };
 
 /** The role of a column, as far as the reading tells. */
@@ -30,10 +51,31 @@ function firstRows(view, labels) {
   const roles = view.table.columns.map((name) => roleOf(view, name));
   const tags = { ...labels, unused: "Not used", keep: "Kept" };
   const kind = (column) => (roles[column] === "unused" ? ".unused" : "");
-  return h("div.scroll.first-rows", { tabindex: 0, role: "group", "aria-label": `The first rows of ${view.name}` },
-    h("table",
-      h("thead", h("tr", view.table.columns.map((name, c) => h(`th${kind(c)}`, { scope: "col" }, name, " ", roles[c] && h("span.tag", tags[roles[c]]))))),
-      h("tbody", view.table.rows.map((row) => h("tr", row.map((cell, c) => h(`td${kind(c)}`, { dir: "auto" }, cell)))))));
+  return h(
+    "div.scroll.first-rows",
+    { tabindex: 0, role: "group", "aria-label": `The first rows of ${view.name}` },
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          view.table.columns.map((name, c) =>
+            h(`th${kind(c)}`, { scope: "col" }, name, " ", roles[c] && h("span.tag", tags[roles[c]])),
+          ),
+        ),
+      ),
+      h(
+        "tbody",
+        view.table.rows.map((row) =>
+          h(
+            "tr",
+            row.map((cell, c) => h(`td${kind(c)}`, { dir: "auto" }, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** The controls of one preview. Each change is saved at once, and the file is read again. */
@@ -46,7 +88,11 @@ class Corrections {
 
   attributes(name) {
     const blamed = this.view.problem?.fields.includes(name);
-    return { id: `${this.id}-${name}`, "aria-invalid": blamed && "true", "aria-describedby": blamed && `${this.id}-problem` };
+    return {
+      id: `${this.id}-${name}`,
+      "aria-invalid": blamed && "true",
+      "aria-describedby": blamed && `${this.id}-problem`,
+    };
   }
 
   set(group, name, value) {
@@ -57,9 +103,16 @@ class Corrections {
 
   ticks(name, chosen, change, offered = () => true) {
     const onchange = () => change([...list.querySelectorAll(":checked")].map((input) => input.value));
-    const boxes = this.columns.map(([value, label], n) =>
-      offered(value) && choice({ type: "checkbox", id: `${this.id}-${name}-${n}`, value, checked: chosen.includes(value) }, label));
-    const list = h("div.ticks", { id: `${this.id}-${name}-ticks`, role: "group", "aria-label": this.labels[name], onchange }, boxes);
+    const boxes = this.columns.map(
+      ([value, label], n) =>
+        offered(value) &&
+        choice({ type: "checkbox", id: `${this.id}-${name}-${n}`, value, checked: chosen.includes(value) }, label),
+    );
+    const list = h(
+      "div.ticks",
+      { id: `${this.id}-${name}-ticks`, role: "group", "aria-label": this.labels[name], onchange },
+      boxes,
+    );
     return list;
   }
 
@@ -67,8 +120,12 @@ class Corrections {
     const [chosen, guess] = [this.choices.columns[role] ?? "", this.view.guess?.[role]];
     const known = ["", "none", ...this.columns.map(([value]) => value)].includes(chosen);
     const open = !known || document.getElementById(`${this.id}-${role}`)?.value === SEVERAL;
-    const guessed = chosen || !this.view.guess ? "Let Equimark guess" : `${guess?.replace(/^\((.*)\)$/, "$1") ?? "None"} (guessed)`;
-    const bySheet = this.view.table.sheets.length > 1 && !this.view.table.columns.includes("sheet") ? [["sheet", "The sheet’s name"]] : [];
+    const guessed =
+      chosen || !this.view.guess ? "Let Equimark guess" : `${guess?.replace(/^\((.*)\)$/, "$1") ?? "None"} (guessed)`;
+    const bySheet =
+      this.view.table.sheets.length > 1 && !this.view.table.columns.includes("sheet")
+        ? [["sheet", "The sheet’s name"]]
+        : [];
     const options = [["", guessed], ...this.columns, ...bySheet, [SEVERAL, "Several columns…"], ["none", "None"]];
     const several = this.ticks(role, chosen.split("+"), (names) => this.set("columns", role, names.join("+")));
     several.hidden = !open;
@@ -76,7 +133,10 @@ class Corrections {
       several.hidden = target.value !== SEVERAL;
       if (several.hidden) this.set("columns", role, target.value);
     };
-    const element = field(this.labels[role], select({ ...this.attributes(role), onchange }, options, open ? SEVERAL : chosen));
+    const element = field(
+      this.labels[role],
+      select({ ...this.attributes(role), onchange }, options, open ? SEVERAL : chosen),
+    );
     element.append(several);
     return element;
   }
@@ -85,7 +145,14 @@ class Corrections {
     const found = this.view.scale?.labels ? null : this.view.scale;
     const stated = this.choices.scale?.includes(":") ? this.choices.scale.split(":") : [];
     const inputs = ["minimum", "maximum", "step"].map((end, n) =>
-      h("input", { type: "text", inputmode: "decimal", ...this.attributes("scale"), id: `${this.id}-${end}`, value: stated[n] ?? found?.[end] }));
+      h("input", {
+        type: "text",
+        inputmode: "decimal",
+        ...this.attributes("scale"),
+        id: `${this.id}-${end}`,
+        value: stated[n] ?? found?.[end],
+      }),
+    );
     const onchange = () => {
       const [low, high, step] = inputs.map((input) => input.value.trim().replace(",", "."));
       if (!low !== !high) return;
@@ -99,7 +166,11 @@ class Corrections {
   levels() {
     const onchange = ({ target }) => this.save({ ...this.choices, scale: target.value.trim() || null });
     const value = this.choices.scale?.includes(":") ? "" : this.choices.scale;
-    return field("Named levels", h("input", { type: "text", id: `${this.id}-levels`, value, onchange }), "Lowest first: poor, fair, good");
+    return field(
+      "Named levels",
+      h("input", { type: "text", id: `${this.id}-levels`, value, onchange }),
+      "Lowest first: poor, fair, good",
+    );
   }
 
   sheet() {
@@ -109,7 +180,10 @@ class Corrections {
   }
 
   hint(name, help, options = HINTS[name]) {
-    const attributes = { ...this.attributes(name), onchange: ({ target }) => this.set("read", name, target.value.trim()) };
+    const attributes = {
+      ...this.attributes(name),
+      onchange: ({ target }) => this.set("read", name, target.value.trim()),
+    };
     const value = this.choices.read[name] ?? "";
     const control = help
       ? h("input", { type: "text", value, ...attributes })
@@ -122,26 +196,42 @@ class Corrections {
     const documents = view.table?.documents;
     const marked = view.roles.includes("score") && !documents;
     const roles = documents ? ["id", "prompt"] : view.table ? view.roles : [];
-    const rare = roles.filter((role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role]);
+    const rare = roles.filter(
+      (role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role],
+    );
     const spare = (name) => documents || !view.unused || view.unused.includes(name) || this.choices.keep.includes(name);
     const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }), spare);
-    const kept = keep.hasChildNodes() && this.id !== "essays" && h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores."));
+    const kept =
+      keep.hasChildNodes() &&
+      this.id !== "essays" &&
+      h("fieldset", h("legend", this.labels.keep), keep, h("p.hint", "Such as names, to show beside the scores."));
     const mayKeep = view.unused?.length > 0 || this.choices.keep.length > 0;
     const workbook = view.table?.sheets.length > 0;
     const hasSheets = view.table?.sheets.length > 1 || !!this.choices.read.sheet;
-    const more = h("div.fields",
+    const more = h(
+      "div.fields",
       rare.map((role) => this.role(role)),
       !mayKeep && kept,
       marked && [this.levels(), this.hint("missing", "Such as 99")],
       !view.table && !hasSheets && this.sheet(),
       !documents && this.hint("header", "Its number, or none"),
       !workbook && [this.hint("encoding"), !documents && this.hint("delimiter")],
-      view.roles.includes("rater") && [this.hint("dates"), this.hint("top")]);
+      view.roles.includes("rater") && [this.hint("dates"), this.hint("top")],
+    );
     return [
-      h("div.fields",
-        hasSheets && this.sheet(), roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)),
-        marked && view.table && this.scale(), mayKeep && kept),
-      h("details", { id: `${this.id}-more`, open: !!more.querySelector("[aria-invalid]") }, h("summary", "More settings"), more),
+      h(
+        "div.fields",
+        hasSheets && this.sheet(),
+        roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)),
+        marked && view.table && this.scale(),
+        mayKeep && kept,
+      ),
+      h(
+        "details",
+        { id: `${this.id}-more`, open: !!more.querySelector("[aria-invalid]") },
+        h("summary", "More settings"),
+        more,
+      ),
     ];
   }
 }
@@ -150,20 +240,38 @@ export function preview(view, { id, path, about }) {
   const box = errorBox();
   let saving = Promise.resolve();
   const save = (choices) => {
-    saving = saving.then(guarded(box, async () => {
-      await ask("PUT", path, choices);
-      await refresh();
-      announce(document.getElementById(`${id}-verdict`)?.textContent ?? "");
-    }));
+    saving = saving.then(
+      guarded(box, async () => {
+        await ask("PUT", path, choices);
+        await refresh();
+        announce(document.getElementById(`${id}-verdict`)?.textContent ?? "");
+      }),
+    );
   };
   const verdict = view.problem
     ? note("error", { id: `${id}-problem`, role: "alert" }, sentence(view.problem.message))
-    : [note("good", { id: `${id}-verdict` }, h("strong", `Read ${view.headline}.`), !view.table?.documents && " Check the columns below."), facts(Object.entries(view.facts))];
+    : [
+        note(
+          "good",
+          { id: `${id}-verdict` },
+          h("strong", `Read ${view.headline}.`),
+          !view.table?.documents && " Check the columns below.",
+        ),
+        facts(Object.entries(view.facts)),
+      ];
   return [
     verdict,
     view.warnings?.map((warning) => note("warning", sentence(warning))),
-    view.left_out?.length > 0 && h("details", { id: `${id}-left` },
-      h("summary", `Left out, for ${count(view.left_out.length, "reason")}`), h("ul", view.left_out.map((line) => h("li", line)))),
+    view.left_out?.length > 0 &&
+      h(
+        "details",
+        { id: `${id}-left` },
+        h("summary", `Left out, for ${count(view.left_out.length, "reason")}`),
+        h(
+          "ul",
+          view.left_out.map((line) => h("li", line)),
+        ),
+      ),
     view.table && !view.table.documents && firstRows(view, about.fields),
     new Corrections(view, id, about.fields, save).elements(),
     box,

@@ -12,7 +12,11 @@ import { trainPage } from "./train.js";
 import { askName, emptyState, errorBox, guarded, heading } from "./widgets.js";
 
 const STEPS = {
-  files: { title: "Files", page: filesPage, done: (project) => project.raters?.stale === false || (project.model?.own && !project.model.stale) },
+  files: {
+    title: "Files",
+    page: filesPage,
+    done: (project) => project.raters?.stale === false || (project.model?.own && !project.model.stale),
+  },
   raters: { title: "Raters", page: ratersPage, done: (project) => project.raters?.stale === false },
   train: { title: "Train", page: trainPage, done: (project) => project.model?.stale === false },
   score: { title: "Score", page: scorePage, done: (project) => project.piles.some((pile) => pile.scored) },
@@ -23,26 +27,46 @@ const JOBS = { demo: "Preparing the demo", raters: "Measuring the raters", train
 const POLL_MS = 400;
 
 function sidebar(project, path, current) {
-  const rename = () => askName("Rename the project", "Rename", project.name, (name) => ask("PATCH", path, { name }).then(refresh));
+  const rename = () =>
+    askName("Rename the project", "Rename", project.name, (name) => ask("PATCH", path, { name }).then(refresh));
   const steps = Object.entries(STEPS).map(([name, step], n) => {
     const done = step.done?.(project);
-    return h("li", h("a", { id: `step-${name}`, href: `#/${project.id}/${name}`, "aria-current": name === current && "step" },
-      h(done ? "span.number.done" : "span.number", { "aria-hidden": "true" }, done ? "✓" : n + 1),
-      step.title, done ? h("span.unseen", " (done)") : null));
+    return h(
+      "li",
+      h(
+        "a",
+        { id: `step-${name}`, href: `#/${project.id}/${name}`, "aria-current": name === current && "step" },
+        h(done ? "span.number.done" : "span.number", { "aria-hidden": "true" }, done ? "✓" : n + 1),
+        step.title,
+        done ? h("span.unseen", " (done)") : null,
+      ),
+    );
   });
-  return h("aside", h("div",
-    h("p.project-name", project.name, " ", project.simulated && h("span.tag", "Simulated")),
-    h("div.row.project-tools",
-      h("button.quiet", { id: "rename", onclick: rename }, "Rename"),
-      h("button.quiet", { onclick: () => deleteProject(project, () => go("#/")) }, "Delete")),
-    h("nav", { "aria-label": "Steps" }, h("ol.steps", steps))));
+  return h(
+    "aside",
+    h(
+      "div",
+      h("p.project-name", project.name, " ", project.simulated && h("span.tag", "Simulated")),
+      h(
+        "div.row.project-tools",
+        h("button.quiet", { id: "rename", onclick: rename }, "Rename"),
+        h("button.quiet", { onclick: () => deleteProject(project, () => go("#/")) }, "Delete"),
+      ),
+      h("nav", { "aria-label": "Steps" }, h("ol.steps", steps)),
+    ),
+  );
 }
 
 function runningJob(job, path) {
   const [status, bar, box] = [h("p.hint"), h("progress", { "aria-label": JOBS[job.step] }), errorBox()];
   const cancel = h("button", { id: "cancel", onclick: guarded(box, () => ask("DELETE", `${path}/jobs`)) }, "Cancel");
-  const element = h("section.card.job", { id: "job" },
-    h("div.row.apart", h("div", h("h2", `${JOBS[job.step]}…`), status), cancel), bar, box);
+  const element = h(
+    "section.card.job",
+    { id: "job" },
+    h("div.row.apart", h("div", h("h2", `${JOBS[job.step]}…`), status), cancel),
+    bar,
+    box,
+  );
   const show = ({ state, label, done, total, remark }) => {
     const doing = capital(label) + (total > 1 ? `: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}` : "");
     const waiting = { waiting: "Waiting for its turn", cancelling: "Stopping at the next safe point" }[state];
@@ -59,7 +83,7 @@ function runningJob(job, path) {
       // A redraw would interrupt someone who is typing marks.
       return document.getElementById("mark") ? element.remove() : refresh();
     }
-    if (now) show(now.job), fill(box);
+    if (now) (show(now.job), fill(box));
     setTimeout(poll, POLL_MS);
   };
   let shown = false;
@@ -77,11 +101,17 @@ function endedJob(job, path, step) {
   }[job.state];
   const box = errorBox();
   const dismiss = guarded(box, () => ask("DELETE", `${path}/jobs`).then(refresh));
-  return text ? [
-    h(`div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`, { role: "alert" },
-      h("span", `${JOBS[job.step]} ${text}`), h("button.quiet", { onclick: dismiss }, "Dismiss")),
-    box,
-  ] : null;
+  return text
+    ? [
+        h(
+          `div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`,
+          { role: "alert" },
+          h("span", `${JOBS[job.step]} ${text}`),
+          h("button.quiet", { onclick: dismiss }, "Dismiss"),
+        ),
+        box,
+      ]
+    : null;
 }
 
 export async function projectPage(about, id, step, ...rest) {
@@ -89,11 +119,25 @@ export async function projectPage(about, id, step, ...rest) {
   await marksSaved();
   const project = await ask("GET", path);
   const { job } = project;
-  if (!Object.hasOwn(STEPS, step)) step = project.piles.some((pile) => pile.scored) ? "review" : project.model ? "score" : "files";
-  const content = job?.active && job.step === "demo"
-    ? [heading("The demo", "Its essays and raters are simulated."),
-       emptyState("Every step is being run for you", "Equimark is measuring the raters, training a scorer and scoring a pile. This takes less than a minute.")]
-    : await STEPS[step].page({ about, project, path, link: (to) => `#/${id}/${to}` }, ...rest);
-  return h("div.frame", sidebar(project, path, step),
-    h(step === "review" ? "main.wide" : "main", job && (job.active ? runningJob(job, path) : endedJob(job, path, step)), content));
+  if (!Object.hasOwn(STEPS, step))
+    step = project.piles.some((pile) => pile.scored) ? "review" : project.model ? "score" : "files";
+  const content =
+    job?.active && job.step === "demo"
+      ? [
+          heading("The demo", "Its essays and raters are simulated."),
+          emptyState(
+            "Every step is being run for you",
+            "Equimark is measuring the raters, training a scorer and scoring a pile. This takes less than a minute.",
+          ),
+        ]
+      : await STEPS[step].page({ about, project, path, link: (to) => `#/${id}/${to}` }, ...rest);
+  return h(
+    "div.frame",
+    sidebar(project, path, step),
+    h(
+      step === "review" ? "main.wide" : "main",
+      job && (job.active ? runningJob(job, path) : endedJob(job, path, step)),
+      content,
+    ),
+  );
 }

@@ -21,7 +21,10 @@ function columnsOf(essays) {
     ...Object.keys(essays[0]?.kept ?? {}).map((name) => [name, (essay) => essay.kept[name]]),
     ...optional("Prompt", (essay) => essay.prompt),
     ["Machine score", (essay) => essay.label || (essay.score ?? "None")],
-    ...optional("90% interval", (essay) => essay.score !== null && !essay.label && `${essay.low.toFixed(1)} to ${essay.high.toFixed(1)}`),
+    ...optional(
+      "90% interval",
+      (essay) => essay.score !== null && !essay.label && `${essay.low.toFixed(1)} to ${essay.high.toFixed(1)}`,
+    ),
     ...optional("Grade", (essay) => essay.grade),
     ["Your mark", (essay) => essay.mark],
     ["Notes", (essay) => remarks(essay).map((text) => h(text === "To review" ? "span.tag" : "span.tag.warning", text))],
@@ -33,12 +36,23 @@ export function resultsTable(queue, id, linkTo) {
   const columns = columnsOf(essays);
   const [body, status] = [h("tbody"), h("span.hint", { role: "status" })];
   const row = (essay) =>
-    h("tr", h("th", { scope: "row" }, h("a", { href: linkTo(essay) }, essay.id)), columns.map(([, cell]) => h("td", cell(essay))));
+    h(
+      "tr",
+      h("th", { scope: "row" }, h("a", { href: linkTo(essay) }, essay.id)),
+      columns.map(([, cell]) => h("td", cell(essay))),
+    );
   const show = (most) => {
     const wish = search.value.trim().toLowerCase();
-    const found = essays.filter((essay) => [essay.id, ...Object.values(essay.kept), ...remarks(essay)].join("\n").toLowerCase().includes(wish));
+    const found = essays.filter((essay) =>
+      [essay.id, ...Object.values(essay.kept), ...remarks(essay)].join("\n").toLowerCase().includes(wish),
+    );
     fill(body, found.slice(0, most).map(row));
-    fill(status, found.length > most ? `The first ${most} of ${count(found.length, "essay")}.` : `${count(found.length, "essay")}.`);
+    fill(
+      status,
+      found.length > most
+        ? `The first ${most} of ${count(found.length, "essay")}.`
+        : `${count(found.length, "essay")}.`,
+    );
     more.hidden = found.length <= most;
   };
   const showMore = () => {
@@ -47,11 +61,30 @@ export function resultsTable(queue, id, linkTo) {
     body.rows[before].querySelector("a").focus();
   };
   const more = h("button.quiet", { onclick: showMore }, "Show more");
-  const search = h("input", { type: "text", id: `find-${id}`, placeholder: "An ID, a name or a flag", autocomplete: "off", oninput: () => show(FIRST_ROWS) });
+  const search = h("input", {
+    type: "text",
+    id: `find-${id}`,
+    placeholder: "An ID, a name or a flag",
+    autocomplete: "off",
+    oninput: () => show(FIRST_ROWS),
+  });
   show(FIRST_ROWS);
   return [
     field("Find an essay", search, null, ".short"),
-    h("div.scroll.results", h("table", h("thead", h("tr", [["Essay"], ...columns].map(([name]) => h("th", { scope: "col" }, name)))), body)),
+    h(
+      "div.scroll.results",
+      h(
+        "table",
+        h(
+          "thead",
+          h(
+            "tr",
+            [["Essay"], ...columns].map(([name]) => h("th", { scope: "col" }, name)),
+          ),
+        ),
+        body,
+      ),
+    ),
     h("div.row", status, more),
   ];
 }

@@ -13,8 +13,11 @@ function spread(bars) {
   if (!bars.some(([, n]) => n)) return null;
   const most = Math.max(...bars.map(([, n]) => n));
   const label = bars.map(([level, n]) => `${count(n, "essay")} scored ${level}`).join(", ");
-  return h("div.spread", { role: "img", "aria-label": label, title: label },
-    bars.map(([level, n]) => h("div", h("i", { vars: { share: n / most } }), level)));
+  return h(
+    "div.spread",
+    { role: "img", "aria-label": label, title: label },
+    bars.map(([level, n]) => h("div", h("i", { vars: { share: n / most } }), level)),
+  );
 }
 
 function scoringForm({ project }, pile, own) {
@@ -24,51 +27,111 @@ function scoringForm({ project }, pile, own) {
     await refresh();
     scrollTo(0, 0);
   });
-  const button = h(pile.scored ? "button" : "button.primary", { disabled: project.job?.active }, pile.scored ? "Score again" : "Looks right: score this pile");
-  return h("form", { onsubmit }, gradesField(`grades-${pile.id}`, (pile.scored ?? project.raters)?.grades), box, h("div.actions", button));
+  const button = h(
+    pile.scored ? "button" : "button.primary",
+    { disabled: project.job?.active },
+    pile.scored ? "Score again" : "Looks right: score this pile",
+  );
+  return h(
+    "form",
+    { onsubmit },
+    gradesField(`grades-${pile.id}`, (pile.scored ?? project.raters)?.grades),
+    box,
+    h("div.actions", button),
+  );
 }
 
 async function scored(context, pile, own) {
   const { essays, bars } = await ask("GET", `${own}/queue`);
-  const figure = (label, test) => h("div", h("strong", essays.filter(test).length.toLocaleString("en")), h("span.soft", label));
+  const figure = (label, test) =>
+    h("div", h("strong", essays.filter(test).length.toLocaleString("en")), h("span.soft", label));
   const box = errorBox();
   return [
-    pile.stale && note("warning", "An earlier scorer gave these scores. Score again to use the new one; the marks that you typed are kept."),
+    pile.stale &&
+      note(
+        "warning",
+        "An earlier scorer gave these scores. Score again to use the new one; the marks that you typed are kept.",
+      ),
     pile.scored.warnings.map((warning) => note("warning", sentence(warning))),
-    h("div.figures",
-      figure(`of ${essays.length.toLocaleString("en")} scored`, (essay) => essay.score !== null), figure("flagged", (essay) => essay.flags),
+    h(
+      "div.figures",
+      figure(`of ${essays.length.toLocaleString("en")} scored`, (essay) => essay.score !== null),
+      figure("flagged", (essay) => essay.flags),
       essays.some((essay) => essay.duplicate_of) && figure("near-copies", (essay) => essay.duplicate_of),
-      figure("left to review", (essay) => essay.review && !essay.mark), figure("marked by hand", (essay) => essay.mark), spread(bars)),
-    h("div.row.actions", h("a.button.primary", { href: context.link(`review/${pile.id}`) }, "Review"),
-      downloadButtons(box, `${own}/download/scores`, `${pile.name.replace(/\.\w+$/, "")} scores`, "Scores as ")),
+      figure("left to review", (essay) => essay.review && !essay.mark),
+      figure("marked by hand", (essay) => essay.mark),
+      spread(bars),
+    ),
+    h(
+      "div.row.actions",
+      h("a.button.primary", { href: context.link(`review/${pile.id}`) }, "Review"),
+      downloadButtons(box, `${own}/download/scores`, `${pile.name.replace(/\.\w+$/, "")} scores`, "Scores as "),
+    ),
     box,
     resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.position}`)),
-    h("details", { id: `again-${pile.id}`, open: pile.stale }, h("summary", "Score again"), scoringForm(context, pile, own)),
+    h(
+      "details",
+      { id: `again-${pile.id}`, open: pile.stale },
+      h("summary", "Score again"),
+      scoringForm(context, pile, own),
+    ),
   ];
 }
 
 async function unscored(context, pile, own) {
   const view = await ask("GET", `${own}/preview`);
-  return [preview(view, { id: `pile-${pile.id}`, path: own, about: context.about }), !view.problem && scoringForm(context, pile, own)];
+  return [
+    preview(view, { id: `pile-${pile.id}`, path: own, about: context.about }),
+    !view.problem && scoringForm(context, pile, own),
+  ];
 }
 
 async function card(context, pile) {
   const own = `${context.path}/piles/${pile.id}`;
   const lost = `Its essays and scores will be erased${pile.typed ? `, with the ${count(pile.typed, "mark")} that you typed` : ""}.`;
   const remove = () => askToDelete(pile.name, lost, () => ask("DELETE", own).then(refresh));
-  return h("section.card", { id: `pile-${pile.id}` },
-    h("div.row.apart", h("h2", { tabindex: -1 }, pile.name), h("button.quiet", { "aria-label": `Delete ${pile.name}`, onclick: remove }, "Delete")),
-    await (pile.scored ? scored : unscored)(context, pile, own));
+  return h(
+    "section.card",
+    { id: `pile-${pile.id}` },
+    h(
+      "div.row.apart",
+      h("h2", { tabindex: -1 }, pile.name),
+      h("button.quiet", { "aria-label": `Delete ${pile.name}`, onclick: remove }, "Delete"),
+    ),
+    await (pile.scored ? scored : unscored)(context, pile, own),
+  );
 }
 
 export async function scorePage(context) {
   const { about, project, path, link } = context;
-  const top = heading("Score", "Add essays on the same task that nobody has marked. Each gets a score, an interval and any flags.");
-  if (!project.model) return [top, emptyState("No scorer yet", "Train one on your marked essays, or add a model that you have.", link("train"), "Go to Train")];
+  const top = heading(
+    "Score",
+    "Add essays on the same task that nobody has marked. Each gets a score, an interval and any flags.",
+  );
+  if (!project.model)
+    return [
+      top,
+      emptyState(
+        "No scorer yet",
+        "Train one on your marked essays, or add a model that you have.",
+        link("train"),
+        "Go to Train",
+      ),
+    ];
   return [
     top,
     await Promise.all(project.piles.toReversed().map((pile) => card(context, pile))),
-    h("section.card", h("h2", project.piles.length ? "Add another pile" : "Add a pile"),
-      dropZone({ id: "pile", path: `${path}/piles/upload`, about, what: "the essays to score", hint: ESSAY_FORMS, many: true })),
+    h(
+      "section.card",
+      h("h2", project.piles.length ? "Add another pile" : "Add a pile"),
+      dropZone({
+        id: "pile",
+        path: `${path}/piles/upload`,
+        about,
+        what: "the essays to score",
+        hint: ESSAY_FORMS,
+        many: true,
+      }),
+    ),
   ];
 }

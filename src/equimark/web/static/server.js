@@ -31,7 +31,8 @@ export function upload(path, files, onprogress) {
     request.open("POST", ROOT + path);
     request.upload.onprogress = (event) => onprogress(event.loaded / event.total);
     request.onload = () => (request.status === 200 ? resolve() : reject(failure(request.status, request.responseText)));
-    request.onerror = () => reject(new Error("The file couldn’t be sent. Check that it can be opened, and that Equimark is running."));
+    request.onerror = () =>
+      reject(new Error("The file couldn’t be sent. Check that it can be opened, and that Equimark is running."));
     request.send(form);
   });
 }

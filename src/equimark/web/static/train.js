@@ -8,65 +8,131 @@ import { choice, emptyState, errorBox, facts, guarded, heading, linkChoice, note
 function scorerChoice(about, chosen) {
   if (!about.encoder) return null;
   const radio = (value) => ({ type: "radio", name: "scorer", value, checked: value === chosen });
-  return h("fieldset.actions", h("legend", "Kind of scorer"),
+  return h(
+    "fieldset.actions",
+    h("legend", "Kind of scorer"),
     choice(radio("kernel"), "Standard", "Learns from wording, vocabulary and sentences. It needs no download."),
-    choice(radio("encoder"), "With a language model", "Adds a pretrained model of English, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent."));
+    choice(
+      radio("encoder"),
+      "With a language model",
+      "Adds a pretrained model of English, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent.",
+    ),
+  );
 }
 
 function trainingForm({ about, project, path, link }, { marks, essays, together }) {
   const problem = marks?.problem ?? essays?.problem ?? together?.problem;
   if (!essays || problem) {
-    const why = problem ? sentence(problem.message) : "A scorer learns from essays that people have marked. A few hundred work well.";
+    const why = problem
+      ? sentence(problem.message)
+      : "A scorer learns from essays that people have marked. A few hundred work well.";
     return emptyState(problem ? "The files aren’t ready" : "No marked essays yet", why, link("files"), "Go to Files");
   }
   const { model, raters } = project;
   const box = errorBox();
   const onsubmit = guarded(box, async ({ target }) => {
     const values = new FormData(target);
-    await ask("POST", `${path}/jobs/train`, { link: values.has("link"), criteria: values.has("criteria"), scorer: values.get("scorer") ?? "kernel" });
+    await ask("POST", `${path}/jobs/train`, {
+      link: values.has("link"),
+      criteria: values.has("criteria"),
+      scorer: values.get("scorer") ?? "kernel",
+    });
     await refresh();
   });
-  return h("form.card", { onsubmit }, h("h2", together.headline),
-    h("p.hint", marks ? "The scorer learns the rater-adjusted scores, wherever the raters can be compared." : "The scorer learns the essays’ own scores. With a marks sheet, it would learn rater-adjusted ones."),
+  return h(
+    "form.card",
+    { onsubmit },
+    h("h2", together.headline),
+    h(
+      "p.hint",
+      marks
+        ? "The scorer learns the rater-adjusted scores, wherever the raters can be compared."
+        : "The scorer learns the essays’ own scores. With a marks sheet, it would learn rater-adjusted ones.",
+    ),
     linkChoice(project, marks, (model?.own ? model : raters)?.link ?? true),
-    marks?.criteria.length > 0 && choice({ type: "checkbox", name: "criteria", checked: model?.criteria }, "Score each criterion too", marks.criteria.join(", ")),
-    scorerChoice(about, model?.scorer ?? "kernel"), box,
-    h("div.actions", h(model ? "button" : "button.primary", { disabled: project.job?.active }, model ? "Train again" : "Train the scorer")));
+    marks?.criteria.length > 0 &&
+      choice(
+        { type: "checkbox", name: "criteria", checked: model?.criteria },
+        "Score each criterion too",
+        marks.criteria.join(", "),
+      ),
+    scorerChoice(about, model?.scorer ?? "kernel"),
+    box,
+    h(
+      "div.actions",
+      h(
+        model ? "button" : "button.primary",
+        { disabled: project.job?.active },
+        model ? "Train again" : "Train the scorer",
+      ),
+    ),
+  );
 }
 
 function otherModel({ about, path }) {
   const box = errorBox();
   const served = guarded(box, () => ask("POST", `${path}/model/served`).then(refresh));
-  return h("section.card", { id: "other" },
-    h("div.row.apart", h("h2", { tabindex: -1 }, "Or use a model that you have"),
-      about.served_model && h("button", { onclick: served }, "Use this server’s model")),
+  return h(
+    "section.card",
+    { id: "other" },
+    h(
+      "div.row.apart",
+      h("h2", { tabindex: -1 }, "Or use a model that you have"),
+      about.served_model && h("button", { onclick: served }, "Use this server’s model"),
+    ),
     box,
-    dropZone({ id: "model", path: `${path}/model/upload`, about, what: "the model", hint: "The .zip from another project’s Download page. It fits only the same task and rubric." }));
+    dropZone({
+      id: "model",
+      path: `${path}/model/upload`,
+      about,
+      what: "the model",
+      hint: "The .zip from another project’s Download page. It fits only the same task and rubric.",
+    }),
+  );
 }
 
 function modelCard({ prompts, limits }) {
   const summary = ({ prompt, essays, scale, accuracy }) => [
     prompt === null ? "Learned from" : `Prompt ${prompt}`,
     `${count(essays, "essay")}${scale ? `, marked ${scale}` : ""}. ` +
-      (accuracy.qwk === null ? "" : `On essays that it didn’t learn from, its agreement with people (QWK) is ${accuracy.qwk.toFixed(2)}, where 1 is perfect.`),
+      (accuracy.qwk === null
+        ? ""
+        : `On essays that it didn’t learn from, its agreement with people (QWK) is ${accuracy.qwk.toFixed(2)}, where 1 is perfect.`),
   ];
-  return h("section.card", h("h2", "A model trained elsewhere"), facts(prompts.map(summary)), limits.map((limit) => note("plain", limit)));
+  return h(
+    "section.card",
+    h("h2", "A model trained elsewhere"),
+    facts(prompts.map(summary)),
+    limits.map((limit) => note("plain", limit)),
+  );
 }
 
 export async function trainPage(context) {
   const { project, path, link } = context;
   const { model } = project;
-  const top = heading("Train", "Equimark learns from the marked essays, and is tested on essays that it didn’t learn from.");
+  const top = heading(
+    "Train",
+    "Equimark learns from the marked essays, and is tested on essays that it didn’t learn from.",
+  );
   const forms = [trainingForm(context, await ask("GET", `${path}/files`)), otherModel(context)];
   if (!model) return [top, forms];
   const card = !model.own && (await ask("GET", `${path}/model/card`));
   return [
     top,
     model.stale && note("warning", "The files have changed since this scorer was trained."),
-    h("div.row", h("a.button.primary", { href: link("score") }, "Next: score a pile"), h("a.button", { href: link("download") }, "Download the model")),
+    h(
+      "div.row",
+      h("a.button.primary", { href: link("score") }, "Next: score a pile"),
+      h("a.button", { href: link("download") }, "Download the model"),
+    ),
     h("details", { id: "again", open: model.stale }, h("summary", "Train again, or use another model"), forms),
-    model.mark_next.length > 0 && h("details", { id: "mark-next" }, h("summary", "Which essays to mark next"),
-      h("p", "Of your essays without a mark, these would teach the scorer most: ", model.mark_next.join(", "), ".")),
+    model.mark_next.length > 0 &&
+      h(
+        "details",
+        { id: "mark-next" },
+        h("summary", "Which essays to mark next"),
+        h("p", "Of your essays without a mark, these would teach the scorer most: ", model.mark_next.join(", "), "."),
+      ),
     card ? modelCard(card) : report(`${path}/results/model/report.html`, "The training report"),
   ];
 }

@@ -30,12 +30,21 @@ export function guarded(box, action) {
 
 export function field(label, control, hint, kind = "") {
   if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
-  return h(`div.field${kind}`, h("label", { for: control.id }, label), control, hint && h("p.hint", { id: `${control.id}-hint` }, hint));
+  return h(
+    `div.field${kind}`,
+    h("label", { for: control.id }, label),
+    control,
+    hint && h("p.hint", { id: `${control.id}-hint` }, hint),
+  );
 }
 
 /** `options` holds pairs of a value and its label. */
 export function select(attributes, options, chosen) {
-  return h("select", attributes, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 export const choice = (attributes, label, hint) =>
@@ -44,7 +53,11 @@ export const choice = (attributes, label, hint) =>
 export const emptyState = (title, text, href, label) =>
   h("section.card.empty", h("h2", title), h("p", text), href && h("a.button.primary", { href }, label));
 
-export const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => [h("dt", name), h("dd", value)]));
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 /** A modal question. `action` gets the form's values; the dialog stays open if it fails. */
 export function dialog({ title, body, confirm, danger, action }) {
@@ -53,9 +66,11 @@ export function dialog({ title, body, confirm, danger, action }) {
     await action(new FormData(form));
     element.close();
   });
-  const buttons = h("div.row.actions",
+  const buttons = h(
+    "div.row.actions",
     h("button", { type: "button", onclick: () => element.close() }, "Cancel"),
-    h(danger ? "button.danger" : "button.primary", confirm));
+    h(danger ? "button.danger" : "button.primary", confirm),
+  );
   const form = h("form", { onsubmit: submit }, h("h2", { id: "question" }, title), body, box, buttons);
   const element = h("dialog", { "aria-labelledby": "question", onclose: () => element.remove() }, form);
   document.body.append(element);
@@ -89,7 +104,12 @@ export function report(path, title) {
 
 export function gradesField(id, value) {
   const input = h("input", { type: "text", id, name: "grades", value, autocomplete: "off" });
-  return field("Grade boundaries (optional)", input, "The lowest score for each grade, such as C=2.5, B=3.5, A=4.5.", ".short");
+  return field(
+    "Grade boundaries (optional)",
+    input,
+    "The lowest score for each grade, such as C=2.5, B=3.5, A=4.5.",
+    ".short",
+  );
 }
 
 /** For raters who share no essay. `marks` is the preview of the marks sheet. */
@@ -99,6 +119,9 @@ export function linkChoice(project, marks, checked) {
   return choice(
     { type: "checkbox", name: "link", checked: checked && !!project.essays, disabled: !project.essays },
     "Compare raters by the essays’ text",
-    hint + (project.essays ? "The text can: it shows whether one group had the stronger essays." : "Add the essays under Files to use this."),
+    hint +
+      (project.essays
+        ? "The text can: it shows whether one group had the stronger essays."
+        : "Add the essays under Files to use this."),
   );
 }
