@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.wording import count
 from equimark.guards.batch import Batch
 from equimark.guards.corpus import Corpus, Remembering
@@ -39,6 +39,14 @@ class Case(Remembering):
     def entries(self) -> Ints:
         """Each word's place in the corpus's vocabulary, or −1."""
         return places_in(self.corpus.vocabulary.hashes, self.words.symbols)
+
+    @cached_property
+    def recurring_words(self) -> tuple[Ints, Ints]:
+        return self.words.recurrences(1)
+
+    @cached_property
+    def is_common(self) -> Bools:
+        return self.corpus.vocabulary.commonest.take(self.entries)
 
     def locate(self, stretch: slice, essay: int) -> str:
         """A stretch of words, as in `a stretch of about 80 words near the end`."""

@@ -2,7 +2,8 @@
 
 Quoting is honest, so the limits come from the training essays. Phrases that several of them share count as copied
 too: they are mostly quotations, so the guard works without `prompt_text`. A text that is first given at scoring
-shows more quoting than calibration saw, so its limits have higher floors.
+shows more quoting than calibration saw, so its limits have higher floors. Each kind is also measured without the
+shared phrases, since a formulaic task's essays may consist of them.
 """
 
 from collections import defaultdict
@@ -68,9 +69,14 @@ def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, leas
         return case.words.strongest(np.where(case.once(copied), 1, _OWN_WORD)) / case.corpus.language.run(1)
 
     return (
-        Check(f"{name}_share", share, _explain, 0.001, least_share, _MOST_SHARE),
-        Check(f"{name}_stretch", stretch, _explain, 0.001, least_words, _MOST_WORDS),
+        Check(f"{name}_share", share, _explain, 0.0005, least_share, _MOST_SHARE),
+        Check(f"{name}_stretch", stretch, _explain, 0.0005, least_words, _MOST_WORDS),
     )
 
 
-CHECKS = (*_checks("borrowed", _borrowed, 0.5, 40), *_checks("copied", _borrowed_or_given, 0.9, 90))
+CHECKS = (
+    *_checks("prompt", _from_known_prompt, 0.5, 40),
+    *_checks("borrowed", _borrowed, 0.5, 40),
+    *_checks("borrowed_or_given", _borrowed_or_given, 0.9, 90),
+    *_checks("given", _from_given_prompt, _MOST_SHARE, _MOST_WORDS),
+)

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Bools, Floats
 from equimark.guards import languages
 from equimark.guards.batch import Batch, runs_of
 from equimark.guards.tally import Tally
@@ -21,6 +21,7 @@ LETTER_RUN = 3
 _PHRASE = 5
 """Words. Two texts that share a run of this many didn't usually get there alone."""
 _SAMPLE = 200
+_COMMONEST = 50
 _TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases")
 
 
@@ -143,3 +144,9 @@ class Vocabulary:
     in_prompt: Floats
     in_general: Floats
     """A share of all text, where the others are counts."""
+
+    @cached_property
+    def commonest(self) -> Bools:
+        """The words that the training essays use most."""
+        common: Bools = self.in_training > np.sort(self.in_training)[-_COMMONEST:][0]
+        return common

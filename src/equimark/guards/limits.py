@@ -22,7 +22,7 @@ def set_limits(measures: Mapping[Check, Floats]) -> dict[str, float]:
     Where essays are enough to count the flagged ones, all the checks' rates are scaled until those are few enough.
     """
     n_essays = len(next(iter(measures.values())))
-    for scale in _SCALES if n_essays >= _ENOUGH_TO_COUNT else [0.8]:
+    for scale in _SCALES if n_essays >= _ENOUGH_TO_COUNT else [0.7]:
         limits = {check.name: _limit(check, values, scale * check.rate) for check, values in measures.items()}
         flagged = np.any([values > limits[check.name] for check, values in measures.items()], axis=0)
         if flagged.sum() + 1 <= _AIM * (n_essays + 1):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import runs_of
 from equimark.text.document import Document
+from equimark.text.ragged import groups
 
 Signatures = NDArray[np.uint16]
 
@@ -18,14 +19,16 @@ _SIZE = 128
 _RUN = 3
 _FEWEST_WORDS = 10
 _BLOCK = 8192
+_GROUP_CHARACTERS = 100_000
 _MULTIPLIERS = (runs_of(np.arange(1, _SIZE + 1, dtype=np.uint32) ** np.uint32(3), 3) | np.uint32(1))[:, None]
 
 
 def signatures(texts: Sequence[str]) -> Signatures:
     """One row of 256 bytes per text, whatever the other texts. A text of under ten words gets zeros and no match."""
     rows = np.zeros((len(texts), _SIZE), dtype=np.uint16)
-    for row, text in zip(rows, texts, strict=True):
-        words = Document.of(text).word_hashes
+    documents = (one for group in groups(texts, len, _GROUP_CHARACTERS) for one in Document.of_each(group))
+    for row, document in zip(rows, documents, strict=True):
+        words = document.word_hashes
         if len(words) >= _FEWEST_WORDS:
             runs = runs_of(words, _RUN)[_RUN - 1 :]
             blocks = (runs[start : start + _BLOCK] for start in range(0, len(runs), _BLOCK))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.arrays import Floats, Ints
 from equimark.guards import languages
-from equimark.guards.batch import PER_NAT, as_evidence, letters_of
+from equimark.guards.batch import PER_NAT, as_evidence, covered, letters_of
 from equimark.guards.check import Case, Check
 from equimark.guards.corpus import LETTER_RUN, Corpus
 from equimark.text import tokens
@@ -14,8 +14,11 @@ _NEW_IN_MASH = 0.7
 _NEW_IN_OTHER_LANGUAGE = 0.7
 _WORST_SPELLING = 0.15
 """The share of unknown words, or of unknown runs of letters, that is put down to spelling."""
+_NEARLY_ALL = 0.93
 _RARE = 1e-5
-_COMMONEST, _SHRINK = 50, 5
+_SHRINK = 5
+_MASHED_WORD = 4
+"""Unknown runs of letters in a row. A misspelling seldom makes so many."""
 _MOST_WORDS = 2000
 
 
@@ -42,7 +45,7 @@ def _word_table(corpus: Corpus) -> Ints:
     """Short strings of letters are often rare words of the list by chance, so those say nothing."""
     usual = 0.0 if corpus.language.listed else corpus.unshared_words / corpus.sizes["words"]
     (known, unknown), vocabulary = _weights(usual, _NEW_IN_OTHER_LANGUAGE), corpus.vocabulary
-    table = known * (vocabulary.in_training + vocabulary.in_prompt + vocabulary.in_general > _RARE)
+    table: Ints = known * (vocabulary.in_training + vocabulary.in_prompt + vocabulary.in_general > _RARE)
     table[-1] = unknown
     return table
 
@@ -51,21 +54,22 @@ def _word_evidence(case: Case) -> Ints:
     return case.corpus.once(_word_table).take(case.entries)
 
 
-def _commonest(corpus: Corpus) -> tuple[Bools, float]:
-    """Which words the training essays use most, and their share of those essays."""
-    counts = corpus.vocabulary.in_training
-    common = counts > np.sort(counts)[-_COMMONEST:][0]
-    return common, max(counts[common].sum(), 1) / corpus.sizes["words"]
-
-
 def _few_common_words(case: Case) -> Floats:
     """How many times fewer than usual. This finds a language that shares many words with the right one."""
-    common, usual = case.corpus.once(_commonest)
-    return (usual * case.words.lengths + _SHRINK) / (case.words.total(common.take(case.entries)) + _SHRINK)
+    vocabulary = case.corpus.vocabulary
+    usual = vocabulary.in_training[vocabulary.commonest].sum() / case.corpus.sizes["words"]
+    fewer: Floats = (usual * case.words.lengths + _SHRINK) / (case.words.total(case.is_common) + _SHRINK)
+    return fewer
 
 
 def _odd_letters(case: Case) -> Floats:
     return case.letters.strongest(case.once(_letter_evidence)) / PER_NAT
+
+
+def _scattered_mash(case: Case) -> Floats:
+    known = np.append(case.once(_letter_evidence) <= 0, True)
+    mashed = ~covered(known, _MASHED_WORD)[:-1]
+    return case.letters.total(mashed) / (case.letters.lengths + 200)
 
 
 def _odd_words(case: Case) -> Floats:
@@ -80,12 +84,19 @@ def _other_language(case: Case, essay: int, stretch: slice) -> tuple[str, str] |
     return "wrong_language", f"{where} seems to be in {languages.NAMES[code]}, which the training essays are not."
 
 
+def _mash_unless_words(case: Case, essay: int, stretch: slice, reason: str) -> tuple[str, str]:
+    """If the training essays have few different words, real ones can have unknown runs of letters too."""
+    if (case.entries[case.words.span(essay)][stretch] >= 0).mean() < _NEARLY_ALL:
+        return "keyboard_mash", reason
+    return "unusual", f"In {case.locate(stretch, essay)}, the writing is unlike anything in the training essays."
+
+
 def _explain_letters(case: Case, essay: int) -> tuple[str, str]:
     letters, odd = letters_of(case.documents[essay]), case.letters.stretch(case.once(_letter_evidence), essay)
     stop = min(max(len(tokens.words(letters[: odd.stop])), 1), int(case.words.lengths[essay]))
     stretch = slice(min(len(tokens.words(letters[: odd.start])), stop - 1), stop)
     reason = f"In {case.locate(stretch, essay)}, the characters look like random keys, or an unknown language."
-    return _other_language(case, essay, stretch) or ("keyboard_mash", reason)
+    return _other_language(case, essay, stretch) or _mash_unless_words(case, essay, stretch, reason)
 
 
 def _explain_words(case: Case, essay: int) -> tuple[str, str]:
@@ -102,8 +113,15 @@ def _explain_common_words(case: Case, essay: int) -> tuple[str, str]:
     return _other_language(case, essay, slice(0, int(case.words.lengths[essay]))) or ("unusual", reason)
 
 
+def _explain_scattered(case: Case, essay: int) -> tuple[str, str]:
+    reason = "Many of its words look like random keys, or like an unknown language."
+    whole = slice(0, int(case.words.lengths[essay]))
+    return _other_language(case, essay, whole) or _mash_unless_words(case, essay, whole, reason)
+
+
 CHECKS = (
     Check("few_common_words", _few_common_words, _explain_common_words, 0.0005, 2.5),
-    Check("odd_words", _odd_words, _explain_words, 0.001, 10),
+    Check("odd_words", _odd_words, _explain_words, 0.001, 16),
     Check("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.001, 25),
+    Check("scattered_mash", _scattered_mash, _explain_scattered, 0.0005, 0.015),
 )

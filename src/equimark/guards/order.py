@@ -12,7 +12,7 @@ from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus
 
 _PRIOR = 0.4
-_MOST = 2.5
+_MOST, _UNNATURAL = 2.5, 1.5
 _UNCOUNTED = 0.6
 """A pair that only one essay has isn't remembered, so no count doesn't quite mean none."""
 
@@ -42,12 +42,24 @@ def _in_part(case: Case) -> Floats:
     return case.words.strongest(case.once(_evidence)) / PER_NAT
 
 
+def _bad_joints(case: Case) -> Floats:
+    """The share of pairs that are most unnatural. This finds shuffled phrases, inside which all is well."""
+    return case.words.total(case.once(_evidence) > _UNNATURAL * PER_NAT) / (case.words.lengths + 30)
+
+
 def _explain(case: Case, essay: int) -> tuple[str, str]:
     where = case.locate(case.words.stretch(case.once(_evidence), essay), essay)
     return "scrambled", f"In {where}, the words seem to be in no natural order."
 
 
 CHECKS = (
+    Check(
+        "bad_joints",
+        _bad_joints,
+        lambda case, essay: ("scrambled", "Many of its words stand next to words that they can't naturally follow."),
+        0.0005,
+        0.055,
+    ),
     Check("disorder", _overall, _explain, 0.001, 0.5, 2),
     Check("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
 )

@@ -38,7 +38,7 @@ def each_without_repeats(texts: Sequence[str]) -> list[str]:
             rows = [row for row in units if units[row] == unit]
             words = Batch.of_words([documents[row] for row in rows])
             surplus = _surplus(words, unit)
-            for essay in np.flatnonzero(words.total(surplus)):
+            for essay in np.flatnonzero(words.total(surplus)).tolist():
                 kept[rows[essay]] = _cut(documents[rows[essay]].text, surplus[words.span(essay)], unit)
     return kept
 

@@ -1,9 +1,13 @@
 """Essays that say the same thing again in the same words."""
 
-from equimark.core.arrays import Floats
+import numpy as np
+
+from equimark.core.arrays import Floats, Ints
 from equimark.guards.check import Case, Check
 
 _RUN = 4
+_NEW_WORD = -2
+"""An uncommon word that comes again counts 1."""
 
 
 def _repeated_share(case: Case) -> Floats:
@@ -14,4 +18,23 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "repetition", f"{case.once(_repeated_share)[essay]:.0%} of it repeats its own earlier wording."
 
 
-CHECKS = (Check("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),)
+def _recycling(case: Case) -> Ints:
+    evidence, again = np.full(len(case.words.symbols), _NEW_WORD), case.recurring_words[1]
+    evidence[again] = ~case.is_common[again]
+    return evidence
+
+
+def _recycled(case: Case) -> Floats:
+    """A long stretch that brings hardly a new word is a copy, however it was reworded or reordered."""
+    return case.words.strongest(case.once(_recycling)) / (case.words.lengths + 50)
+
+
+def _explain_recycled(case: Case, essay: int) -> tuple[str, str]:
+    where = case.locate(case.words.stretch(case.once(_recycling), essay), essay)
+    return "repetition", f"{where.capitalize()} does little but reuse words that came before."
+
+
+CHECKS = (
+    Check("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),
+    Check("recycled", _recycled, _explain_recycled, 0.0005, 0.06),
+)

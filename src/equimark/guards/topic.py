@@ -1,9 +1,8 @@
 """Off-topic text.
 
 A word that the training essays use c times, and as much general text g times, is evidence of about
-log((g + k) / (c + k)) for another topic. Four measures add that up: over the whole essay, over its worst stretch,
-over short windows for scattered sentences, and the same weighted by the clearest seam, for padding.
-The constants were chosen on ASAP's fold 4.
+log((g + k) / (c + k)) for another topic. That is added up over the whole essay, its worst stretch, its short
+windows, and the parts where padding may be: either end, and the middle. The constants were chosen on ASAP's fold 4.
 """
 
 import numpy as np
@@ -12,7 +11,7 @@ from equimark.core.arrays import Bools, Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
 from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus
-from equimark.guards.seams import clearest_seam
+from equimark.guards.seams import CUTS, seams
 from equimark.text.word_arrays import starts_with_letter
 
 _PRIOR = 0.7
@@ -25,7 +24,8 @@ _NEVER_USED = 0.4
 _FUNCTION_WORDS = (2e-4, 1.5e-3)
 """Over this range of shares of general text, a word's weight falls to a half."""
 _WINDOW = 10
-_SEAM_POWER, _LENGTH_POWER = 0.3, 0.6
+_END_WEIGHTS, _MIDDLE_WEIGHTS, _SEAM_WEIGHT = (0.22, 0.12, 0.2), (0.08, 0.08, 0.1), 0.13
+_MIDDLES = np.array([(start, start + size) for size in (3, 5, 7, 9) for start in range(2, 15 - size)]) / 16
 
 
 def _tables(corpus: Corpus) -> tuple[Ints, Ints]:
@@ -64,17 +64,46 @@ def _overall(case: Case) -> Floats:
     return np.exp(case.words.total(case.once(_evidence)) / PER_NAT / (case.words.lengths + _WINDOW))
 
 
-def _scattered(case: Case) -> Floats:
+def _running_totals(case: Case) -> Ints:
+    """Two rows: the evidence so far of the windows that are off topic, and of those that are on it."""
     words, width = case.words, case.corpus.language.run(_WINDOW)
     sums = np.append(0, np.cumsum(case.once(_evidence), dtype=np.int64))
-    windows = sums[1:] - sums.take(np.maximum(np.arange(1, len(sums)) - width, words.starts[words.essay]))
-    return np.sqrt(1 + words.total(np.maximum(windows, 0)) / PER_NAT / width)
+    windows = sums - sums.take(np.maximum(np.arange(len(sums)) - width, np.append(0, words.starts[words.essay])))
+    return np.cumsum(np.maximum([windows, -windows], 0), axis=1)
 
 
-def _padded(case: Case) -> Floats:
-    weight = np.exp(_SEAM_POWER * clearest_seam(case.words)) * (100 / case.words.lengths.clip(30)) ** _LENGTH_POWER
-    padded: Floats = case.once(_scattered) * np.sqrt(weight)
-    return padded
+def _between(case: Case, start: Floats | float, stop: Floats | float) -> Floats:
+    """The off-topic and the on-topic evidence between shares of each essay's length: 2 × essays × parts."""
+    first, last = (
+        case.once(_running_totals)[:, case.words.starts[:, None] + (case.words.lengths[:, None] * share).astype(int)]
+        for share in (start, stop)
+    )
+    evidence: Floats = (last - first) / (PER_NAT * case.corpus.language.run(_WINDOW))
+    return evidence
+
+
+def _scattered(case: Case) -> Floats:
+    return np.sqrt(1 + _between(case, 0, 1)[0, :, 0])
+
+
+def _suspicion(case: Case, start: Floats, stop: Floats, weights: tuple[float, float, float]) -> Floats:
+    """A part is suspect if it has off-topic words and no on-topic ones, while the rest is on topic."""
+    off, on = part = _between(case, start, stop)
+    rest_off, rest_on = _between(case, 0, 1) - part
+    against = [np.log(2 + on), np.log((2 + rest_off) / (2 + rest_on)), np.log(case.words.lengths.clip(30))[:, None]]
+    suspicion: Floats = np.log1p(off) / 2 - sum(weight * term for weight, term in zip(weights, against, strict=True))
+    return suspicion
+
+
+def _at_an_end(case: Case) -> Floats:
+    start, end = (_suspicion(case, *part, _END_WEIGHTS) for part in ((0 * CUTS, CUTS), (CUTS, 0 * CUTS + 1)))
+    worst: Floats = np.exp((np.maximum(start, end) + _SEAM_WEIGHT * seams(case)).max(axis=1))
+    return worst
+
+
+def _in_the_middle(case: Case) -> Floats:
+    worst: Floats = np.exp(_suspicion(case, _MIDDLES[:, 0], _MIDDLES[:, 1], _MIDDLE_WEIGHTS).max(axis=1))
+    return worst
 
 
 def _explain(case: Case, essay: int) -> tuple[str, str]:
@@ -87,7 +116,8 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 CHECKS = (
     Check("off_topic", _overall, _explain, 0.004, 0.7),
-    Check("off_topic_sentences", lambda case: case.once(_scattered), _explain, 0.006, 2.5),
-    Check("off_topic_stretch", _stretch, _explain, 0.003, 12),
-    Check("off_topic_padding", _padded, _explain, 0.011, 2.5),
+    Check("off_topic_sentences", _scattered, _explain, 0.005, 2.5),
+    Check("off_topic_stretch", _stretch, _explain, 0.002, 12),
+    Check("off_topic_end", _at_an_end, _explain, 0.008, 1),
+    Check("off_topic_middle", _in_the_middle, _explain, 0.003, 1.5),
 )
