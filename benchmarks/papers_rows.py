@@ -26,7 +26,7 @@ ROWS = {
     "defaults/lstm": asap(5, "--scorer lstm"),
     "defaults/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
-    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 3 --epochs 15",
+    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 2 --epochs 15",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr", "bilstm")},
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),
     "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
