@@ -12,6 +12,7 @@ import equimark as em
 from equimark.simulate.ratings import simulate_ratings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models-v1"
+FIXTURES_2 = FIXTURES.with_name("models-v2")
 TABLE = essay_table(40)
 SECRET = "Quillfeather confided her worries"
 
@@ -102,3 +103,13 @@ def test_a_folder_of_format_1_still_gives_its_scores(scorer):
     scores = em.load(FIXTURES / scorer).score(FIXTURES / "essays.csv")
     for column in ("score", "estimate", "low", "high"):
         assert scores[column].tolist() == pytest.approx(expected[column].tolist(), abs=2e-3)
+
+
+@pytest.mark.parametrize("scorer", ["kernel", "linear"])
+def test_a_folder_of_format_2_still_gives_its_traits_flags_and_card(scorer):
+    """As above. `kernel` has rater-adjusted traits; `linear` derives its score from them, and has a shaped interval."""
+    expected = pd.read_csv(FIXTURES_2 / f"{scorer}.csv").fillna({"flags": ""})
+    model = em.load(FIXTURES_2 / scorer)
+    scores = model.score(FIXTURES_2 / "essays.csv")
+    pd.testing.assert_frame_equal(scores[expected.columns], expected, check_dtype=False, atol=2e-3, rtol=0)
+    assert list(model.card["prompts"][0]["traits"]) == ["language", "content"]
