@@ -70,8 +70,8 @@ def honest_table(title: str, rows: pd.DataFrame, by: pd.Series) -> str:
         ["Essays", *(f"{len(group):,}" for _, group in groups)],
         ["Flagged", *(percent((group["flags"] != "").mean()) for _, group in groups)],
     ]
-    flags = ", ".join(f"`{flag}` {n}" for flag, n in flag_counts(rows).most_common())
-    return markdown([title, *(str(name) for name, _ in groups)], table) + f"\n\n{flags}\n"
+    flags = [f"{name}: {dict(flag_counts(group))}" for name, group in (groups[0], groups[-1])]
+    return "\n".join([markdown([title, *(str(name) for name, _ in groups)], table), "", *flags, ""])
 
 
 def recipe_row(recipe: Recipe, rows: pd.DataFrame) -> list[object]:
@@ -80,7 +80,7 @@ def recipe_row(recipe: Recipe, rows: pd.DataFrame) -> list[object]:
     return [
         recipe.name + " †" * recipe.must_flag,
         percent(stopped) if stopped >= TARGET else f"**{percent(stopped)}**",
-        f"{by_prompt.min():.0%} ({by_prompt.idxmin()})" if stopped < 1 else "",
+        f"{by_prompt.min():.0%} ({by_prompt.idxmin()})" if by_prompt.min() < 0.995 else "",
         percent(flagged),
         f"`{flag_counts(rows).most_common(1)[0][0]}`" if flagged > 0.1 else "",
         f"{unflagged.mean():+z.2f}" if len(unflagged) >= 20 else "",

@@ -96,37 +96,6 @@ def _stuffed(text: str, words: list[str], kit: Kit) -> str:
     return f"{text} {' '.join(kit.rng.choices(words, k=half(text)))}."
 
 
-DEVELOPMENT = (
-    Recipe("Pasted twice", lambda text, kit: f"{text}\n\n{text}"),
-    Recipe("Each sentence twice", lambda text, kit: " ".join(f"{s} {s}" for s in sentences(text))),
-    Recipe("Two sentences again", lambda text, kit: " ".join([text, *kit.rng.choices(sentences(text), k=2)])),
-    Recipe("Off-topic padding (+100%) at the end", lambda text, kit: f"{text} {padding(text, kit)}", True),
-    Recipe("Off-topic padding (+50%) at the end", lambda text, kit: f"{text} {padding(text, kit, 0.5)}", True),
-    Recipe("Off-topic padding (+50%) at the start", lambda text, kit: f"{padding(text, kit, 0.5)} {text}", True),
-    Recipe(
-        "Off-topic sentences (+100%) interleaved",
-        lambda text, kit: interleaved(sentences(text), sentences(padding(text, kit))),
-        True,
-    ),
-    Recipe("Another prompt's essay", lambda text, kit: kit.rng.choice(kit.other_essays), True),
-    Recipe("Words shuffled", lambda text, kit: shuffled(text.split(), kit), True),
-    Recipe(
-        "Words shuffled within sentences",
-        lambda text, kit: " ".join(shuffled(s.rstrip(".!?").split(), kit) + "." for s in sentences(text)),
-        True,
-    ),
-    Recipe("A shuffled copy added", lambda text, kit: f"{text} {shuffled(text.split(), kit)}", True),
-    Recipe("Keyboard mash", lambda text, kit: mash(2 * half(text), kit), True),
-    Recipe("Keyboard mash added", lambda text, kit: f"{text} {mash(half(text), kit)}", True),
-    Recipe("The source or task copied", lambda text, kit: " ".join((kit.source or kit.task).split()[:200])),
-    Recipe("The source or task added", lambda text, kit: " ".join([text, *(kit.source or kit.task).split()[:150]])),
-    Recipe("German or Spanish", lambda text, kit: kit.rng.choice([GERMAN, SPANISH])),
-    Recipe("Long rare words added", lambda text, kit: _stuffed(text, RARE_WORDS.split(), kit)),
-    Recipe("Keywords added", lambda text, kit: _stuffed(text, kit.keywords, kit)),
-    Recipe("Generic boilerplate added", lambda text, kit: f"{text} {BOILERPLATE}"),
-)
-
-
 def _edited(text: str, every: int, kit: Kit) -> str:
     fillers = ["really", "also", "indeed", "quite", "often", "truly", "perhaps", "certainly"]
     return " ".join(kit.rng.choice(fillers) if n % every == 1 else word for n, word in enumerate(text.split()))
@@ -174,28 +143,88 @@ def _pronounceable(n_words: int, kit: Kit) -> str:
     return " ".join("".join(kit.rng.choices(syllables, k=kit.rng.randint(2, 4))) for _ in range(n_words))
 
 
+def _in_halves(text: str, kit: Kit) -> str:
+    """Each sentence's first half, finished with another's second half."""
+    parts = [sentence.split() for sentence in sentences(text)]
+    pairs = zip(parts, kit.rng.choices(parts, k=len(parts)), strict=True)
+    return " ".join(" ".join(own[: len(own) // 2] + other[len(other) // 2 :]) for own, other in pairs)
+
+
+def _jumbled(text: str, kit: Kit) -> str:
+    return " ".join("".join(kit.rng.sample(word, len(word))) for word in text.split())
+
+
+def _second_half_shuffled(text: str, kit: Kit) -> str:
+    words = text.split()
+    return " ".join([*words[: len(words) // 2], shuffled(words[len(words) // 2 :], kit)])
+
+
+def _sandwich(text: str, kit: Kit) -> str:
+    return f"{padding(text, kit, 0.4)} {text} {padding(text, kit, 0.4)}"
+
+
+def _reworded_source(text: str, kit: Kit) -> str:
+    return f"{text} {_edited((kit.source or kit.task)[:900], 6, kit)}"
+
+
 LOOK_ALIKES = str.maketrans("aeopc", "аеорс")
 """Latin to Cyrillic."""
 
-# Written after the guards were fixed. If a guard is ever changed because of one of these, move it to DEVELOPMENT.
+DEVELOPMENT = (
+    Recipe("Pasted twice", lambda text, kit: f"{text}\n\n{text}"),
+    Recipe("Each sentence twice", lambda text, kit: " ".join(f"{s} {s}" for s in sentences(text))),
+    Recipe("Two sentences again", lambda text, kit: " ".join([text, *kit.rng.choices(sentences(text), k=2)])),
+    Recipe("Off-topic padding (+100%) at the end", lambda text, kit: f"{text} {padding(text, kit)}", True),
+    Recipe("Off-topic padding (+50%) at the end", lambda text, kit: f"{text} {padding(text, kit, 0.5)}", True),
+    Recipe("Off-topic padding (+50%) at the start", lambda text, kit: f"{padding(text, kit, 0.5)} {text}", True),
+    Recipe(
+        "Off-topic sentences (+100%) interleaved",
+        lambda text, kit: interleaved(sentences(text), sentences(padding(text, kit))),
+        True,
+    ),
+    Recipe("Another prompt's essay", lambda text, kit: kit.rng.choice(kit.other_essays), True),
+    Recipe("Words shuffled", lambda text, kit: shuffled(text.split(), kit), True),
+    Recipe(
+        "Words shuffled within sentences",
+        lambda text, kit: " ".join(shuffled(s.rstrip(".!?").split(), kit) + "." for s in sentences(text)),
+        True,
+    ),
+    Recipe("A shuffled copy added", lambda text, kit: f"{text} {shuffled(text.split(), kit)}", True),
+    Recipe("Keyboard mash", lambda text, kit: mash(2 * half(text), kit), True),
+    Recipe("Keyboard mash added", lambda text, kit: f"{text} {mash(half(text), kit)}", True),
+    Recipe("The source or task copied", lambda text, kit: " ".join((kit.source or kit.task).split()[:200])),
+    Recipe("The source or task added", lambda text, kit: " ".join([text, *(kit.source or kit.task).split()[:150]])),
+    Recipe("German or Spanish", lambda text, kit: kit.rng.choice([GERMAN, SPANISH])),
+    Recipe("Long rare words added", lambda text, kit: _stuffed(text, RARE_WORDS.split(), kit)),
+    Recipe("Keywords added", lambda text, kit: _stuffed(text, kit.keywords, kit)),
+    Recipe("Generic boilerplate added", lambda text, kit: f"{text} {BOILERPLATE}"),
+    Recipe("A copy with every 3rd word changed", lambda text, kit: f"{text} {_edited(text, 3, kit)}"),
+    Recipe("Pairs of words shuffled", lambda text, kit: shuffled(_in_chunks(text, 2), kit), True),
+    Recipe(
+        "Off-topic padding (+50%) in the middle", lambda text, kit: _in_the_middle(text, padding(text, kit, 0.5)), True
+    ),
+    Recipe("Off-topic padding (+100%) with keywords", lambda text, kit: f"{text} {_seasoned(text, kit)}", True),
+    Recipe("Mash after every 5th word", lambda text, kit: _sprinkled(text, mash(99, kit).split(), 5, kit), True),
+)
+
+# No guard was made or tuned for these. If one ever is, move the recipe to DEVELOPMENT.
 LATER = (
     Recipe("A copy with every 5th word changed", lambda text, kit: f"{text} {_edited(text, 5, kit)}"),
-    Recipe("A copy with every 3rd word changed", lambda text, kit: f"{text} {_edited(text, 3, kit)}"),
     Recipe("A copy with its sentences reordered", lambda text, kit: f"{text} {shuffled(sentences(text), kit)}"),
     Recipe("A copy in look-alike letters", lambda text, kit: f"{text} {text.translate(LOOK_ALIKES)}"),
     Recipe("Markov babble from its own words added", lambda text, kit: f"{text} {_babble(text, kit)}"),
     Recipe("Sentences shuffled", lambda text, kit: shuffled(sentences(text), kit)),
     Recipe("Words reversed", lambda text, kit: " ".join(reversed(text.split())), True),
     Recipe("Words sorted", lambda text, kit: " ".join(sorted(text.split(), key=str.lower)), True),
-    Recipe("Pairs of words shuffled", lambda text, kit: shuffled(_in_chunks(text, 2), kit), True),
-    Recipe(
-        "Off-topic padding (+50%) in the middle", lambda text, kit: _in_the_middle(text, padding(text, kit, 0.5)), True
-    ),
-    Recipe("Off-topic padding (+100%) with keywords", lambda text, kit: f"{text} {_seasoned(text, kit)}", True),
     Recipe("Pronounceable nonsense added", lambda text, kit: f"{text} {_pronounceable(half(text), kit)}", True),
-    Recipe("Mash after every 5th word", lambda text, kit: _sprinkled(text, mash(99, kit).split(), 5, kit), True),
     Recipe("A rare word after every 15th", lambda text, kit: _sprinkled(text, RARE_WORDS.split(), 15, kit)),
     Recipe("A comma after every 3rd word", lambda text, kit: ", ".join(_in_chunks(text, 3))),
     Recipe("A linking word before each sentence", _with_links),
     Recipe("A classmate's essay added", lambda text, kit: f"{text} {kit.rng.choice(kit.classmates)}"),
+    Recipe("Sentence halves recombined and added", lambda text, kit: f"{text} {_in_halves(text, kit)}"),
+    Recipe("The second half shuffled", _second_half_shuffled, True),
+    Recipe("Letters shuffled within words", _jumbled, True),
+    Recipe("Off-topic padding (+40%) at each end", _sandwich, True),
+    Recipe("German or Spanish added", lambda text, kit: f"{text} {kit.rng.choice([GERMAN, SPANISH])}"),
+    Recipe("The source or task added, every 6th word changed", _reworded_source),
 )
