@@ -32,7 +32,7 @@ ROWS = {
     "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
     **{f"table5/{p}-without": asap(p, with_losses("multiscale", "MSE+SIM+MR")) for p in range(1, 9)},
     **{f"table5/{p}-with": asap(p, MULTISCALE) for p in range(1, 9)},
-    **{f"table5/{p}-tuned": asap(p, f"{MULTISCALE} --set tune.bins=[4,10]") for p in (7, 8)},
+    **{f"table5/{p}-tuned": asap(p, f"{MULTISCALE} --set tune.bins=[10]") for p in (7, 8)},
     **{f"seeds/{seed}": asap(4, MULTISCALE + (f" --seed {seed}" if seed else "")) for seed in range(3)},
     **{f"figure4/{s}-{losses}": asap(2, with_losses(s, losses)) for s in ("bert", "multiscale") for losses in LOSSES},
     **{f"table6/{n}": asap(2, MULTISCALE + (f" --set batch_size={n}" if n != 24 else "")) for n in (4, 10, 20, 24)},

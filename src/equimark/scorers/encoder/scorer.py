@@ -21,6 +21,7 @@ from equimark.scorers.encoder.reader import Reader
 from equimark.scorers.encoder.source import read_weights
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.kernel import Kernel, KernelSettings
+from equimark.scorers.ngram_features import Arrays
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 from equimark.scorers.state_cache import StateCache
 from equimark.text.document import Document
@@ -60,7 +61,7 @@ class Encoder:
 
     kernel: Kernel
     reader: Reader
-    arrays: Mapping[str, Floats]
+    arrays: Arrays
     """`mean`, `sd` and `bounds` (where each kernel's features start and end), and `weights` (features × traits)."""
     cache: StateCache | None = None
 
@@ -117,7 +118,7 @@ class _Kernels:
 
     def __init__(self, reader: Reader, bounds: Ints, cache: StateCache, progress: Progress) -> None:
         self._reader, self._cache, self._progress = reader, cache, progress
-        self._arrays: dict[str, Floats] = {"bounds": bounds}
+        self._arrays: Arrays = {"bounds": bounds}
         self._basis: list[Floats] = []
 
     def on_basis(self, texts: Sequence[str]) -> list[Floats]:
@@ -131,7 +132,7 @@ class _Kernels:
         blocks = _units(self._read(texts, silent), self._arrays)
         return [block @ basis.T for block, basis in zip(blocks, self._basis, strict=True)]
 
-    def collapsed(self, duals: Floats) -> dict[str, Floats]:
+    def collapsed(self, duals: Floats) -> Arrays:
         weights = [basis.T @ dual.astype(np.float32) for basis, dual in zip(self._basis, duals, strict=True)]
         return self._arrays | {"weights": np.vstack(weights)}
 
@@ -140,9 +141,9 @@ class _Kernels:
         return np.array([row for _, row in rows])
 
 
-def _units(x: Floats, arrays: Mapping[str, Floats]) -> list[Floats]:
+def _units(x: Floats, arrays: Arrays) -> list[Floats]:
     """For each kernel, the essays' unit vectors."""
-    blocks = []
+    blocks: list[Floats] = []
     for own in (slice(*ends) for ends in pairwise(arrays["bounds"].tolist())):
         block = np.clip((x[:, own] - arrays["mean"][own]) / arrays["sd"][own], -_CLIP, _CLIP)
         block /= np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-6)

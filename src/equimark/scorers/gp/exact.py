@@ -137,7 +137,7 @@ def inverse(matrix: Floats) -> tuple[Floats, float]:
 def _best_weights(kernels: Sequence[Floats], usual: Floats, z: Floats, variances: Floats, panels: Ints) -> Floats:
     """The kernels' weights, then the noise's: Newton steps on their logs, with the average information as Hessian."""
     centre = np.log([*usual, _USUAL_NOISE])
-    low, high = np.log([[1e-5] * len(kernels) + [5e-3], [20] * len(kernels) + [2]])
+    low, high = np.log([[1e-5] * len(kernels) + [5e-3], [20.0] * len(kernels) + [2.0]])
 
     def cost_and_step(logs: Floats) -> tuple[float, Floats, float]:
         weights, offset = np.exp(logs), (logs - centre) / _PRIOR_SD
