@@ -11,6 +11,7 @@ def asap(prompt: int, options: str) -> str:
     """The costly rows, with many long essays or with BERT-base, learn from two folds instead of four."""
     costly = prompt in (1, 2, 7) or ("multiscale" in options and MINILM not in options)
     essays = "$WORK/asap-three-folds.csv" if costly else "$DATA/asap/essays.csv.gz"
+    options += " --set document_tokens=256" * (prompt in (1, 8))
     return f"crossval {essays} --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
 
 
