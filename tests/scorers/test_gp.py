@@ -103,7 +103,7 @@ def test_a_trait_with_few_marks_leans_on_a_related_one_and_not_on_an_unrelated_o
 
     def error(*columns):
         traits = [Observed(y, np.zeros(300), np.arange(300), np.zeros(300, dtype=int)) for y in columns]
-        learned = learn(basis, traits, rng, silent)
+        learned = learn(basis, traits, rng, silent).mixed()
         return np.sqrt(np.mean((learned.intercepts[0] + x @ x.T @ learned.duals[0, :, 0] - 10 * first - 50) ** 2))
 
     scarce = np.where(np.arange(300) < 40, 50 + 10 * first + rng.normal(0, 5, 300), np.nan)

@@ -1,6 +1,7 @@
 """Fitting the kernel scorer, with further kernels if another scorer brings them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import track
 from equimark.scorers import factors, ngram_features
 from equimark.scorers.gp.exact import Observed
-from equimark.scorers.gp.traits import Basis, learn
+from equimark.scorers.gp.traits import Basis, Learned, learn
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.kernel_space import USUAL_SHARES, Space, rate_for
 from equimark.scorers.protocol import Fitted, Run, TrainingSet
@@ -19,6 +20,8 @@ from equimark.text.measures import Measures
 
 class MoreKernels(Protocol):
     usual_shares: Mapping[str, float]
+    step_share: float
+    """See `learn`."""
 
     def on_basis(self, texts: Sequence[str]) -> list[Floats]:
         """Called first, and once."""
@@ -28,8 +31,8 @@ class MoreKernels(Protocol):
 
 def fit_kernel(
     data: TrainingSet, settings: KernelSettings, run: Run, more: MoreKernels | None = None
-) -> tuple[Fitted, Floats]:
-    """And the duals of the further kernels (kernels × basis × traits), whose share the fitted scorer leaves out."""
+) -> tuple[Fitted, Learned]:
+    """With `more`, the fitted scorer gives only its own kernels' part of the outputs, and `Learned` has the rest."""
     rng = np.random.default_rng(run.seed)
     values, variances = data.targets.measurements()
     shuffled = rng.permutation(len(values))
@@ -49,7 +52,8 @@ def fit_kernel(
     basis = Basis(rows, kernels, np.array(list(usual.values())), _across(data.texts, measures, space, more))
     panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
     traits = [Observed(*trait, data.groups, panels) for trait in zip(values.T, variances.T, strict=True)]
-    learned = learn(basis, traits, rng, run.progress)
+    learned = learn(basis, traits, rng, run.progress, more.step_share if more else 0.0)
+    learned = learned if more else learned.mixed()
 
     parts = [kernel @ dual[:, 0] for kernel, dual in zip(kernels, learned.duals, strict=True)]
     content = np.sum([part for name, part in zip(usual, parts, strict=True) if not name.startswith("measures")], axis=0)
@@ -58,7 +62,7 @@ def fit_kernel(
     scorer = Kernel(measures, {**arrays, **space.weights(learned.duals)})
     shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
     fitted = Fitted(scorer, learned.held_out, chosen=shares, learning_curve=learned.curve)
-    return fitted, learned.duals[len(USUAL_SHARES) :]
+    return fitted, replace(learned, duals=learned.duals[len(USUAL_SHARES) :])
 
 
 def _across(

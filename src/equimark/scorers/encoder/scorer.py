@@ -1,7 +1,8 @@
 """The kernel scorer with three more kernels, on what a frozen pretrained encoder makes of the whole essay.
 
 They are cosines between standardised vectors: the mean state of some layers, and the mean and the maximum of some
-layers' feed-forward units. So they collapse into one weight vector, and the scorer keeps no essay's vector.
+layers' feed-forward units. So they collapse into weight vectors, and the scorer keeps no essay's vector. The prediction
+is mostly that of the ordinal model in `gp.ordinal`.
 """
 
 import functools
@@ -46,12 +47,15 @@ class EncoderSettings(KernelSettings):
     layers: int = 7
     """How many are run, from the bottom. The top layers of a 12-layer encoder add nothing."""
     window: int = 256
+    ordinal: float = 0.7
+    """The weight of the ordinal model. The regression has the rest."""
     cache_gb: float = 10.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, 1, np.inf, "layers")
         check_range(self, 8, np.inf, "window")
+        check_range(self, 0, 1, "ordinal")
         check_range(self, 0, np.inf, "cache_gb")
 
 
@@ -62,7 +66,8 @@ class Encoder:
     kernel: Kernel
     reader: Reader
     arrays: Arrays
-    """`mean`, `sd` and `bounds` (where each kernel's features start and end), and `weights` (features × traits)."""
+    """`mean`, `sd`, `bounds` (where each kernel's features start and end) and `weights` (features × outputs); and
+    `offsets` and `mix`, as in `gp.traits.Learned`."""
     cache: StateCache | None = None
 
     @classmethod
@@ -76,14 +81,21 @@ class Encoder:
         blocks = [[view.format(top - down) for down in downs if down < top] for view, downs in _BLOCKS.values()]
         reader = Reader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
         cache = StateCache(settings.cache_gb * 1e9)
-        more = _Kernels(reader, np.cumsum([0, *map(reader.width, blocks)]), cache, run.progress)
-        fitted, duals = fit_kernel(data, settings, run, more)
+        more = _Kernels(reader, np.cumsum([0, *map(reader.width, blocks)]), cache, run.progress, settings.ordinal)
+        fitted, learned = fit_kernel(data, settings, run, more)
         assert isinstance(fitted.scorer, Kernel)
-        scorer = cls(fitted.scorer, reader, more.collapsed(duals), cache if run.experiment else None)
+        arrays = more.collapsed(learned.duals) | {"offsets": learned.offsets, "mix": learned.mix}
+        scorer = cls(fitted.scorer, reader, arrays, cache if run.experiment else None)
         return replace(fitted, scorer=scorer, chosen={"encoder": name, **fitted.chosen})
 
     def predict(self, texts: Sequence[str]) -> Floats:
-        return self.kernel.predict(texts) + self._own_part(texts)
+        return self._mixed(self.kernel.predict(texts) + self._own_part(texts))
+
+    def _mixed(self, outputs: Floats) -> Floats:
+        values, logits = np.hsplit(outputs, [len(self.arrays["offsets"])])
+        chances = (1 + np.tanh(logits / 2)) / 2
+        predictions: Floats = self.arrays["offsets"] + np.hstack([values, chances]) @ self.arrays["mix"]
+        return predictions
 
     def _own_part(self, texts: Sequence[str]) -> Floats:
         """An essay at a time, so that not even the last digit depends on the others."""
@@ -91,8 +103,13 @@ class Encoder:
         return np.vstack([np.hstack(_units(row[None], self.arrays)) @ self.arrays["weights"] for row in rows])
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
-        parts = self.kernel.factors(texts)
-        return parts and parts | {"content": parts["content"] + self._own_part(texts)[:, 0]}
+        """Those of the regression. What the prediction adds to it is shared out by their sizes."""
+        parts, own = self.kernel.factors(texts), self._own_part(texts)
+        assert parts is not None
+        parts["content"] += own[:, 0]
+        outputs, sizes = self.kernel.predict(texts) + own, np.abs(list(parts.values())) + 1e-9
+        rest = (self._mixed(outputs)[:, 0] - outputs[:, 0]) * sizes / sizes.sum(axis=0)
+        return {name: part + share for (name, part), share in zip(parts.items(), rest, strict=True)}
 
     def most_informative(self, texts: Sequence[str], n: int) -> Ints:
         return self.kernel.most_informative(texts, n)
@@ -116,8 +133,8 @@ class _Kernels:
 
     usual_shares: Mapping[str, float] = dict.fromkeys(_BLOCKS, 0.1)
 
-    def __init__(self, reader: Reader, bounds: Ints, cache: StateCache, progress: Progress) -> None:
-        self._reader, self._cache, self._progress = reader, cache, progress
+    def __init__(self, reader: Reader, bounds: Ints, cache: StateCache, progress: Progress, step_share: float) -> None:
+        self._reader, self._cache, self._progress, self.step_share = reader, cache, progress, step_share
         self._arrays: Arrays = {"bounds": bounds}
         self._basis: list[Floats] = []
 

@@ -97,9 +97,14 @@ def _standardised(observed: Observed) -> tuple[Floats, Floats, float, float]:
 
 def _with_weights(kernels: Sequence[Floats], weights: Floats, noise: float, observed: Observed) -> Solution:
     z, variances, mean, sd = _standardised(observed)
-    panels = observed.panels
-    precision, _ = _invert(kernels, weights, noise + variances, panels)
-    dual = precision @ z
+    precision, _ = inverse(covariance(kernels, weights, noise + variances, observed.panels))
+    dual, intercept, held_out = posterior(precision, z, observed)
+    return Solution(weights, noise, dual * sd, mean + sd * intercept, mean + sd * held_out, np.empty(0))
+
+
+def posterior(precision: Floats, z: Floats, observed: Observed) -> tuple[Floats, float, Floats]:
+    """The dual, the intercept and the held-out predictions of values `z`, given the inverse of their `covariance`."""
+    panels, dual = observed.panels, precision @ z
     # Leaving a group G out gives the errors (P_GG)⁻¹ dual_G in closed form.
     errors, groups = dual / np.diag(precision), larger_groups(observed.groups)
     for rows in groups:
@@ -113,16 +118,15 @@ def _with_weights(kernels: Sequence[Floats], weights: Floats, noise: float, obse
         for rows in groups:
             moved[rows] = pulls[:, rows].sum(axis=1)[panels[rows]]
         held_out += intercept - (means[panels] - moved)
-    return Solution(weights, noise, dual * sd, mean + sd * intercept, mean + sd * held_out, np.empty(0))
+    return dual, intercept, held_out
 
 
-def _invert(kernels: Sequence[Floats], weights: Floats, noise: Floats, panels: Ints) -> tuple[Floats, float]:
-    """The covariance's inverse and its log determinant."""
-    covariance = MEAN_VARIANCE * (panels[:, None] == panels)
-    covariance[np.diag_indices(len(noise))] += noise
+def covariance(kernels: Sequence[Floats], weights: Floats, noise: Floats, panels: Ints) -> Floats:
+    total: Floats = MEAN_VARIANCE * (panels[:, None] == panels)
+    total[np.diag_indices(len(noise))] += noise
     for weight, kernel in zip(weights, kernels, strict=True):
-        covariance += weight * kernel
-    return inverse(covariance)
+        total += weight * kernel
+    return total
 
 
 def inverse(matrix: Floats) -> tuple[Floats, float]:
@@ -141,7 +145,7 @@ def _best_weights(kernels: Sequence[Floats], usual: Floats, z: Floats, variances
 
     def cost_and_step(logs: Floats) -> tuple[float, Floats, float]:
         weights, offset = np.exp(logs), (logs - centre) / _PRIOR_SD
-        precision, log_determinant = _invert(kernels, weights[:-1], weights[-1] + variances, panels)
+        precision, log_determinant = inverse(covariance(kernels, weights[:-1], weights[-1] + variances, panels))
         dual = precision @ z
         pulls = weights[:, None] * np.array([*(kernel @ dual for kernel in kernels), dual])
         traces = weights * np.array([*(np.vdot(precision, kernel) for kernel in kernels), np.trace(precision)])

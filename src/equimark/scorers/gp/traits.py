@@ -6,12 +6,14 @@ regression on their held-out values that shrinks toward its own. So a trait with
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy import special
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, track
-from equimark.scorers.gp import exact, inducing
+from equimark.scorers.gp import exact, inducing, ordinal
 from equimark.scorers.gp.exact import Observed, Solution
 
 _BLEND_SD = 0.3
@@ -33,17 +35,34 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
+    """The outputs are linear in the kernels: one for each trait, and then the logits of any `ordinal.Steps`.
+
+    The predictions are `offsets + [the traits' outputs, sigmoid(logits)] @ mix`.
+    """
+
     duals: Floats
-    """Kernels × basis × traits."""
+    """Kernels × basis × outputs."""
     intercepts: Floats
+    offsets: Floats
+    mix: Floats
     held_out: Floats
     shares: Floats
     """By kernel, for the first trait."""
     curve: dict[int, Floats]
 
+    def mixed(self) -> Self:
+        """Without steps, the mix can go into the outputs."""
+        duals, intercepts = self.duals @ self.mix, self.offsets + self.intercepts @ self.mix
+        return replace(self, duals=duals, intercepts=intercepts, offsets=0 * intercepts, mix=np.eye(len(self.mix)))
 
-def learn(basis: Basis, traits: Sequence[Observed], rng: np.random.Generator, progress: Progress) -> Learned:
-    """A gap is NaN in a trait's `values`. Each trait needs essays in the basis."""
+
+def learn(
+    basis: Basis, traits: Sequence[Observed], rng: np.random.Generator, progress: Progress, step_share: float = 0.0
+) -> Learned:
+    """A gap is NaN in a trait's `values`. Each trait needs essays in the basis.
+
+    `step_share` is the weight of the ordinal model beside the regression. It needs every essay in the basis.
+    """
     n = len(traits[0].values)
     whole = len(basis.rows) == n
     own = traits if whole else [traits[0].select(basis.rows)]
@@ -56,16 +75,24 @@ def learn(basis: Basis, traits: Sequence[Observed], rng: np.random.Generator, pr
         )
         curve[int((~np.isnan(traits[0].values)).sum())] = solutions[0].held_out + 0 * traits[0].values
 
+    duals = [np.outer(solution.weights, solution.dual)[:, :, None] for solution in solutions]
+    intercepts = [np.array([solution.intercept for solution in solutions])]
     alone = np.column_stack([solution.held_out for solution in solutions])
-    sds = np.array([np.nanstd(observed.values) or 1.0 for observed in traits])
-    means = alone.mean(axis=0)
+    offsets, mix, each = np.zeros(len(traits)), np.eye(len(traits)), np.eye(len(traits))
+    for number in track(range(len(traits) if whole and step_share else 0), "fitting the scale's steps", progress):
+        steps = _climb(basis, solutions[number], traits[number])
+        duals.append(np.multiply.outer(solutions[number].weights, steps.duals))
+        intercepts.append(steps.intercepts)
+        alone[:, number] += step_share * (steps.held_out - alone[:, number])
+        offsets[number], mix[number, number] = step_share * steps.lowest, 1 - step_share
+        mix = np.vstack([mix, np.outer(step_share * steps.sizes, each[number])])
+
+    sds, means = np.array([np.nanstd(observed.values) or 1.0 for observed in traits]), alone.mean(axis=0)
     blend = np.column_stack([_blend(number, observed, (alone - means) / sds) for number, observed in enumerate(traits)])
     blend *= sds / sds[:, None]
-    duals = np.stack([np.outer(solution.weights, solution.dual) for solution in solutions], axis=-1)
-    intercepts = np.array([solution.intercept for solution in solutions])
-    gaps = np.isnan([observed.values for observed in traits]).T
-    held_out = np.where(gaps, np.nan, means + (alone - means) @ blend)
-    return Learned(duals @ blend, means + (intercepts - means) @ blend, held_out, solutions[0].shares, curve)
+    held_out = np.where(np.isnan([observed.values for observed in traits]).T, np.nan, means + (alone - means) @ blend)
+    linear = np.concatenate(duals, axis=-1), np.concatenate(intercepts)
+    return Learned(*linear, means + (offsets - means) @ blend, mix @ blend, held_out, solutions[0].shares, curve)
 
 
 def _summed(kernels: Sequence[Floats], weights: Floats) -> Floats:
@@ -90,6 +117,18 @@ def _solve(basis: Basis, observed: Observed, rng: np.random.Generator) -> Soluti
     dual[gaps] = 0
     held_out[gaps] = solution.intercept + _summed([k[gaps] for k in basis.kernels], solution.weights) @ dual
     return replace(solution, dual=dual, held_out=held_out)
+
+
+def _climb(basis: Basis, solution: Solution, observed: Observed) -> ordinal.Steps:
+    """Over the whole basis, like `_solve`."""
+    kernel, rows = _summed(basis.kernels, solution.weights), np.flatnonzero(~np.isnan(observed.values))
+    regression = replace(solution, held_out=solution.held_out[rows])
+    steps = ordinal.climb(exact.part(kernel, rows), regression, observed.select(rows))
+    duals = np.zeros((len(kernel), len(steps.sizes)))
+    duals[rows] = steps.duals
+    held_out = steps.lowest + special.expit(steps.intercepts + kernel @ duals) @ steps.sizes
+    held_out[rows] = steps.held_out
+    return replace(steps, duals=duals, held_out=held_out)
 
 
 def _curve(basis: Basis, solution: Solution, observed: Observed) -> dict[int, Floats]:
