@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -133,3 +134,11 @@ def test_an_encoder_that_it_cant_run_gets_advice(make_encoder, tmp_path):
         read_weights(make_encoder("mpnet"), 7)
     with pytest.raises(UsageError, match="--scorer kernel needs no download"):
         read_weights(str(tmp_path), 7)
+
+
+def test_a_folder_of_format_2_still_gives_its_scores():
+    """It has a tiny encoder with random weights, and was trained on simulated essays. Never make it again."""
+    fixtures = Path(__file__).parents[1] / "fixtures" / "models-v2"
+    expected = pd.read_csv(fixtures / "encoder.csv").filter(regex="^(estimate|low|high)")
+    scores = em.load(fixtures / "encoder").score(fixtures / "essays.csv")
+    pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=0.01, rtol=0)
