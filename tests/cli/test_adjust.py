@@ -48,7 +48,9 @@ def test_adjust_writes_the_tables_the_report_and_a_sheet_for_each_rater(run, mar
 
 
 def test_one_new_essay_is_placed_with_anchor(run, marks, tmp_path):
-    run("adjust", marks, "-o", tmp_path / "old", "--model", "mfrm", "--method", "ml", "--no-compare")
+    said = run("adjust", marks, "-o", tmp_path / "old", "--model", "mfrm", "--method", "ml", "--no-compare").out
+    assert "changes the rounded score of" in said
+    assert not re.search(r"\bgrade\b", (tmp_path / "old" / "report.html").read_text(encoding="utf-8"))
     (tmp_path / "new.csv").write_text("id,rater,score\n007,R7,3\n")
     run("adjust", tmp_path / "new.csv", "-o", tmp_path / "new", "--anchor", tmp_path / "old")
     scores = pd.read_csv(tmp_path / "new" / "scores.csv", dtype={"id": str})

@@ -24,7 +24,7 @@ def panel_html(panel: "Panel") -> str:
     facts += [
         count(summary["panels"], "panel"),
         f"reliability {summary['reliability']:.2f}" if "reliability" in summary else "",
-        f"adjusting changes {count(summary['grades_changed'], 'grade')}",
+        f"adjusting changes {count(summary['grades_changed'], 'grade' if panel.grades else 'rounded score')}",
     ]
     tables = {
         ".raters  # harshest first": panel.raters.sort_values("offset").filter(_OF_RATERS),

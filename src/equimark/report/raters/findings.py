@@ -99,13 +99,17 @@ def _severity(analysis: Analysis) -> Finding | None:
     return Finding("; ".join(ends) + ".", " ".join([*lists, "The comparison is for essays of equal quality."]))
 
 
+def changes(n_changed: int, n_essays: int, grades: Grades | None) -> str:
+    what = "grade" if grades else "rounded score"
+    return f"Adjusting changes the {what} of {n_changed:,} of {count(n_essays, 'essay')}"
+
+
 def _grades(analysis: Analysis, grades: Grades | None) -> Finding:
     up, down = (int(moved.sum()) for moved in grade_changes(analysis, grades))
     shift = (analysis.scores["adjusted"] - analysis.scores["raw_mean"]).abs()
-    meaning = "" if grades else " A grade here is the nearest level of the rubric; --grades sets your own boundaries."
+    meaning = "" if grades else " With --grades, this counts the essays that cross your own boundaries."
     return Finding(
-        f"Adjusting changes the grade of {up + down:,} of {count(len(shift), 'essay')}"
-        + (f": {up:,} up, {down:,} down." if up + down else "."),
+        changes(up + down, len(shift), grades) + (f": {up:,} up, {down:,} down." if up + down else "."),
         f"A score moves by {points(shift.mean())} on average. Adjusting allows for who marked an essay, and draws "
         f"a score that rests on few marks toward the average.{meaning}",
     )

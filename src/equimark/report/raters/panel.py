@@ -8,7 +8,7 @@ from equimark.core.reading import Reading
 from equimark.core.wording import count
 from equimark.pipeline.adjust_panel import Panel
 from equimark.report.page import Block, Finding, Page, Section, Table
-from equimark.report.raters.findings import findings
+from equimark.report.raters.findings import changes, findings
 from equimark.report.raters.sections import chart_sections, table_sections
 from equimark.report.raters.text_link import link_findings, link_sections
 
@@ -25,7 +25,7 @@ def panel_page(panel: Panel) -> Page:
         sections = (*_charts(panel, prompt), *table_sections(analysis), *_reading(panel.reading))
         return Page("Raters and adjusted scores", subtitle, tuple(_findings(panel, prompt)), sections)
     largest = sorted(analyses, key=lambda prompt: -analyses[prompt].fit.design.n_ratings)[:_MOST_PROMPTS]
-    changed = f"Adjusting changes the grade of {summary['grades_changed']:,} of {count(summary['n_essays'], 'essay')}."
+    changed = changes(summary["grades_changed"], summary["n_essays"], panel.grades) + "."
     found = [Finding(changed, f"Each of the {len(analyses):,} prompts was fitted on its own.")]
     charts, tables = [_overview(panel)], []
     for prompt in filter(largest.__contains__, analyses):
@@ -59,6 +59,7 @@ def _overview(panel: Panel) -> Section:
     keys = ["n_essays", "n_raters", "panels", "reliability", "grades_changed", "converged"]
     table = pd.DataFrame([{"prompt": prompt} | part for prompt, part in panel.summary["prompts"].items()])
     table = table[["prompt", *keys]].rename(columns=lambda key: key.removeprefix("n_").replace("_", " "))
+    table = table if panel.grades else table.rename(columns={"grades changed": "rounded scores changed"})
     more = (
         f"The {_MOST_PROMPTS} largest prompts follow; tables.xlsx has them all." if len(table) > _MOST_PROMPTS else ""
     )
