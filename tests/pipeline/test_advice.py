@@ -36,10 +36,11 @@ def test_train_lists_essays_to_mark_beside_the_model_and_spares_that_list(run, t
     assert not any(listed["id"][0].encode() in own.read_bytes() for own in (tmp_path / "model").iterdir())
     assert em.load(tmp_path / "model").mark_next(table[60:], 5)["id"].tolist() == listed["id"][:5].tolist()
 
-    path.write_text("my notes")
-    (tmp_path / "model").rename(tmp_path / "old")
-    assert "was not written" in run("train", tmp_path / "essays.csv", "-o", tmp_path / "model").err
-    assert path.read_text() == "my notes"
+    again = ("train", tmp_path / "essays.csv", "-o", tmp_path / "model", "--force")
+    assert "Wrote that list" in run(*again).out
+    listed.assign(mark=3).to_csv(path, index=False)
+    assert "perhaps your marks" in run(*again).err
+    assert set(pd.read_csv(path)["mark"]) == {3}
 
 
 def test_a_scorer_that_cannot_advise_says_so():

@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from equimark.cli import console
 from equimark.cli.options import Force, OutputFolder, Seed, TableOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def evaluate(
@@ -46,12 +49,17 @@ def evaluate(
     page = evaluation_page(result)
     with files.output_folder(output, force=force) as folder:
         files.write_json(result.summary, folder / "summary.json")
-        files.write_table(result.agreement.rename_axis("form").reset_index(), folder / "agreement.csv")
+        files.write_table(_in_order(result.agreement.rename_axis("form").reset_index()), folder / "agreement.csv")
         files.write_table(result.confusion.reset_index(), folder / "confusion.csv")
         if group:
-            files.write_table(result.groups, folder / "groups.csv")
+            files.write_table(_in_order(result.groups), folder / "groups.csv")
         files.write_text(page.html(), folder / "report.html")
     console.warn(result.warnings)
     console.say_table(result.agreement[["n", *HEADLINE]].rename_axis("form").reset_index())
     console.say_findings(page)
     console.say(f"Wrote {output}. Start with {output / 'report.html'}")
+
+
+def _in_order(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Newer columns come last, since programs may read the others by position."""
+    return table[sorted(table.columns, key=lambda name: name.endswith("linear_kappa"))]

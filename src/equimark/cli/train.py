@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,7 +7,7 @@ from typer import Option
 from equimark.cli import console
 from equimark.cli.options import Force, TableOptions
 from equimark.cli.training_options import EssaysArgument, RatingsOption, RubricOptions, TrainingOptions
-from equimark.core.errors import EquimarkError
+from equimark.core.errors import EquimarkError, UsageError
 from equimark.core.wording import listing
 
 if TYPE_CHECKING:
@@ -66,12 +67,24 @@ def _write_advice(training: "Training", model: Path, force: bool) -> None:
     best = training.mark_next.sort_values("rank", kind="stable")["id"]
     console.say(f"To improve it, mark these essays next: {listing(best)}.")
     try:
+        if _was_added_to(path):
+            raise UsageError(f"{path} holds more than such a list, perhaps your marks; move it away")
         files.check_output(path, force=force, folder=False)
         files.write_table(training.mark_next, path)
     except EquimarkError as error:
         console.warn([f"The list of essays to mark next was not written: {error}"])
     else:
         console.say(f"Wrote that list to {path}")
+
+
+def _was_added_to(path: Path) -> bool:
+    """People type their marks into the list, and `--force` was given for the model."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            header, *rows = csv.reader(file)
+    except (OSError, ValueError, csv.Error):
+        return False
+    return not set(header) <= {"rank", "id", "prompt", "row"} or any(len(row) > len(header) for row in rows)
 
 
 def write_training(training: "Training", page: "Page", folder: Path) -> None:

@@ -56,7 +56,8 @@ def advice_sections(training: Training) -> list[Section]:
 
     caption = "How well the scorer would have done with fewer essays. While the line still climbs, more marks help."
     blocks: list[Block] = [chart(draw, caption, height=2.8)] if curves else []
-    if len(chosen := training.mark_next):
+    if len(training.mark_next):
+        chosen = training.mark_next.sort_values("rank", kind="stable")
         # An ID may be a writer's name, and this report travels with the model.
         rows = listing(chosen["row"].dropna().astype(int), _MOST_NAMED) if "row" in chosen else ""
         where = f"those in rows {rows} of the table of essays, best first" if rows else "listed beside the model"
