@@ -204,8 +204,9 @@ def _for_training(
         marks = ratings
     elif ratings is not None:
         marks = files.read_ratings(ratings)
-        if wider := criteria_to_read(traits, marks):
-            marks = files.read_ratings(ratings, columns={"score": wider})
+        wider = criteria_to_read(traits, marks)
+        if (groups := [name for name in settings.pipeline.groups if name in marks.reading.unused]) or wider:
+            marks = files.read_ratings(ratings, columns={"score": wider} if wider else None, keep=groups)
         warn_all(marks.reading.warnings)
     if isinstance(essays, Essays):
         return essays, marks

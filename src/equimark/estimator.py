@@ -57,6 +57,7 @@ class EssayRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("output", self.output, ("estimate", "score"))
         table, scores = _table(X), column_or_1d(y, warn=True)
         check_consistent_length(table, scores)
+        scores = pd.Series(scores).infer_objects().to_numpy()
         scores = _on_levels(scores) if self.scale is None else scores
         essays = api.read_essays(table.assign(score=scores), scale=self.scale)
         self.model_ = api.train(

@@ -81,3 +81,13 @@ def test_every_text_keeps_its_place(fitted):
 def test_what_is_not_a_list_of_texts_is_refused(fitted, essays):
     with pytest.raises(em.DataError, match="text"):
         fitted.predict(essays)
+
+
+@pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+def test_numbers_in_an_array_of_objects_are_numbers():
+    table = essay_table(20)
+    plain, objects = (
+        em.EssayRegressor("linear").fit(table["text"], y).predict(table["text"])
+        for y in (table["theta"], table["theta"].astype(object))
+    )
+    assert objects.tolist() == plain.tolist()

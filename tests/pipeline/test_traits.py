@@ -151,6 +151,7 @@ def test_crossval_reports_each_trait(run, tmp_path):
         ({"traits": ["content@x=0:20"]}, em.UsageError, "no prompt column"),
         ({"groups": ["school"]}, em.DataError, "--group: there is no column 'school'"),
         ({"traits": ["rare"]}, em.DataError, "rare can't be learned"),
+        ({"traits": ["score"], "config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
         ({"config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
         (
             {"traits": ["style"], "ratings": marks(TRAIN, a="theta", b="facts")},
@@ -162,3 +163,71 @@ def test_crossval_reports_each_trait(run, tmp_path):
 def test_a_trait_that_cannot_be_used_gets_a_message(options, error, message):
     with pytest.raises(error, match=message):
         em.train(TRAIN.assign(rare=TRAIN["language"][:5]), **options)
+
+
+SMALL = TRAIN[:36].drop(columns=["theta", "facts"]).assign(fold=[0, 1, 2] * 12)
+
+
+@pytest.mark.parametrize("rated", [False, True])
+def test_a_declared_scale_serves_the_traits_that_have_none_of_their_own(run, tmp_path, rated):
+    SMALL.to_csv(tmp_path / "essays.csv", index=False)
+    long = SMALL.rename(columns={"score": "overall"}).melt("id", ["overall", *TRAITS], "item", "score")
+    long.assign(rater="A").to_csv(tmp_path / "marks.csv", index=False)
+    command = ("train", tmp_path / "essays.csv", "-o", tmp_path / "model", "--scorer", "linear", "--force")
+    command += ("--trait", "language", "--trait", "content=0:30", *("--ratings", tmp_path / "marks.csv") * rated)
+    run(*command, "--scale", "0:6")
+    card = em.load(tmp_path / "model").card["prompts"][0]
+    assert [own["scale"] for own in (card, *card["traits"].values())] == ["0 to 6", "0 to 6", "0 to 30"]
+    assert "is not on its scale, 1 to 3" in run(*command, "--scale", "1:3", code=1).err
+
+
+def test_a_header_may_look_like_a_declared_scale():
+    name = "Ideas (max=20, even)"
+    model = em.train(em.read_essays(SMALL.rename(columns={"content": name}), traits=[name]), scorer="linear")
+    assert f"score_{name}" in model.score(UNMARKED[:1])
+
+
+def test_groups_may_be_a_column_of_the_ratings():
+    ratings = marks(TRAIN[:36], overall="theta").drop(columns="item")
+    ratings["school"] = np.where(ratings["id"] < "E012", "north", "south")
+    card = em.train(SMALL[["id", "text"]], ratings, groups="school", scorer="linear").card
+    assert [(own["group"], own["n"]) for own in card["prompts"][0]["groups"]] == [("north", 12), ("south", 24)]
+
+
+def test_crossval_says_when_a_trait_could_not_be_learned_without_a_fold():
+    table = SMALL.assign(content=SMALL["content"].where((SMALL["fold"] == 1) | (SMALL.index < 6)))
+    result = em.crossval(table, fold_column="fold", traits="content", scorer="linear")
+    assert result.traits["n"].tolist() == [4]
+    assert any("content leave out 12 marked essays" in warning for warning in result.warnings)
+
+
+def test_essays_with_traits_alone_get_a_message(run, tmp_path):
+    with pytest.raises(em.DataError, match="with an overall mark, and has 4"):
+        em.train(SMALL.assign(score=SMALL["score"][:4]), traits=TRAITS)
+    SMALL.assign(score=SMALL["score"].where(SMALL["fold"] > 0)).to_csv(tmp_path / "essays.csv", index=False)
+    options = ("--fold-column", "fold", "--only-fold", 0, "--trait", "content", "-o", tmp_path / "out")
+    assert "no essay in the test folds has an overall" in run("crossval", tmp_path / "essays.csv", *options, code=1).err
+
+
+def test_kept_columns_never_share_a_name_with_a_traits_or_each_other():
+    names = ["score_content", "score", "score_kept"]
+    essays = em.read_essays(SMALL.assign(score_content="a", score_kept="b"), keep=names, traits=["content"])
+    predictions = em.crossval(essays, folds=2, scorer="linear").predictions
+    assert list(predictions)[-3:] == ["score_content_kept", "score_kept_kept", "score_kept"]
+    assert set(predictions["score_kept"]) == {"b"}
+
+
+def test_no_trait_learns_from_the_test_folds_marks():
+    ratings = marks(TRAIN[:36], overall="theta", language="theta")
+    tested = SMALL["fold"] == 0
+    changed = (
+        SMALL.assign(content=SMALL["content"].mask(tested, 50 - SMALL["content"])),
+        ratings.assign(score=ratings["score"].mask(ratings["id"].isin(SMALL["id"][tested]), 6 - ratings["score"])),
+    )
+    options = {"fold_column": "fold", "traits": TRAITS, "config": {"overall_from_traits": True}}
+    before, after = (
+        em.crossval(*data, **options).predictions.filter(regex="^(score|estimate|low|high|doubt)")
+        for data in ((SMALL, ratings), changed)
+    )
+    pd.testing.assert_frame_equal(before[tested], after[tested])
+    assert not before[~tested].equals(after[~tested])

@@ -72,11 +72,14 @@ class TableOptions:
         """With the columns that the settings name."""
         from equimark.pipeline.card import explain_missing_group
         from equimark.pipeline.rubric import Rubric
+        from equimark.pipeline.traits import with_scale
 
-        traits, groups = Rubric.parse(settings.pipeline.traits).traits, settings.pipeline.groups
+        rubric, groups = Rubric.parse(settings.pipeline.traits), settings.pipeline.groups
+        usual = rubric.scale_of_the_rest(self.scale)
         with explain_missing_group(groups):
-            tables = replace(self, keep=[*(self.keep or ()), *groups])
-            return tables.read_both(essays, ratings, traits=traits, also_keep=also_keep)
+            tables = replace(self, keep=[*(self.keep or ()), *groups], scale=None if usual else self.scale)
+            data = tables.read_both(essays, ratings, traits=rubric.traits, also_keep=also_keep)
+        return with_scale(*data, usual) if usual else data
 
     def read_both(
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()

@@ -1,6 +1,6 @@
 """Cross-validation. Nothing of a test fold, neither its text nor its ratings, reaches the model that scores it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -140,6 +140,8 @@ def crossval(
     overall = human["human"].fillna(human["human"].median()).to_numpy()
     folds = _folds(essays, overall, folding, settings.pipeline.seed, warnings)
     jobs, labeller = list(_jobs(essays, folds, folding, settings)), Labeller(settings, data.rubric)
+    if human["human"][np.any([job.test for job in jobs], axis=0)].isna().all():
+        raise DataError("no essay in the test folds has an overall mark", essays.reading.source)
     marks, found, targets = [], [], {}
 
     def prepared(job: _Job) -> Fold:
@@ -162,8 +164,19 @@ def crossval(
     scales = {prompt or "": own.scale for prompt, own in humans.items()}
     by_fold, by_trait = _accuracy_by_fold(predictions, humans)
     card = _card(predictions, humans, dict(zip(essays.ids, folds, strict=True)), targets, settings)
-    unique = tuple(dict.fromkeys(warnings))
+    unique = tuple(dict.fromkeys([*warnings, *_untested(predictions, data.rubric.traits)]))
     return CrossValidation(settings, predictions, by_fold, by_trait, scales, tuple(fits), unique, card)
+
+
+def _untested(predictions: pd.DataFrame, traits: Sequence[str]) -> Iterator[str]:
+    """Warnings. A trait that has enough marks in all may lack them once a fold is set aside."""
+    for trait in traits:
+        human, estimate = predictions.reindex(columns=[column("human", trait), column("estimate", trait)]).to_numpy().T
+        if n := int((~np.isnan(human) & np.isnan(estimate)).sum()):
+            yield (
+                f"The figures for {trait} leave out {count(n, 'marked essay')}. Their training folds had too few "
+                "different marks for it; more folds leave more to learn from."
+            )
 
 
 def _card(
@@ -230,8 +243,13 @@ def _folds(essays: Essays, human: Floats, folding: FoldSettings, seed: int, warn
     return folds
 
 
+def _in_order(folds: Iterable[str]) -> list[str]:
+    """Fold 10 comes after fold 9."""
+    return sorted(set(folds), key=lambda name: (len(name), name))
+
+
 def _jobs(essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSettings) -> Iterator[_Job]:
-    names = sorted(set(folds), key=lambda name: (len(name), name))
+    names = _in_order(folds)
     for name in folding.only_folds:
         check_choice("fold", name, names)
     parts, prompts = {"": np.ones(len(essays), dtype=bool)}, essays.table.get("prompt", pd.Series([""] * len(essays)))
@@ -268,7 +286,7 @@ def _accuracy_by_fold(
         for trait, own in labels.by_trait.items():
             scored = _tested(predictions, labels, trait)
             marks = own.marks[scored.index]
-            for fold in sorted(scored["fold"].unique(), key=lambda name: (len(name), name)):
+            for fold in _in_order(scored["fold"]):
                 part = scored[in_fold := (scored["fold"] == fold).to_numpy()]
                 row = {"trait": trait, "prompt": prompt or "", "fold": fold, "n": len(part)}
                 row |= accuracy(part, part["human"].to_numpy(), own.scale) | {

@@ -111,6 +111,12 @@ class Labeller:
             marks = None if ratings is None or trait in essays.scores else self._ratings(ratings, essays, trait, prompt)
             own = essays.select(essays.scores[trait].notna() if marks is None else has_ratings(essays, marks))
             if trait == OVERALL:
+                if len(own) < LEAST_ESSAYS <= len(essays):
+                    cause = (
+                        f"training needs {LEAST_ESSAYS} essays{on_prompt(prompt)} with an overall mark, and has "
+                        f"{len(own)}; the others have marks for traits alone"
+                    )
+                    raise DataError(cause, essays.reading.source)
                 check_enough(prompt, own)
             elif (
                 len(own) < LEAST_ESSAYS or (own.scores[trait] if marks is None else marks.table["score"]).nunique() < 2

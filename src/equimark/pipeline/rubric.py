@@ -9,7 +9,8 @@ from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL
 from equimark.core.scale import Scale
 
-_DECLARED = re.compile(r"(?P<trait>.+?)(?:@(?P<prompt>[^@]*))?=(?P<scale>[^=]*[:,][^=]*)", re.DOTALL)
+_DECLARED = re.compile(r"(?P<trait>.+?)(?:@(?P<prompt>[^@]*))?=(?P<scale>[^=]*[:,][^=)\]]*)", re.DOTALL)
+"""A header such as `Ideas (max=20, even)` is a name, not a declaration."""
 
 
 def column(name: str, trait: str) -> str:
@@ -44,3 +45,8 @@ class Rubric:
 
     def scale(self, trait: str, prompt: str | None) -> Scale | None:
         return self.scales.get((trait, prompt), self.scales.get((trait, None)))
+
+    def scale_of_the_rest(self, wish: str | None) -> Scale | None:
+        """`--scale`, where the reader mustn't hold every mark to it because some traits have their own."""
+        scale = Scale.parse(wish) if wish and self.scales else None
+        return None if scale is None or scale.labels else scale

@@ -22,6 +22,7 @@ from equimark.pipeline.labels import Labeller, Labels, check_traits
 from equimark.pipeline.matching import on_prompt
 from equimark.pipeline.model import Model
 from equimark.pipeline.prompt_model import PromptModel, as_read
+from equimark.pipeline.rubric import Rubric
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.training_set import Readout, from_traits, training_set
 from equimark.pipeline.usable import LEAST_ESSAYS, check_enough, usable
@@ -88,7 +89,7 @@ def train(
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
     """Without the card and the advice, which a fold of an experiment doesn't need."""
-    if settings.pipeline.overall_from_traits and not settings.pipeline.traits:
+    if settings.pipeline.overall_from_traits and not Rubric.parse(settings.pipeline.traits).traits:
         raise UsageError("to derive the overall score from traits, name them with --trait")
     for prompt, own in labels.items():
         _check_learnable(prompt, own)

@@ -69,6 +69,12 @@ def explain_missing_trait(ratings: Ratings | None) -> Iterator[None]:
         raise DataError(f"{error.cause}. {_criteria_of(ratings)}", error.source) from None
 
 
+def with_scale(essays: Essays, ratings: Ratings | None, scale: Scale) -> tuple[Essays, Ratings | None]:
+    """For every trait that the rubric gives no scale of its own. `by_trait` checks the marks against it."""
+    essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, scale))
+    return essays, None if ratings is None else replace(ratings, declared_scale=scale)
+
+
 def by_trait(essays: Essays, ratings: Ratings | None, rubric: Rubric) -> ByTrait:
     """`ratings` are matched to the essays."""
     own = not_rated(rubric.traits, ratings)
@@ -197,5 +203,8 @@ def _check_scales(data: ByTrait) -> None:
             scale = data.rubric.scale(trait, None if pd.isna(name) else name)
             if scale and (off := np.flatnonzero(~scale.holds(own["score"]))).size:
                 first = own.iloc[off[0]]
-                cause = f"the mark {first['score']:g} for {trait} is not on its scale, {scale}; correct it, or --trait"
+                cause = (
+                    f"the mark {first['score']:g} for {trait} is not on its scale, {scale}; correct it, or declare "
+                    f"the scale with --trait {trait}=MIN:MAX"
+                )
                 raise DataError(cause, source, None if pd.isna(first.get("row")) else int(first["row"]))
