@@ -29,7 +29,7 @@ def test_the_demo_says_that_it_is_simulated_and_recovers_the_raters(demo):
         float, re.search(r"by (\d\.\d\d) points, and rater-adjusted scores by (\d\.\d\d)", html).groups()
     )
     assert adjusted < 0.9 * raw
-    assert int(re.search(r"flagged 4 of the 4 essays that were tampered with, and (\d+) of", html)[1]) <= 8
+    assert int(re.search(r"flagged 4 of the 4 essays that were tampered with, and (\d+) of", html)[1]) <= 4
     assert "QWK by length alone" in html
     assert "R07" in self_contained(demo / "model" / "report.html")
     assert "E0007" not in (demo / "model" / "report.html").read_text(encoding="utf-8")
@@ -173,3 +173,8 @@ def test_the_main_job_on_real_ratings(real_data, run, tmp_path):
     scores = em.load(tmp_path / "model").score(unseen[["essay_id", "text"]])
     assert len(unseen) > 500
     assert pearson(unseen["score"], scores["estimate"]) > 0.78
+
+
+def test_the_demos_writers_do_not_copy_each_other(demo, run, tmp_path):
+    said = run("score", demo / "model", demo / "new_essays.csv", "-o", tmp_path / "scores.csv", "--duplicates")
+    assert "With a near-copy in the pile: 0 essays" in said.out

@@ -16,6 +16,7 @@ from equimark.pipeline.train import Training, train
 from equimark.raters import RaterSettings
 from equimark.simulate.classes import simulate_classes
 from equimark.simulate.essays import simulate_essays
+from equimark.simulate.own_words import in_own_words
 from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ratings
 
 MARKED, UNMARKED, RATERS = 400, 200, 10
@@ -57,7 +58,7 @@ def demo(folder: Path, seed: int, progress: Progress) -> Demo:
     raters = random_raters(RATERS, severity_sd=0.15, consistency_sd=0.1, step_sd=0.1, seed=seed)
     raters = [rater.with_quirk(_QUIRKS[n]) if n in _QUIRKS else rater for n, rater in enumerate(raters)]
     truth = simulate_ratings(theta, raters, per_essay=2, seed=seed)
-    essays = pd.DataFrame({"id": truth.essays.index, "text": simulate_essays(theta, seed)})
+    essays = pd.DataFrame({"id": truth.essays.index, "text": in_own_words(simulate_essays(theta, seed), seed)})
     marks = truth.ratings.table
     given = marks["id"].isin(essays["id"][:MARKED])
     files.write_table(marks[given], folder / "marks.csv")
