@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import equimark as em
-from equimark.guards.repeats import each_without_repeats, without_repeats
+from equimark.guards.repeats import each_without_repeats
 from equimark.simulate.essays import simulate_essays
 
 FIRST = "Our school should turn the old car park into a garden next spring."
@@ -13,6 +13,10 @@ SECOND = 'Mr Okafor, who teaches science, says: "Nothing explains roots like pul
 THIRD = "Seeds cost little, and neighbours have already offered to lend us their tools."
 ESSAY = f"{FIRST} {SECOND} {THIRD}"
 JAPANESE = "私は学校に畑があるべきだと思います。野菜を育てると、食べ物の大切さが分かるからです。"
+
+
+def without_repeats(text):
+    return each_without_repeats([text])[0]
 
 
 @pytest.mark.parametrize(

@@ -123,3 +123,9 @@ def test_any_text_with_a_word_is_explained(pieces):
             assert np.isfinite([*explanation.factors.values(), *(s.effect for s in explanation.sentences)]).all()
         else:
             assert not any(map(str.isalpha, text))
+
+
+def test_a_prompt_may_be_named_by_its_number():
+    table = essay_table(30)[["id", "text", "score"]].assign(prompt=1)
+    model, text = em.train(table, scorer="linear"), table["text"][0]
+    assert model.explain(text, 1).estimate == model.explain(text, "1").estimate

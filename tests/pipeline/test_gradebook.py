@@ -132,3 +132,30 @@ def test_from_scoring_to_the_gradebook(suffix, run, tmp_path, monkeypatch):
     final = pd.read_csv("final.csv", dtype={"id": str})
     assert final["score"].tolist() == new["score"].where(scores["review"], scores["score"]).tolist()
     assert finals(final) == finals(model.gradebook(scores, marks))
+
+
+@pytest.mark.parametrize("name", ["Max", "Total"])
+def test_the_mark_of_an_essay_named_like_a_summary_row_counts(name, saved):
+    scores = saved(SCORES.replace("Total", name), "scores.csv")
+    book = gradebook(scores, saved(f"id,score\n007,2\n7,3\n{name},1\nAverage,2\n"), scales=SCALES)
+    assert finals(book.table)[-1] == (name, 1, "human")
+    assert [left.row for left in book.reading.left_out] == [5]
+
+
+@pytest.mark.parametrize("column", ["human_mark", "Human mark 2"])
+def test_typed_marks_that_others_displace_are_named(column, saved):
+    scores = saved(f"id,score,estimate,review,{column}\na,3,3.2,false,1\nb,2,2.4,false,\n", "scores.csv")
+    (warning,) = gradebook(scores, saved(f"id,{column}\nb,4\n"), scales=SCALES).warnings
+    assert warning.endswith("is not used, since marks were given apart. It has marks for 'a'.")
+    assert not gradebook(scores, scores, scales=SCALES).warnings
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_ids_given_from_python_are_read_as_in_a_table(kind, saved):
+    table = gradebook(saved(SCORES), kind({7.0: 1, " NA": 2, "'-4": 3, "007": None}), scales=SCALES).table
+    assert finals(table)[:4] == [("007", 3, "machine"), ("7", 1, "human"), ("NA", 2, "human"), ("-4", 3, "human")]
+
+
+def test_an_empty_frame_is_no_marks(saved):
+    table = gradebook(saved(SCORES), pd.DataFrame({"id": [], "score": []}), scales=SCALES).table
+    assert set(table["source"]) == {"machine", "awaiting_review"}

@@ -228,3 +228,11 @@ def test_odd_but_readable_ratings_meet_no_server_error(serve):
 
     ask()
     assert statuses.count(200) >= 5
+
+
+def test_a_models_only_prompt_may_be_left_out_whatever_the_other_essays_say(serve):
+    client = serve(em.train(essay_table(30)[["id", "text", "score"]].assign(prompt="p"), scorer="linear"))
+    essays = [ESSAY, ESSAY | {"id": "b", "prompt": "p"}, ESSAY | {"id": "c", "prompt": "q"}]
+    scores = client.post("/v1/score", json={"essays": essays}).json()["scores"]
+    assert [row["score"] is None for row in scores] == [False, False, True]
+    assert client.post("/v1/score", json={"essays": [ESSAY]}).json()["scores"] == scores[:1]

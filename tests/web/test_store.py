@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from samples import essay_table
 
+import equimark as em
 from equimark.core.errors import DataError, UsageError
 from equimark.web.app import steps
 from equimark.web.app.store import Store
@@ -214,3 +216,59 @@ def test_each_criterion_can_be_scored_too(serve, inputs):
     assert project.finish()["error"] == ""
     scores = project.gradebook(project.score(inputs / "pile.csv"))
     assert scores["machine_estimate_content"].corr(scores["machine_estimate_grammar"]) < -0.9
+
+
+def test_the_encoder_keeps_nothing_outside_the_store(serve, inputs, monkeypatch):
+    pytest.importorskip("equimark.scorers.encoder.scorer")
+
+    def stopped(essays, ratings, settings, progress):
+        raise UsageError(f"a cache of {settings.scorer.cache_gb:g} GB")
+
+    monkeypatch.setattr(steps, "run_training", stopped)
+    project = Project(serve())
+    for slot in ("marks", "essays"):
+        project.upload(f"/files/{slot}", inputs / f"{slot}.csv")
+    project.send("POST", "/jobs/train", json={"scorer": "encoder"})
+    assert project.finish()["error"] == "a cache of 0 GB"
+
+
+def test_a_kept_column_does_not_pass_for_the_machines(serve, model):
+    project, kept = Project(serve(model)), {"grade": "9", "label": "late", "score": "1"}
+    project.send("POST", "/model/served")
+    project.upload("/piles", ("pile.csv", "id,text,grade,label,score\n'=a,Gardens are good.,9,late,1\n"))
+    pile = f"/piles/{project.get()['piles'][0]['id']}"
+    project.send("PUT", pile, json={"keep": list(kept)})
+    project.send("POST", f"{pile}/score", json={})
+    project.finish()
+    (listed,), opened = project.get(f"{pile}/queue")["essays"], project.get(f"{pile}/essays/0")
+    assert listed["kept"] == opened["kept"] == kept
+    assert not {"grade", "label", "score_kept"} & {*listed, *opened["row"]}
+    project.send("PUT", f"{pile}/essays/0", json={"mark": "2"})
+    assert project.gradebook(pile)["source"].tolist() == ["human"]
+
+
+def test_a_mark_typed_during_scoring_is_not_moved_to_another_scale(serve, model, inputs, tmp_path, monkeypatch):
+    project, score = Project(serve(model)), steps.scores_and_warnings
+    project.send("POST", "/model/served")
+    pile = project.score(inputs / "pile.csv")
+    em.train(essay_table(30)[["id", "text", "score"]].eval("score = 2 * score"), scorer="linear").save(tmp_path / "m")
+    project.upload("/model", Path(shutil.make_archive(tmp_path / "m", "zip", tmp_path / "m")))
+
+    def interrupted(*arguments):
+        project.send("PUT", f"{pile}/essays/0", json={"mark": "4"})
+        return score(*arguments)
+
+    monkeypatch.setattr(steps, "scores_and_warnings", interrupted)
+    project.send("POST", f"{pile}/score", json={})
+    assert "on another scale" in project.finish()["error"]
+    assert project.gradebook(pile).loc["007", "score"] == 4
+
+
+def test_a_damaged_file_of_marks_is_named_and_spares_the_other_projects(serve, tmp_path):
+    shutil.copytree(VERSION_1, tmp_path / "store")
+    (typed,) = (tmp_path / "store").rglob("typed-*")
+    typed.write_text("{")
+    client = serve()
+    Project(client)
+    sound, damaged = client.get("/_app/projects").json()
+    assert (sound["name"], typed.name in damaged["problem"], typed.exists()) == ("Year 9", True, True)

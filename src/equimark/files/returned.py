@@ -1,7 +1,7 @@
 """Reading a table that `score` wrote, which a person may have saved again, and the marks that humans gave after it."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from equimark.core.reading import Reading
 from equimark.files import sheets, stray_rows
 from equimark.files.headers import key
 from equimark.files.marks import Kind, MarkReader
+from equimark.files.names import clean_name
 from equimark.files.options import ReadOptions
 from equimark.files.roles import LayoutError, Picker, Request, joined
 from equimark.files.sources import Source, open_source
@@ -96,10 +97,17 @@ def _judgements(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def read_returned(
-    source: Source, *, columns: Mapping[str, str] | None = None, options: ReadOptions | None = None
+    source: Source,
+    *,
+    essays: Collection[str] = (),
+    columns: Mapping[str, str] | None = None,
+    options: ReadOptions | None = None,
 ) -> Returned:
-    """Marks by essay: a row for each mark, or a column for each rater. It may be the table of scores itself."""
-    picker = _open(source, Request.of(columns, None, (), options), _plan_marks)
+    """Marks by essay: a row for each mark, or a column for each rater. It may be the table of scores itself.
+
+    `essays` holds the IDs that were scored, so that a writer called Max is not taken for a row of maxima.
+    """
+    picker = _open(source, Request.of(columns, None, (), options), _plan_marks, essays)
     table, roles = picker.table, picker.roles
     ids, raters = _ids(picker, roles["id"]), joined(table, roles["rater"]).series() if roles.get("rater") else None
     parts = []
@@ -116,7 +124,18 @@ def read_returned(
     )
 
 
-def _open(source: Source, request: Request, plan: Callable[[Picker], None]) -> Picker:
+def given_marks(pairs: Iterable[tuple[object, object]]) -> Returned:
+    """From pairs of an ID and a mark. The IDs are tidied as those in a table are."""
+    rows = [(_unguarded(clean_name(str(name))), str(mark), "", 0) for name, mark in pairs]
+    return Returned(pd.DataFrame(rows, columns=["id", "mark", "rater", "row"]), Reading("marks"))
+
+
+def is_typed(column: str) -> bool:
+    """Whether the name is `human_mark`, or such as `Human mark 2`."""
+    return key(column).startswith(key(TYPED))
+
+
+def _open(source: Source, request: Request, plan: Callable[[Picker], None], essays: Collection[str] = ()) -> Picker:
     def fit(sheet: Sheet) -> tuple[Picker, bool]:
         roles = Request.of(request.columns, None, (), request.options)
         picker = Picker(sheet, sheet.whole(request.options), roles, ("id", "score", "rater", "item"))
@@ -134,6 +153,8 @@ def _open(source: Source, request: Request, plan: Callable[[Picker], None]) -> P
     table = picker.table.take(np.any([cells.filled() for cells in picker.table.columns], axis=0))
     labels = table.columns[picker.roles["id"][0] if picker.roles.get("id") else 0]
     summaries = stray_rows.summary_rows(labels)
+    if summaries.any():
+        summaries &= ~labels.where(lambda label: clean_name(label) in essays)
     if _holds_scores(picker):  # there, an essay called Max is told from a summary by its `review`
         summaries &= ~table.columns[picker.find("review", "review")].filled()
     picker.table = stray_rows.without(sheet, table, labels, summaries)
@@ -169,7 +190,7 @@ def _plan_marks(picker: Picker) -> None:
 
 def _mark_columns(picker: Picker) -> list[int]:
     free = picker.free()
-    typed = [column for column in free if key(picker.sheet.label(column)).startswith(key(TYPED))]
+    typed = [column for column in free if is_typed(picker.sheet.label(column))]
     marked = [column for column in free if picker.is_filled(column)]
     slots = [c for c in marked if picker.meanings[c].slot and picker.meanings[c].rest_kind == "score"]
     slots += [c for c in marked if picker.meanings[c].names_rater and not picker.meanings[c].rest]

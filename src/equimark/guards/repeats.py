@@ -23,13 +23,8 @@ _UNSPACED = 2
 _GROUP_CHARACTERS = 100_000
 
 
-def without_repeats(text: str) -> str:
-    """The text that earns credit: each passage once. If nothing needs to go, it is the very same string."""
-    return each_without_repeats([text])[0]
-
-
 def each_without_repeats(texts: Sequence[str]) -> list[str]:
-    """The same for many texts, several times faster."""
+    """The texts that earn credit: each passage once. Where nothing needs to go, it is the very same string."""
     kept = list(texts)
     for group in groups(range(len(texts)), lambda row: len(texts[row]), _GROUP_CHARACTERS):
         documents = dict(zip(group, Document.of_each(texts[row] for row in group), strict=True))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files import ReadOptions
 from equimark.files.marks import Kind, MarkReader
-from equimark.files.returned import TYPED, Returned, Scored, read_returned, read_scored
+from equimark.files.returned import TYPED, Returned, Scored, given_marks, is_typed, read_returned, read_scored
 from equimark.files.sources import Source
 from equimark.files.table import shown
 from equimark.pipeline.doubt import clear_difference
@@ -37,7 +38,7 @@ class Gradebook:
 
 def gradebook(
     scores: Source,
-    marks: Source | Mapping[str, str | float] | None = None,
+    marks: "Source | pd.Series[Any] | Mapping[str, str | float] | None" = None,
     *,
     scales: Mapping[str | None, Scale] | None = None,
     grades: str | None = None,
@@ -50,16 +51,13 @@ def gradebook(
     """
     boundaries = None if grades is None else Grades.parse(grades)
     scored = read_scored(scores, options if marks is None else None)
-    if isinstance(marks, Mapping):
-        typed = {
-            "id": [str(name) for name in marks],
-            "mark": [str(mark) for mark in marks.values()],
-            "rater": "",
-            "row": 0,
-        }
-        returned = Returned(pd.DataFrame(typed), Reading("marks"))
+    if isinstance(marks, Mapping | pd.Series):
+        returned = given_marks(marks.items())
+    elif isinstance(marks, pd.DataFrame) and not len(marks):
+        returned = given_marks(())
     else:
-        returned = read_returned(scores if marks is None else marks, columns=columns, options=options)
+        source = scores if marks is None else marks
+        returned = read_returned(source, essays=set(scored.table["id"]), columns=columns, options=options)
     own_scales = _scales(scored, scales)
     _check_untouched(scored, own_scales)
     given, reading, warnings = _matched(scored, returned, own_scales, options or ReadOptions(), stated=bool(scales))
@@ -71,14 +69,25 @@ def gradebook(
     machine = machine.rename(columns={name: f"machine_{name}" for name in scored.judgements})
     table = table.join(machine.rename(columns=lambda name: f"{name}_kept" if name in table else name))
     if marks is not None:
-        warnings = [*scored.reading.warnings, *warnings]
-        if TYPED in scored.table and (scored.table[TYPED] != "").any() and TYPED not in returned.columns:
-            warnings.append(f"The column {TYPED} of {scored.reading.source} is not used, since marks were given apart.")
+        warnings = [*scored.reading.warnings, *warnings, *_passed_over(scored, returned)]
     if "grade" in scored.judgements and boundaries is None:
         warnings.append("The scores have grades, but the gradebook has none: pass the same --grades again.")
     if boundaries:
         warnings += boundaries.cautions(filter(None, own_scales))
     return Gradebook(table, reading, (*warnings, *_open_cases(table)))
+
+
+def _passed_over(scored: Scored, returned: Returned) -> list[str]:
+    """A warning for marks that are typed beside the scores, unless the same were also given apart."""
+    given, warnings = set(zip(returned.table["id"], returned.table["mark"], strict=True)), []
+    for name in filter(is_typed, scored.table.columns):
+        typed = zip(scored.table["id"], scored.table[name], strict=True)
+        if lost := [shown(essay) for essay, mark in typed if mark.strip() and (essay, mark) not in given]:
+            warnings.append(
+                f"The column {name} of {scored.reading.source} is not used, since marks were given apart. "
+                f"It has marks for {listing(lost)}."
+            )
+    return warnings
 
 
 def _scales(scored: Scored, scales: Mapping[str | None, Scale] | None) -> list[Scale | None]:

@@ -18,6 +18,7 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
+from equimark.files.names import clean_name
 from equimark.pipeline.explain import Explanation, explain
 from equimark.pipeline.notebook import model_html
 from equimark.pipeline.prompt_model import PromptModel
@@ -69,17 +70,15 @@ class Model:
         each score. Without `review_budget` and `duplicates`, a row depends on its own essay alone.
         """
         extras = Extras(None if grades is None else Grades.parse(grades), explain, duplicates)
-        second = SecondPass(None if review_budget is None else Budget.parse(review_budget))
+        budget = None if review_budget is None else Budget.parse(review_budget)
         if isinstance(essays, pd.DataFrame) and not len(essays):
             essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
         elif not isinstance(essays, Essays):
             essays = files.read_essays(essays, scored=False)
             warn_all(essays.reading.warnings)
-        warn_all(self._cautions(essays, extras))
-        rows = self._rows(essays, extras, progress)
-        second.add(rows)
-        warn_all(second.finish())
-        return with_kept(second.columns(rows.table), essays)
+        scores, warnings = scores_and_warnings(self, essays, extras, progress, budget)
+        warn_all(warnings)
+        return scores
 
     def explain(self, text: str, prompt: str | None = None) -> Explanation | None:
         """What moved one essay's score, with its sentences as spans of `text`. None if it can't be scored."""
@@ -87,6 +86,8 @@ class Model:
             prompt = next(iter(self._prompts))
         elif prompt is None:
             raise UsageError(f"the model has several prompts ({listing(self._prompts)}); name the essay's")
+        else:
+            prompt = clean_name(str(prompt))
         if prompt not in self._prompts or not has_words(text):
             return None
         return explain(self._prompts[prompt], text, slow=self._is_slow)
@@ -94,7 +95,7 @@ class Model:
     def gradebook(
         self,
         scores: pd.DataFrame | str | os.PathLike[str],
-        marks: pd.DataFrame | Mapping[str, str | float] | str | os.PathLike[str] | None = None,
+        marks: "pd.DataFrame | pd.Series[Any] | Mapping[str, str | float] | str | os.PathLike[str] | None" = None,
         *,
         grades: str | None = None,
         columns: Mapping[str, str] | None = None,
@@ -102,7 +103,7 @@ class Model:
     ) -> pd.DataFrame:
         """Each essay's final `score` and its `source`, from this model's `scores` and the marks that humans gave.
 
-        `marks` is a table, or a dictionary by ID; without it they are taken from the column `human_mark` of `scores`.
+        `marks` is a table, or a dictionary or Series by ID. By default it is the column `human_mark` of `scores`.
         """
         from equimark.pipeline.gradebook import gradebook
 
@@ -167,6 +168,17 @@ class Model:
         return f"<Model: {self._scorer_name} scorer; {listing(scales)}>"
 
 
+def scores_and_warnings(
+    model: Model, essays: Essays, extras: Extras, progress: Progress = silent, budget: Budget | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """Raises no warning, since in a server one belongs to a request and not to the process."""
+    warnings, rows = model._cautions(essays, extras), model._rows(essays, extras, progress)
+    second = SecondPass(budget)
+    second.add(rows)
+    warnings += second.finish()
+    return with_kept(second.columns(rows.table), essays), warnings
+
+
 def _unpacked(contents: dict[str, bytes]) -> Model:
     from equimark.pipeline.model_folder import read_model
 
@@ -181,4 +193,9 @@ def with_kept(table: pd.DataFrame, essays: Essays) -> pd.DataFrame:
     if essays.kept is None:
         return table
     kept = essays.kept.reset_index(drop=True)
-    return table.join(kept.rename(columns=lambda name: f"{name}_kept" if name in table else name))
+    for name in kept.columns.intersection(table.columns):
+        free = f"{name}_kept"
+        while free in table or free in kept:
+            free += "_kept"
+        kept = kept.rename(columns={name: free})
+    return table.join(kept)

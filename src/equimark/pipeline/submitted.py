@@ -8,15 +8,11 @@ import pandas as pd
 from equimark import files
 from equimark.core.errors import DataError
 from equimark.core.essays import Essays
-from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.reading import Reading
 from equimark.files.layouts import RATING_ROLES
 from equimark.files.names import clean_name
 from equimark.files.prose import normalise
-from equimark.pipeline.model import Model, with_kept
-from equimark.pipeline.rows import Extras
-from equimark.pipeline.second_pass import SecondPass
 
 
 def submitted_essays(rows: Sequence[Mapping[str, str | None]]) -> Essays:
@@ -26,17 +22,6 @@ def submitted_essays(rows: Sequence[Mapping[str, str | None]]) -> Essays:
         if role == "text" or any(row[role] for row in rows):
             table[role] = [tidy(row[role] or "") for row in rows]
     return Essays(pd.DataFrame(table, dtype=str), reading=Reading("essays"))
-
-
-def scores_and_warnings(
-    model: Model, essays: Essays, extras: Extras, progress: Progress = silent
-) -> tuple[pd.DataFrame, list[str]]:
-    """As `Model.score`, for a server, where a warning belongs to one request and not to the process."""
-    warnings, rows = model._cautions(essays, extras), model._rows(essays, extras, progress)
-    second = SecondPass(None)
-    second.add(rows)
-    warnings += second.finish()
-    return with_kept(second.columns(rows.table), essays), warnings
 
 
 def submitted_ratings(rows: Sequence[Mapping[str, str | None]], scale: str | None, most_levels: int) -> Ratings:

@@ -13,9 +13,9 @@ from equimark.core.version import __version__
 from equimark.core.wording import listing
 from equimark.files.writers import plain, records
 from equimark.pipeline.adjust import adjust as adjust_ratings
-from equimark.pipeline.model import Model
+from equimark.pipeline.model import Model, scores_and_warnings
 from equimark.pipeline.rows import Extras
-from equimark.pipeline.submitted import scores_and_warnings, submitted_essays, submitted_ratings
+from equimark.pipeline.submitted import submitted_essays, submitted_ratings
 from equimark.raters import RaterSettings
 from equimark.web import limits, schemas
 from equimark.web.turns import Turns
@@ -76,7 +76,9 @@ def public_routes(model: Model | None) -> APIRouter:
 def _score(model: Model, bodies: Sequence[schemas.ScoreRequest]) -> list[dict[str, Any]]:
     """The bodies have the same options and prompts."""
     extras = Extras(Grades.parse(bodies[0].grades) if bodies[0].grades else None, bodies[0].explain)
-    essays = submitted_essays([dict(essay) for body in bodies for essay in body.essays])
+    only = next(iter(model.scales)) if len(model.scales) == 1 else None
+    sent = [essay for body in bodies for essay in body.essays]
+    essays = submitted_essays([dict(essay) | {"prompt": essay.prompt or only} for essay in sent])
     if len(essays) and len(model.scales) > 1 and "prompt" not in essays.table:
         raise DataError(f"each needs a prompt, since the model has several: {listing(model.scales)}", "essays")
     scores, warnings = scores_and_warnings(model, essays, extras)

@@ -47,6 +47,8 @@ class Review:
         self._model = space.model(project, pile.model)
         scores = self._table(SCORES)
         self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
+        keep = pile.upload.choices.keep
+        self._kept_names = {f"{name}_kept" if f"{name}_kept" in scores else name: name for name in keep}
 
     def _table(self, name: str) -> pd.DataFrame:
         return self._space.remembered(self._folder / name, lambda: _read(self._folder / name))
@@ -59,7 +61,8 @@ class Review:
     def queue(self) -> dict[str, Any]:
         """Every essay, the most urgent first."""
         typed, order = self._space.store.typed(self._project, self._key), review_order(self.scores)
-        rows = self.scores.filter(_IN_THE_QUEUE).assign(position=range(len(order)), mark=self.scores["id"].map(typed))
+        rows = self._own(self.scores).filter(_IN_THE_QUEUE)
+        rows = rows.assign(position=range(len(order)), mark=rows["id"].map(typed))
         essays = [row | {"kept": kept} for row, kept in zip(records(rows), self._kept(self.scores), strict=True)]
         return {"budget": self.pile.budget, "bars": self._bars(), "essays": [essays[position] for position in order]}
 
@@ -71,12 +74,15 @@ class Review:
         counts = np.bincount(scale.index(self.scores["score"].dropna()), minlength=scale.n_levels)
         return list(zip(map(scale.label, scale.levels), counts.tolist(), strict=True))
 
+    def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Without the kept columns: one called `grade` or `label` would pass for the machine's."""
+        return rows.drop(columns=list(self._kept_names))
+
     def _kept(self, rows: pd.DataFrame) -> list[dict[str, Cell]]:
-        names = {f"{name}_kept" if f"{name}_kept" in rows else name: name for name in self.pile.upload.choices.keep}
-        return records(rows[list(names)].rename(columns=names)) or [{}] * len(rows)
+        return records(rows[list(self._kept_names)].rename(columns=self._kept_names)) or [{}] * len(rows)
 
     def essay(self, position: int) -> dict[str, Any]:
-        (row,), written = records(self._row(position)), self._table(ESSAYS).iloc[position]
+        (row,), written = records(self._own(self._row(position))), self._table(ESSAYS).iloc[position]
         prompt = None if None in self._model.scales else str(row["prompt"])
         scale = self._model.scales.get(prompt)
         explanation = None if row["score"] is None else self._model.explain(written["text"], prompt)

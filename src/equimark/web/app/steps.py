@@ -12,11 +12,11 @@ from equimark.core.progress import Progress
 from equimark.pipeline.adjust import adjust
 from equimark.pipeline.adjust_panel import Panel
 from equimark.pipeline.demo import demo as simulate
+from equimark.pipeline.model import scores_and_warnings
 from equimark.pipeline.model_folder import write_model
 from equimark.pipeline.preview import criteria
 from equimark.pipeline.rows import Extras
 from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.submitted import scores_and_warnings
 from equimark.pipeline.train import Training
 from equimark.pipeline.train import train as run_training
 from equimark.report.raters import panel_page
@@ -60,7 +60,9 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
     essays = space.essays(project.id, project.essays, scored=ratings is None)
     target = "joint" if settings.link and ratings else None
     traits = criteria(ratings) if settings.criteria and ratings else None
-    wishes = TrainSettings.make(scorer=settings.scorer, target=target, traits=traits)
+    # The encoder's cache is outside the store, so its vectors of the essays would outlive a deleted project.
+    cache_gb = 0 if settings.scorer == "encoder" else None
+    wishes = TrainSettings.make(scorer=settings.scorer, target=target, traits=traits, cache_gb=cache_gb)
     _keep_training(space, project, run_training(essays, ratings, wishes, progress=progress), settings, progress)
 
 
@@ -90,12 +92,19 @@ def score(space: Workspace, project: Project, key: str, settings: Settings, prog
     progress("Reading the files", 0, None)
     pile, model = find_pile(project, key), space.model(project.id, project.model.part)
     essays = space.essays(project.id, pile.upload, scored=False)
-    if space.store.typed(project.id, key) and pile.model and space.model(project.id, pile.model).scales != model.scales:
-        raise UsageError("The marks typed for this pile are on another scale than the new scorer's. Add the pile anew.")
+    is_rescaled = pile.model is not None and space.model(project.id, pile.model).scales != model.scales
+
+    def check_typed_marks() -> None:
+        if is_rescaled and space.store.typed(project.id, key):
+            cause = "The marks typed for this pile are on another scale than the new scorer's."
+            raise UsageError(f"{cause} Add the pile anew.")
+
+    check_typed_marks()
     scores, warnings = scores_and_warnings(model, essays, Extras(boundaries(settings), duplicates=True), progress)
     with space.store.draft(project.id) as part:
         files.write_table(scores, part / SCORES)
         files.write_table(essays.table, part / ESSAYS)
+        check_typed_marks()  # again, since marks can be typed while a job runs
         scored = Result(part=part.name, settings=settings, warnings=tuple(map(for_people, warnings)))
         done = {"scored": scored, "model": project.model.part}
         space.store.change(project.id, lambda now: now.with_pile(find_pile(now, key).model_copy(update=done)))

@@ -146,8 +146,11 @@ class Store:
     def typed(self, project: str, pile: str) -> dict[str, str]:
         """The marks typed for a pile, by essay ID."""
         path = self.path(project, f"typed-{pile}.json")
-        with self._lock:
-            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        try:
+            with self._lock:
+                return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (ValueError, TypeError):
+            raise DataError("this file of typed marks is damaged; restore it or remove it", str(path)) from None
 
     def type_mark(self, project: str, pile: str, essay: str, mark: str | None) -> None:
         with self._lock:
