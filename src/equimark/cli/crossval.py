@@ -28,6 +28,7 @@ def crossval(
     from equimark.pipeline import resume
     from equimark.pipeline.crossval import FoldSettings
     from equimark.pipeline.crossval import crossval as run
+    from equimark.pipeline.notebook import with_prompts_if_any
     from equimark.pipeline.workers import open_workers
     from equimark.report.crossval import crossval_page
 
@@ -54,8 +55,7 @@ def crossval(
             files.write_json(result.summary, folder / "summary.json")
             files.write_text(page.html(), folder / "report.html")
     console.warn(result.warnings)
-    table = result.prompts if len(result.prompts) > 1 else result.folds
-    console.say_table(table.drop(columns=[] if table["prompt"].any() else ["prompt"]))
+    console.say_table(with_prompts_if_any(result.prompts if len(result.prompts) > 1 else result.folds))
     if len(result.trait_folds):
         console.say_table(result.traits)
     console.say_findings(page)

@@ -41,14 +41,14 @@ def model_html(model: "Model") -> str:
         for own in card["prompts"]
     ]
     facts = ["Accuracy on training essays that were held out", "more in .card"]
-    return notebook_html(f"Model: {card['scorer']} scorer", facts, {"": _with_prompts_if_any(pd.DataFrame(rows))})
+    return notebook_html(f"Model: {card['scorer']} scorer", facts, {"": with_prompts_if_any(pd.DataFrame(rows))})
 
 
 def crossval_html(result: "CrossValidation") -> str:
     folds, prompts = result.folds, result.prompts
     facts = [count(int(folds["n"].sum()), "essay"), count(folds["fold"].nunique(), "fold")]
     facts.append(f"mean QWK {prompts['qwk'].mean():z.3f}")
-    tables = {".prompts": prompts} if len(prompts) > 1 else {".folds": _with_prompts_if_any(folds)}
+    tables = {".prompts": prompts} if len(prompts) > 1 else {".folds": with_prompts_if_any(folds)}
     title = f"Cross-validation: {result.settings.pipeline.scorer} scorer"
     return notebook_html(title, facts, tables | {".traits": result.traits}, result.warnings)
 
@@ -65,5 +65,6 @@ def evaluation_html(result: "Evaluation") -> str:
     return notebook_html("Evaluation of machine scores", facts, tables, result.summary["warnings"])
 
 
-def _with_prompts_if_any(table: pd.DataFrame) -> pd.DataFrame:
+def with_prompts_if_any(table: pd.DataFrame) -> pd.DataFrame:
+    """For showing a table of figures, here or elsewhere."""
     return table if "prompt" not in table or table["prompt"].any() else table.drop(columns="prompt")

@@ -1,6 +1,7 @@
 """The model card in a report: its conclusions and its tables, for `train` and `crossval` alike."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ def card_findings(card: Card) -> list[Finding]:
         for own in prompts
         for check in own["checks"]
     ]
-    findings = [verdict_finding(checks), *_human_findings(prompts), _length_finding(prompts), *_trait_findings(card)]
+    verdict = verdict_finding(checks)
+    verdict = replace(verdict, detail=f"{verdict.detail} These compare the unrounded estimate with one human's mark.")
+    findings = [verdict, *_human_findings(prompts), _length_finding(prompts), *_trait_findings(card)]
     findings.append(_interval_finding(card))
     if len(tests := _stacked(card, "fairness")):
         findings.append(fairness_finding(tests, _stacked(card, "groups")))
@@ -92,7 +95,10 @@ def _human_findings(prompts: list[Card]) -> list[Finding]:
         "better than" if machine > human + 0.03 else "worse than" if machine < human - 0.03 else "about as well as"
     )
     headline = f"It agrees with one rater {verdict} another rater does: QWK {machine:z.2f} against {human:z.2f}."
-    detail = "The raters' figure is from the essays that two people marked."
+    detail = (
+        "The raters' figure is from the essays that two people marked. The machine's is of its unrounded estimate, "
+        "which tends to agree better than its rounded score."
+    )
     return [Finding(headline, detail, "warning" if machine < human - 0.1 else "plain")]
 
 

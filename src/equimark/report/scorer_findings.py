@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from equimark.core.wording import listing
+from equimark.pipeline.notebook import with_prompts_if_any
 from equimark.pipeline.settings import TrainSettings
 from equimark.pipeline.verdict import LEAST_AGREEMENT
 from equimark.report.page import Finding, Section, Table
@@ -52,8 +53,7 @@ def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
 
 
 def accuracy_table(frame: pd.DataFrame, caption: str) -> Table:
-    shown = frame.drop(columns=[] if frame["prompt"].any() else ["prompt"])
-    return Table(shown.rename(columns=HEADINGS), caption, digits=3, max_rows=200)
+    return Table(with_prompts_if_any(frame).rename(columns=HEADINGS), caption, digits=3, max_rows=200)
 
 
 def settings_section(settings: TrainSettings, chosen: Iterable[Mapping[str, Any]] = ()) -> Section:
