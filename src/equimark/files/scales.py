@@ -137,7 +137,8 @@ class ScaleCheck:
         names = [self.items.values[code] for code in np.array([usual[enough].idxmax(), tops[enough].idxmin()])]
         self.notes.warn(
             f"the items {listing(names)} seem to have different scales, but are read as marks on one. Choose the "
-            "columns with --column score=A+B, or, in a long table, fit each apart with --column prompt=NAME"
+            "columns with --column score=A+B, or, in a long table, fit each apart with --column prompt=NAME. In "
+            "training, an item that --trait names has its own scale"
         )
         return True
 
