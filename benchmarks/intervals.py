@@ -1,6 +1,6 @@
 """How many unseen human scores the 90% intervals hold: python benchmarks/intervals.py [SCORER]
 
-ELLIPSE's runs are kept in benchmarks/work/intervals; delete that folder to start afresh. For ASAP it reads the runs
+ELLIPSE's runs are kept in benchmarks/work/targets; delete that folder to start afresh. For ASAP it reads the runs
 that `python benchmarks/asap.py [SCORER]` has left.
 """
 
@@ -9,7 +9,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from command import WORK, data_folder, equimark, markdown
+from command import WORK, markdown
+from targets import on_ellipse
 
 from equimark.pipeline.interval import Interval
 
@@ -25,16 +26,9 @@ def row(name: str, card: dict) -> list[object]:
 
 
 def ellipse(scorer: str) -> list[list[object]]:
-    (WORK / "intervals").mkdir(parents=True, exist_ok=True)
-    ratings = pd.read_csv(data_folder() / "ellipse" / "ratings.csv", dtype=str)
-    ratings[["essay_id", "rater", "overall"]].to_csv(WORK / "intervals" / "overall.csv", index=False)
-    command = f"crossval $DATA/ellipse/essays.csv.gz --ratings $WORK/intervals/overall.csv --folds 3 --scorer {scorer}"
     rows = []
     for target in ("raw", "adjusted"):
-        folder = WORK / "intervals" / f"ellipse-{scorer}-{target}"
-        if not folder.exists():
-            equimark(f"{command} --target {target}", folder)
-        card = json.loads((folder / "summary.json").read_bytes())["card"]
+        card = json.loads((on_ellipse(scorer, target) / "summary.json").read_bytes())["card"]
         rows.append(row(f"ELLIPSE, `{scorer}`, target `{target}`", card["prompts"][0]))
     return rows
 
@@ -50,8 +44,8 @@ def asap() -> list[list[object]]:
 
 def few_essays(scorer: str) -> list[list[object]]:
     """Set the interval on a few of ELLIPSE's out-of-sample estimates, with one mark each, and test it on the others."""
-    table = pd.read_csv(WORK / "intervals" / f"ellipse-{scorer}-raw" / "predictions.csv", dtype={"id": str})
-    ratings = pd.read_csv(WORK / "intervals" / "overall.csv", dtype={"essay_id": str})
+    table = pd.read_csv(on_ellipse(scorer, "raw") / "predictions.csv", dtype={"id": str})
+    ratings = pd.read_csv(WORK / "ellipse-overall.csv", dtype={"essay_id": str})
     marks = ratings.sample(frac=1, random_state=0).groupby("essay_id")["overall"].first()[table["id"]].to_numpy(float)
     estimates, rng, rows = table["estimate"].to_numpy(), np.random.default_rng(0), []
     for n in (20, 50, 150, 400):

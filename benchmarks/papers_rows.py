@@ -11,7 +11,7 @@ def asap(prompt: int, options: str) -> str:
     """The costly rows, with many long essays or with BERT-base, learn from two folds instead of four."""
     costly = prompt in (1, 2, 7) or ("multiscale" in options and MINILM not in options)
     essays = "$WORK/asap-three-folds.csv" if costly else "$DATA/asap/essays.csv.gz"
-    options += " --set document_tokens=256" * (prompt in (1, 8))
+    options += " --set document_tokens=256" * (prompt in (1, 7, 8))
     return f"crossval {essays} --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
 
 
@@ -27,7 +27,7 @@ ROWS = {
     "defaults/lstm": asap(5, "--scorer lstm"),
     "defaults/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
-    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 2 --epochs 15",
+    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 2 --epochs 10",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr", "bilstm")},
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),
     "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),

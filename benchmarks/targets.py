@@ -5,6 +5,8 @@
 Finished runs are kept in benchmarks/work/targets. Delete that folder to start afresh.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from command import WORK, data_folder, kept_run, markdown
@@ -15,12 +17,22 @@ from equimark.metrics.agreement import pearson
 TARGETS = ("raw", "adjusted", "joint")
 UTO = "crossval $DATA/uto/essays.csv --ratings $DATA/uto/ratings.csv --folds 3 --only-fold 0"
 ELLIPSE = "crossval $DATA/ellipse/essays.csv.gz --ratings $WORK/ellipse-overall.csv --folds 3"
-SCORERS = {"kernel": "--scorer kernel", "lstm": "--scorer lstm --epochs 25", "multiscale": MULTISCALE}
+SCORERS = {"kernel": "--scorer kernel", "lstm": "--scorer lstm --epochs 15", "multiscale": MULTISCALE}
 
 
-def predictions(name: str, command: str) -> pd.DataFrame:
-    folder = WORK / "targets" / name
-    kept_run(command, folder, threads=1)
+def run(name: str, command: str) -> Path:
+    kept_run(command, folder := WORK / "targets" / name, threads=1)
+    return folder
+
+
+def on_ellipse(scorer: str, target: str) -> Path:
+    WORK.mkdir(exist_ok=True)
+    ratings = pd.read_csv(data_folder() / "ellipse" / "ratings.csv", dtype=str)
+    ratings[["essay_id", "rater", "overall"]].to_csv(WORK / "ellipse-overall.csv", index=False)
+    return run(f"ellipse-{scorer}-{target}", f"{ELLIPSE} --scorer {scorer} --target {target}")
+
+
+def predictions(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "predictions.csv", dtype={"id": str}, index_col="id")
 
 
@@ -39,7 +51,8 @@ def uto() -> None:
     rows = []
     for scorer, options in SCORERS.items():
         runs = {
-            target: predictions(f"uto-{scorer}-{target}", f"{UTO} {options} --target {target}") for target in TARGETS
+            target: predictions(run(f"uto-{scorer}-{target}", f"{UTO} {options} --target {target}"))
+            for target in TARGETS
         }
         estimates = pd.DataFrame({target: run["estimate"] for target, run in runs.items()})
         rows.append([f"`{scorer}`", *compared(estimates, official["official_score"])])
@@ -47,9 +60,7 @@ def uto() -> None:
 
 
 def ellipse() -> None:
-    ratings = pd.read_csv(data_folder() / "ellipse" / "ratings.csv", dtype=str)
-    ratings[["essay_id", "rater", "overall"]].to_csv(WORK / "ellipse-overall.csv", index=False)
-    runs = {target: predictions(f"ellipse-{target}", f"{ELLIPSE} --target {target}") for target in TARGETS}
+    runs = {target: predictions(on_ellipse("kernel", target)) for target in TARGETS}
     estimates = pd.DataFrame({target: run["estimate"] for target, run in runs.items()})
     judges = {
         "The mean held-out mark": runs["raw"]["human"],
@@ -59,6 +70,5 @@ def ellipse() -> None:
 
 
 if __name__ == "__main__":
-    WORK.mkdir(exist_ok=True)
     ellipse()
     uto()
