@@ -5,7 +5,7 @@ from scipy import optimize, stats
 from equimark.core.progress import silent
 from equimark.scorers.gp import exact, inducing, selection
 from equimark.scorers.gp.exact import Observed
-from equimark.scorers.gp.traits import Basis, learn
+from equimark.scorers.gp.traits import Basis, _blend, learn
 
 
 def solve(kernels, y, variances, groups, rng, panels=None):
@@ -115,3 +115,16 @@ def test_the_most_informative_essays_stand_for_the_unmarked_crowds():
     x = np.r_[np.zeros(5), np.zeros(10), np.full(8, 10.0), np.full(4, 20.0), 30.0]
     chosen = selection.most_informative(np.exp(-((x[:, None] - x) ** 2)), 5, 2)
     assert x[5:][chosen].tolist() == [10, 20]
+
+
+def test_an_essays_own_mark_doesnt_shape_its_held_out_blend():
+    rng = np.random.default_rng(0)
+    predictions, y = rng.normal(size=(30, 8)), rng.normal(size=30)
+    weights, held_out = _blend(0, exact.Observed(y, np.zeros(30), np.arange(30), np.zeros(30, dtype=int)), predictions)
+    without = []
+    for row in range(30):
+        others = exact.Observed(
+            np.where(np.arange(30) == row, np.nan, y), np.zeros(30), np.arange(30), np.zeros(30, int)
+        )
+        without.append(predictions[row] @ _blend(0, others, predictions)[0])
+    assert np.std(held_out - without) < 0.25 * np.std(predictions @ weights - without)

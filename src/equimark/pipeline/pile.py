@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from equimark import files
+from equimark.core.cores import cores
 from equimark.core.essays import Essays
 from equimark.core.progress import Progress, silent
 from equimark.core.wording import count
@@ -25,7 +26,7 @@ from equimark.pipeline.resume import Journal, fingerprint, open_journal
 from equimark.pipeline.review import Budget
 from equimark.pipeline.rows import Extras, Rows
 from equimark.pipeline.second_pass import SecondPass
-from equimark.pipeline.workers import Workers, can_fork, cores
+from equimark.pipeline.workers import Workers, can_fork
 
 _COSTLY_BATCH = 32
 _CHARACTERS_TO_FORK, _CHARACTERS_TO_SPAWN = 1_000_000, 10_000_000

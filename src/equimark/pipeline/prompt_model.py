@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from equimark.core.arrays import Floats
-from equimark.core.essays import OVERALL
 from equimark.guards.repeats import each_without_repeats
 from equimark.guards.screen import Guards
 from equimark.pipeline.calibration import COLUMNS, Calibration
@@ -32,10 +31,6 @@ class PromptModel:
     def as_read(self, texts: Sequence[str]) -> Sequence[str]:
         """The texts as the scorer sees them."""
         return as_read(texts, self.guards is not None)
-
-    def estimate(self, texts: Sequence[str]) -> Floats:
-        """The overall estimate alone."""
-        return self.traits[OVERALL].estimate(self.scorer.predict(self.as_read(texts)))
 
     def columns(self, texts: Sequence[str]) -> dict[str, Floats]:
         """`score`, `estimate`, `low` and `high`, and then the same for each trait."""

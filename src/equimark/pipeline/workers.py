@@ -1,7 +1,6 @@
 """Where work is done: in this process, in local processes, or on a Dask cluster. Each is an `Executor`."""
 
 import functools
-import math
 import multiprocessing
 import os
 import pickle
@@ -13,11 +12,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from concurrent.futures import wait as futures_wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
-from pathlib import Path
 from typing import Any, TypeVar
 
+from equimark.core.cores import cores
 from equimark.core.errors import EquimarkError, UsageError, needs_extra
 from equimark.core.version import __version__
 
@@ -28,7 +27,6 @@ _UNSAFE_TO_FORK = ("torch", "onnxruntime", "jax", "sklearn", "tokenizers")
 """Their thread pools may hang in a forked process."""
 _MOST_ON_WINDOWS = 61
 _SECONDS_BETWEEN_LOOKS = 1
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 _held: dict[str, Callable[[], Any]] = {}
 """In a worker: for each job, the way to its shared object."""
@@ -70,15 +68,6 @@ class Workers(Executor):
         while not futures_wait([future], _SECONDS_BETWEEN_LOOKS).done:
             self._size()  # which raises if the workers have left for good
         return future.result()
-
-
-def cores() -> int:
-    """How many cores this process may use. A container sees all of its host's, but may have a quota."""
-    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, _CPU_QUOTA.read_text(encoding="ascii").split())
-        return min(seen, math.ceil(quota / period))
-    return seen
 
 
 def check_workers(jobs: int | None, scheduler: str | None) -> None:

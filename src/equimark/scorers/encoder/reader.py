@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
+from equimark.core.cores import cores
 from equimark.scorers.encoder.graph import session
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.state_cache import StateCache
@@ -95,5 +96,4 @@ _in_use: weakref.WeakValueDictionary[tuple[int, tuple[str, ...], int], Reader] =
 def _threads() -> int:
     """A worker among several is given its share of the cores by this variable."""
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(wanted) if wanted.isdecimal() and int(wanted) else cores
+    return int(wanted) if wanted.isdecimal() and int(wanted) else cores()

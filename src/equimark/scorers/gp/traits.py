@@ -88,9 +88,8 @@ def learn(
         mix = np.vstack([mix, np.outer(step_share * steps.sizes, each[number])])
 
     sds, means = np.array([np.nanstd(observed.values) or 1.0 for observed in traits]), alone.mean(axis=0)
-    blend = np.column_stack([_blend(number, observed, (alone - means) / sds) for number, observed in enumerate(traits)])
-    blend *= sds / sds[:, None]
-    held_out = np.where(np.isnan([observed.values for observed in traits]).T, np.nan, means + (alone - means) @ blend)
+    blends, standard = zip(*(_blend(k, own, (alone - means) / sds) for k, own in enumerate(traits)), strict=True)
+    blend, held_out = np.column_stack(blends) * sds / sds[:, None], means + sds * np.column_stack(standard)
     linear = np.concatenate(duals, axis=-1), np.concatenate(intercepts)
     return Learned(*linear, means + (offsets - means) @ blend, mix @ blend, held_out, solutions[0].shares, curve)
 
@@ -140,12 +139,14 @@ def _curve(basis: Basis, solution: Solution, observed: Observed) -> dict[int, Fl
     return {size: _placed(values, rows, len(observed.values)) for size, values in curve.items()}
 
 
-def _blend(number: int, observed: Observed, predictions: Floats) -> Floats:
-    """The weight of each trait's standardised prediction in this trait's."""
-    own: Floats = np.eye(predictions.shape[1])[number]
+def _blend(number: int, observed: Observed, predictions: Floats) -> tuple[Floats, Floats]:
+    """The weight of each trait's standardised prediction in this trait's, and each marked essay's blend.
+
+    That blend has the weights that the other essays alone would give.
+    """
+    own, rows = np.eye(predictions.shape[1])[number], np.flatnonzero(~np.isnan(observed.values))
     if len(own) == 1:
-        return own
-    rows = np.flatnonzero(~np.isnan(observed.values))
+        return own, _placed(predictions[rows, 0], rows, len(predictions))
     known = observed.select(rows)
     sd = known.values.std() or 1.0
     table = np.column_stack([known.values / sd - predictions[rows, number], predictions[rows]])
@@ -154,5 +155,7 @@ def _blend(number: int, observed: Observed, predictions: Floats) -> Floats:
     errors, x = table[:, 0], table[:, 1:]
     variances = known.variances / sd**2
     weighted = x.T / (max(float(errors.var() - variances.mean()), 0.05) + variances)
-    blend: Floats = own + np.linalg.solve(weighted @ x + np.eye(len(own)) / _BLEND_SD**2, weighted @ errors)
-    return blend
+    pulls = np.linalg.solve(weighted @ x + np.eye(len(own)) / _BLEND_SD**2, weighted).T
+    change = errors @ pulls
+    without = own + change - pulls * ((errors - x @ change) / (1 - np.einsum("ij,ij->i", pulls, x)))[:, None]
+    return own + change, _placed(np.einsum("ij,ij->i", predictions[rows], without), rows, len(predictions))
