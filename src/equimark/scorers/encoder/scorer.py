@@ -125,7 +125,7 @@ class Encoder:
     def restore(cls, state: State) -> Self:
         values, arrays = state.values, state.arrays
         reader = Reader.shared(values["encoder"], arrays["encoder"], values["views"], values["window"])
-        return cls(Kernel.restore(state), reader, arrays["pooled"])
+        return cls(Kernel.restore(state), reader, dict(arrays["pooled"]))
 
 
 class _Kernels:
