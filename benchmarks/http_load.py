@@ -1,6 +1,6 @@
 """Load on `equimark serve`: 32 clients on loopback, against a server that this starts. For docs/http-api.md.
 
-EQUIMARK_DATA=... python benchmarks/http_load.py [--seconds 30] [--train N]
+EQUIMARK_DATA=... python benchmarks/http_load.py [--seconds 15] [--train N]
 """
 
 import argparse
@@ -76,7 +76,7 @@ def load(server: psutil.Process, port: int, model: em.Model, texts: list[str], s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=30, help="of each run")
+    parser.add_argument("--seconds", type=float, default=15, help="of each run")
     parser.add_argument("--train", type=int, help="learn from only so many essays")
     options = parser.parse_args()
     essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz").query("prompt == 1")
