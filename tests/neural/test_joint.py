@@ -54,3 +54,12 @@ def test_a_network_learns_with_its_raters_and_is_saved_without_them(name, tiny, 
     assert pearson(new["theta"], scores["estimate"]) > 0.4
     result.model.save(tmp_path / "model")
     pd.testing.assert_frame_equal(em.load(tmp_path / "model").score(as_essays(new)), scores)
+
+
+def test_without_mse_a_network_learns_the_linked_abilities(tiny):
+    table = essay_table(90).drop(columns="score")
+    truth = simulate_classes(table["theta"], [SimulatedRater("A", -1), SimulatedRater("B", 1)], ids=table["id"])
+    settings = TrainSettings.make(tiny["lstm"], scorer="lstm", target="joint", mse=0, mr=1, epochs=1)
+    result = train(as_essays(table), truth.ratings, settings)
+    assert result.prompts[None].labels.kind == "joint"
+    assert any("raters held fixed" in warning for warning in result.warnings)

@@ -133,3 +133,16 @@ def test_real_panels_are_linked(real_data, run, tmp_path):
         assert pd.read_csv(tmp_path / mode / "scores.csv", index_col="id")["adjusted"].corr(official) >= least
         assert json.loads((tmp_path / mode / "summary.json").read_text())["panels"] == 2
         assert "equal text deserves equal marks" in (tmp_path / mode / "report.html").read_text(encoding="utf-8")
+
+
+def test_joint_is_the_default_for_unlinked_panels_where_it_can_be():
+    marks = TRUTH.ratings.table.astype({"rater": str})
+    twice = em.Ratings(pd.concat([marks, marks.assign(rater=marks["rater"] + "2")], ignore_index=True))
+
+    def target(table=TABLE, **config):
+        return em.train(as_essays(table), twice, scorer="linear", config=config).card["prompts"][0]["target"]
+
+    with pytest.warns(em.EquimarkWarning, match="compared by the essays' text"):
+        assert target() == "joint"
+    assert target(raters={"priors": "uto"}) == "adjusted"
+    assert target(TABLE[(CLASSES == "A").to_numpy()]) == "adjusted"

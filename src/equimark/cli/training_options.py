@@ -30,7 +30,8 @@ class TrainingOptions:
     """An option group (see `cli.groups`). What is left at None comes from the config, or else is the default."""
 
     target: Annotated[
-        str | None, _option("adjusted|raw|joint", "What to learn. Default: adjusted, given --ratings.")
+        str | None,
+        _option("adjusted|raw|joint", "What to learn. With --ratings: adjusted, or joint for unlinked panels."),
     ] = None
     scorer: Annotated[str | None, _option("NAME", f"One of {', '.join(SCORERS)}. Default: kernel.")] = None
     encoder: Annotated[str | None, _option("HUB_NAME_OR_FOLDER", "For encoder, bert and multiscale.")] = None

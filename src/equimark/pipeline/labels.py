@@ -18,7 +18,7 @@ from equimark.core.targets import Targets
 from equimark.pipeline.matching import has_ratings, on_prompt
 from equimark.pipeline.rubric import Rubric
 from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.text_link import TextLink, link_by_text, text_mode
+from equimark.pipeline.text_link import TextLink, link_by_text, takes_text, text_mode
 from equimark.pipeline.usable import LEAST_ESSAYS, check_enough
 from equimark.raters import RaterFit, describe_design, fit_raters
 
@@ -28,6 +28,10 @@ _RAW_INSTEAD = (
     "No essay was marked by two people, so a harsh rater can't be told from a weak pile of essays, and the scorer "
     "learns the raw marks. Pass --target joint to compare the raters by the text, or --target adjusted if the "
     "essays were dealt at random."
+)
+_JOINT_INSTEAD = (
+    "The raters form panels that share no essay, so those were compared by the essays' text. That assumes that "
+    "equal text deserves equal marks in every panel. Pass --target adjusted to leave the text out."
 )
 
 
@@ -159,13 +163,18 @@ class Labeller:
             return raw_labels(essays, ratings), []
         if target == "joint":
             return self._joint(essays, ratings)
-        if target is None and (design := describe_design(ratings)).every_rater_alone:
-            return raw_labels(essays, ratings), [_RAW_INSTEAD] * (design.n_raters > 1)
+        if target is None:
+            design, may_link = describe_design(ratings), not self.settings.pipeline.shared_scorer
+            if design.every_rater_alone:
+                return raw_labels(essays, ratings), [_RAW_INSTEAD] * (design.n_raters > 1)
+            if may_link and takes_text(self.settings.raters) and design.essay_panel[essays.ids].nunique() > 1:
+                labels, warnings = self._joint(essays, ratings)
+                return labels, [_JOINT_INSTEAD] * (labels.kind == "joint") + warnings
         fit = self._fit(ratings)
         return adjusted_labels(essays, ratings, fit, fit.abilities), list(fit.warnings)
 
     def _joint(self, essays: Essays, ratings: Ratings) -> tuple[Labels, list[str]]:
-        """Where the text can't be used, the labels are those that the default target would give."""
+        """Where the text can't be used, the labels are adjusted without it, or raw if no essay has two raters."""
         text_mode("link", self.settings.raters)
         if self.settings.pipeline.shared_scorer:
             raise UsageError("the target joint links raters within one prompt, so it can't train a shared scorer")

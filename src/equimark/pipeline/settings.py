@@ -24,7 +24,7 @@ _SHIPPED = resources.files("equimark.pipeline") / "configs"
 class PipelineSettings:
     scorer: str = "kernel"
     target: Literal["adjusted", "raw", "joint"] | None = None
-    """By default `adjusted` where there are ratings that link the raters."""
+    """By default `adjusted` where there are ratings that link the raters, and `joint` for unlinked panels."""
     seed: int = 0
     rescale: bool = True
     """Stretch predictions to the targets' mean and SD. A regression alone shies from the ends of the scale."""

@@ -83,10 +83,14 @@ class TextLink:
         return Targets(values / (1 + variances), variances / (1 + variances), shrunk=True)
 
 
+def takes_text(settings: RaterSettings) -> bool:
+    return (settings.method, settings.priors) == ("map", "default")
+
+
 def text_mode(mode: str, settings: RaterSettings) -> Mode:
     """Check that a fit with these settings can take text, before any work is done."""
     check_choice("use of text", mode, ("link", "score"))
-    if (settings.method, settings.priors) != ("map", "default"):
+    if not takes_text(settings):
         raise UsageError("the essays' text can be used only with the method map and the default priors")
     return "link" if mode == "link" else "score"
 

@@ -50,6 +50,7 @@ _PHRASES = {
     r" \(id=none numbers": " (None numbers",
     r"pass --essays ESSAYS --text link to adjust, or --target joint to train": f"add the essays, and {_LINK}",
     r"Pass --target joint to compare the raters by the text, or --target adjusted [^.]*": f"To adjust, {_LINK}",
+    r" Pass --target adjusted to leave the text out\.": "",
     r"pass (it|this table|the single marks) (as|with) --ratings": r"add \1 as the marks sheet",
     r"pass --ratings": "add a marks sheet",
     r"--grades sets your own boundaries": "you can set your own boundaries in the rater report’s settings",

@@ -14,7 +14,6 @@ import torch
 from accelerate import PartialState
 
 from equimark.core.arrays import Bools, Floats
-from equimark.core.errors import UsageError
 from equimark.core.progress import within
 from equimark.core.settings import settings_from
 from equimark.core.splits import deal
@@ -29,6 +28,10 @@ from equimark.scorers.neural.settings import NeuralSettings
 from equimark.scorers.neural.trainer import Trainer, best_epoch
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 
+_NOT_END_TO_END = (
+    "The network learned the linked abilities, with the raters held fixed. To learn the raters too, it needs one "
+    "process and the setting mse above 0."
+)
 _LEAST_DEV_ESSAYS = 10
 """Fewer can't calibrate a 90% interval."""
 
@@ -108,9 +111,11 @@ class NeuralScorer(ABC):
             network.stop_caching()
         best = best_epoch(history)
         chosen = {"best epoch": best["epoch"], "dev QWK": round(best["dev_qwk"], 4), "trained on": str(hardware)}
-        return Fitted(
-            cls(network.eval(), settings), held_out, history, chosen, raters=marginal.raters() if marginal else None
+        warnings, raters = (
+            (_NOT_END_TO_END,) * bool(data.marking and not marginal),
+            marginal.raters() if marginal else None,
         )
+        return Fitted(cls(network.eval(), settings), held_out, history, chosen, warnings, raters)
 
     @classmethod
     def _checkpoint_path(cls, network: Network, data: TrainingSet, settings: NeuralSettings, run: Run) -> Path | None:
@@ -153,12 +158,8 @@ class NeuralScorer(ABC):
 def _marginal_likelihood(
     data: TrainingSet, n_learned: int, settings: NeuralSettings, hardware: Hardware
 ) -> MarginalLikelihood | None:
-    if data.marking is None:
+    if data.marking is None or not settings.mse or hardware.accelerator.num_processes > 1:
         return None
-    if not settings.mse:
-        raise UsageError("with the target joint, the setting mse weighs the ratings' likelihood, and must be above 0")
-    if hardware.accelerator.num_processes > 1:
-        raise UsageError("the target joint trains in one process; run it without accelerate launch")
     return MarginalLikelihood(data.marking, n_learned).to(hardware.device)
 
 
