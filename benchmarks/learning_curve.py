@@ -33,7 +33,7 @@ def advised(pool: pd.DataFrame) -> pd.DataFrame:
 
 def main(*scorers: str) -> None:
     essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz", dtype={"essay_id": str})
-    results = {scorer: [] for scorer in scorers or ("linear", "kernel", "encoder")}
+    results = {scorer: [] for scorer in scorers or ("kernel", "encoder")}
     for _, own in essays.groupby("prompt"):
         for seed in range(DRAWS):
             pool, test = own[own["fold"] != 0].sample(frac=1, random_state=seed), own[own["fold"] == 0]

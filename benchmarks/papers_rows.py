@@ -39,3 +39,5 @@ ROWS = {
     **{f"table6/{n}": asap(2, MULTISCALE + (f" --set batch_size={n}" if n != 24 else "")) for n in (4, 10, 20, 24)},
     "base/multiscale": asap(4, "--scorer multiscale --epochs 2 --set segments=[90] --set stage1_epochs=1"),
 }
+# Neither paper cuts repeated text, as the guards do. `stability` never has them.
+ROWS = {name: command + " --set guards=false" * command.startswith("crossval") for name, command in ROWS.items()}
