@@ -99,7 +99,8 @@ def test_the_command_serves_and_logs_no_essay(model_folder, tmp_path):
                     refusal = client.post("/v1/score", json=body)
                     assert (refusal.status_code, "Zanzibar" in refusal.text) == (422, False)
             server.send_signal(signal.SIGTERM)
-            log = server.communicate(timeout=60)[0]
+            server.wait(timeout=60)
+            log = server.stdout.read()  # communicate() would miss what readline() has buffered
         finally:
             server.kill()
     assert "Ctrl-C" in log

@@ -30,7 +30,7 @@ _RAW_INSTEAD = (
     "essays were dealt at random."
 )
 _JOINT_INSTEAD = (
-    "The raters form panels that share no essay, so those were compared by the essays' text. That assumes that "
+    "The raters form {} unlinked panels, so those were compared by the essays' text. That assumes that "
     "equal text deserves equal marks in every panel. Pass --target adjusted to leave the text out."
 )
 
@@ -169,7 +169,7 @@ class Labeller:
                 return raw_labels(essays, ratings), [_RAW_INSTEAD] * (design.n_raters > 1)
             if may_link and takes_text(self.settings.raters) and design.essay_panel[essays.ids].nunique() > 1:
                 labels, warnings = self._joint(essays, ratings)
-                return labels, [_JOINT_INSTEAD] * (labels.kind == "joint") + warnings
+                return labels, [_JOINT_INSTEAD.format(design.n_panels)] * (labels.kind == "joint") + warnings
         fit = self._fit(ratings)
         return adjusted_labels(essays, ratings, fit, fit.abilities), list(fit.warnings)
 
