@@ -24,7 +24,7 @@ from equimark.scorers.protocol import Run
 
 TRAIN, NEW = essay_table(90), essay_table(40, seed=1)
 TEXTS = NEW["text"].tolist()
-VIEWS = ("states.1.mean", "states.3.max", "units.2.mean", "units.3.max")
+VIEWS = ("states.1.mean", "states.3.max", "units.2.mean", "units.3.max", "units.3.total", "units.3.ending")
 
 
 def by_torch(folder, text, window):
@@ -41,7 +41,8 @@ def by_torch(folder, text, window):
         layers = model(torch.tensor([[0, *part, 2]]), output_hidden_states=True).hidden_states
         states += [layer[0, 1:-1] for layer in layers[1:]]
     first, _, third = (torch.cat(states[layer::3]) for layer in range(3))
-    pooled = first.mean(0), third.amax(0), torch.cat(units[1::3]).mean(0), torch.cat(units[2::3]).amax(0)
+    middle, top = torch.cat(units[1::3]), torch.cat(units[2::3])
+    pooled = first.mean(0), third.amax(0), middle.mean(0), top.amax(0), top.relu().sum(0).sqrt(), top[-32:].amax(0)
     return torch.cat(pooled).detach().numpy()
 
 
@@ -59,7 +60,7 @@ def test_onnx_gives_torchs_values(make_encoder, family, changes):
     folder, text = make_encoder(family, **changes), max(TEXTS, key=len)
     weights, truth = read_weights(folder, 7), by_torch(folder, text, 40)
     exact, rounded = (next(Reader(own, VIEWS, 40).read([text])) for own in (weights, quantise(weights)))
-    assert exact == pytest.approx(truth, abs=2e-3)  # half precision
+    assert exact == pytest.approx(truth, rel=1e-3, abs=2e-3)  # half precision
     assert 0 < np.abs(rounded - exact).max() < 0.1
 
 
@@ -91,6 +92,15 @@ def test_the_factors_add_up(fitted):
 def test_past_the_exact_size_it_still_learns(encoder):
     own = Encoder.fit(training_set(TRAIN), EncoderSettings(encoder=encoder, max_essays=40), Run()).scorer
     assert pearson(NEW["theta"], own.predict(TEXTS)[:, 0]) > 0.75
+
+
+@pytest.mark.parametrize("different", [1, 2])
+def test_copies_of_one_or_two_essays_give_scores_within_their_marks(encoder, different):
+    table = TRAIN.head(20).assign(text=TEXTS[:different] * (20 // different))
+    marks = np.tile([[1.0], [3.0]], (10, 1))
+    predictions = Encoder.fit(training_set(table, marks), EncoderSettings(encoder=encoder), Run()).scorer.predict(TEXTS)
+    assert predictions[:different, 0] == pytest.approx([2] if different == 1 else [1, 3], abs=0.2)
+    assert np.abs(predictions - 2).max() < 3
 
 
 def test_held_out_predictions_know_nothing_of_their_own_target(encoder):
@@ -136,9 +146,10 @@ def test_an_encoder_that_it_cant_run_gets_advice(make_encoder, tmp_path):
         read_weights(str(tmp_path), 7)
 
 
-def test_a_folder_of_format_2_still_gives_its_scores():
-    """It has a tiny encoder with random weights, and was trained on simulated essays. Never make it again."""
-    fixtures = Path(__file__).parents[1] / "fixtures" / "models-v2"
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_folder_of_each_format_still_gives_its_scores(version):
+    """Each has a tiny encoder with random weights, and was trained on simulated essays. Never make them again."""
+    fixtures = Path(__file__).parents[1] / "fixtures" / f"models-v{version}"
     expected = pd.read_csv(fixtures / "encoder.csv").filter(regex="^(estimate|low|high)")
-    scores = em.load(fixtures / "encoder").score(fixtures / "essays.csv")
+    scores = em.load(fixtures / "encoder").score(fixtures.with_name("models-v2") / "essays.csv")
     pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=0.01, rtol=0)

@@ -23,7 +23,7 @@ from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 
 FORMAT = "equimark-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import track
 from equimark.scorers import factors, ngram_features
-from equimark.scorers.gp.exact import Observed
+from equimark.scorers.gp.exact import Observed, add_kernels
 from equimark.scorers.gp.traits import Basis, Learned, learn
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.kernel_space import USUAL_SHARES, Space, rate_for
@@ -20,8 +20,6 @@ from equimark.text.measures import Measures
 
 class MoreKernels(Protocol):
     usual_shares: Mapping[str, float]
-    step_share: float
-    """See `learn`."""
 
     def on_basis(self, texts: Sequence[str]) -> list[Floats]:
         """Called first, and once."""
@@ -30,9 +28,12 @@ class MoreKernels(Protocol):
 
 
 def fit_kernel(
-    data: TrainingSet, settings: KernelSettings, run: Run, more: MoreKernels | None = None
+    data: TrainingSet, settings: KernelSettings, run: Run, more: MoreKernels | None = None, step_share: float = 0.0
 ) -> tuple[Fitted, Learned]:
-    """With `more`, the fitted scorer gives only its own kernels' part of the outputs, and `Learned` has the rest."""
+    """With `more`, the fitted scorer gives only its own kernels' part of the outputs, and `Learned` has the rest.
+
+    Only then can there be a `step_share`, which is that of `learn`.
+    """
     rng = np.random.default_rng(run.seed)
     values, variances = data.targets.measurements()
     shuffled = rng.permutation(len(values))
@@ -52,7 +53,7 @@ def fit_kernel(
     basis = Basis(rows, kernels, np.array(list(usual.values())), _across(data.texts, measures, space, more))
     panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
     traits = [Observed(*trait, data.groups, panels) for trait in zip(values.T, variances.T, strict=True)]
-    learned = learn(basis, traits, rng, run.progress, more.step_share if more else 0.0)
+    learned = learn(basis, traits, rng, run.progress, step_share)
     learned = learned if more else learned.mixed()
 
     parts = [kernel @ dual[:, 0] for kernel, dual in zip(kernels, learned.duals, strict=True)]
@@ -72,9 +73,6 @@ def _across(
         some = [texts[row] for row in rows.tolist()]
         documents = Document.of_each(some)
         kernels = [*space.across(documents, measures.of(documents)), *(more.across(some) if more else [])]
-        total = np.zeros_like(kernels[0])
-        for weight, kernel in zip(weights.tolist(), kernels, strict=True):
-            total += weight * kernel
-        return total
+        return add_kernels(np.zeros_like(kernels[0]), kernels, weights.astype(np.float32))
 
     return across

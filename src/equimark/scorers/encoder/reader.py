@@ -14,6 +14,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.cores import cores
 from equimark.scorers.encoder.graph import session
+from equimark.scorers.encoder.pooling import Pool
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.state_cache import StateCache
 from equimark.text.document import Document
@@ -23,7 +24,7 @@ from equimark.text.document import Document
 class Reader:
     weights: Weights
     views: tuple[str, ...]
-    """Each is an output of the graph and a pooling, such as `states.3.mean` or `units.6.max`."""
+    """Each is an output of the graph and a kind of `Pool`, such as `states.3.mean` or `units.6.max`."""
     window: int
     """The most tokens read at once, the special ones included."""
 
@@ -77,17 +78,13 @@ class Reader:
     def _pooled(self, encoder: Any, pieces: Ints) -> Floats:
         before, after = self._ends
         room = min(self.window, len(self.weights.arrays["positions"])) - len(before) - len(after)
-        pooled: dict[str, Floats] = {}
+        views = [view.rpartition(".") for view in self.views]
+        pools = [(self._outputs.index(output), Pool(kind, len(pieces))) for output, _, kind in views]
         for part in np.array_split(pieces, -(-len(pieces) // room)):
             values = encoder.run(self._outputs, {"tokens": np.concatenate([before, part, after])})
-            for view in self.views:
-                output, _, pooling = view.rpartition(".")
-                tokens = values[self._outputs.index(output)][len(before) : len(before) + len(part)]
-                if pooling == "mean":
-                    pooled[view] = pooled.get(view, 0) + tokens.sum(axis=0) / len(pieces)
-                else:
-                    pooled[view] = np.maximum(pooled.get(view, -np.inf), tokens.max(axis=0))
-        return np.concatenate([pooled[view] for view in self.views]).astype(np.float16)
+            for number, pool in pools:
+                pool.add(values[number][len(before) : len(before) + len(part)])
+        return np.concatenate([pool.vector() for _, pool in pools]).astype(np.float16)
 
 
 _in_use: weakref.WeakValueDictionary[tuple[int, tuple[str, ...], int], Reader] = weakref.WeakValueDictionary()

@@ -124,6 +124,11 @@ def posterior(precision: Floats, z: Floats, observed: Observed) -> tuple[Floats,
 def covariance(kernels: Sequence[Floats], weights: Floats, noise: Floats, panels: Ints) -> Floats:
     total: Floats = MEAN_VARIANCE * (panels[:, None] == panels)
     total[np.diag_indices(len(noise))] += noise
+    return add_kernels(total, kernels, weights)
+
+
+def add_kernels(total: Floats, kernels: Sequence[Floats], weights: Floats) -> Floats:
+    """In place, and in the precision of `total`."""
     for weight, kernel in zip(weights, kernels, strict=True):
         total += weight * kernel
     return total

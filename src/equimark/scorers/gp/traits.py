@@ -95,10 +95,7 @@ def learn(
 
 
 def _summed(kernels: Sequence[Floats], weights: Floats) -> Floats:
-    total = np.zeros(kernels[0].shape)
-    for weight, kernel in zip(weights, kernels, strict=True):
-        total += weight * kernel
-    return total
+    return exact.add_kernels(np.zeros(kernels[0].shape), kernels, weights)
 
 
 def _placed(values: Floats, rows: Ints, n: int) -> Floats:

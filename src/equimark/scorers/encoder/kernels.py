@@ -1,0 +1,108 @@
+"""The kernels on the encoder's pooled vectors, and how they collapse into weights.
+
+A vector has thousands of numbers, and nearly all that they say of a mark lies along the few directions in which essays
+differ most. So an essay is described by its dot products with the training essays, and two essays are compared by
+those: the kernel is G Gᵀ where it would be G, which gives each principal component the square of its variance. A curved
+kernel on the leading components of all the views together lets the marks bend.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.scorers.kernel_space import curved, squared_distances
+from equimark.scorers.ngram_features import Arrays
+
+_CLIP = 5.0
+_AXES = 16
+_AXES_FOR_DIAGONAL = 3
+_USUAL_SHARE = 0.1
+
+
+def part_of_outputs(vector: Floats, arrays: Arrays) -> Floats:
+    """For one essay, from the arrays of `PooledKernels.collapsed`."""
+    x = _standardised(vector[None], arrays)
+    if "axes" in arrays:
+        similarity = curved((x @ arrays["axes"]).astype(float), arrays["anchors"], arrays["rate"])
+        outputs: Floats = x @ arrays["weights"] + similarity @ arrays["curved"]
+    else:  # the kernels of format 2 are cosines
+        blocks = np.hsplit(x, arrays["bounds"][1:-1])
+        outputs = np.hstack([own / max(float(np.linalg.norm(own)), 1e-6) for own in blocks]) @ arrays["weights"]
+    return outputs
+
+
+class PooledKernels:
+    """See `kernel_fit.MoreKernels`. `read` gives texts' vectors, whose blocks have these `widths`: a kernel each."""
+
+    def __init__(self, read: Callable[[Sequence[str], bool], Floats], widths: Mapping[str, int]) -> None:
+        self.usual_shares: Mapping[str, float] = dict.fromkeys([*widths, "encoder, curved"], _USUAL_SHARE)
+        self._read = read
+        self._blocks = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths.values()]).tolist())]
+        self._arrays: Arrays = {}
+
+    def on_basis(self, texts: Sequence[str]) -> list[Floats]:
+        vectors = self._read(texts, True)
+        mean, sd = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
+        self._arrays |= {"mean": mean, "sd": np.where(sd > 1e-4, sd, np.inf)}
+        self._basis = _standardised(vectors, self._arrays)
+        self._products = [_as_if_new(products) for products in self._with_basis(self._basis)]
+        together = np.sum(self._products, axis=0)
+        self._axes = _leading(together, _AXES)[1]
+        anchors = (together @ self._axes).astype(float)
+        spread = float(np.median(squared_distances(anchors[:1000], anchors)))
+        self._arrays |= {"anchors": anchors, "rate": np.array([1 / max(spread, 1e-2)])}
+        return self._kernels(self._products)
+
+    def across(self, texts: Sequence[str]) -> list[Floats]:
+        return self._kernels(self._with_basis(_standardised(self._read(texts, False), self._arrays)))
+
+    def collapsed(self, duals: Floats) -> Arrays:
+        """`mean` and `sd`; `weights` (features × outputs); and for the curved kernel `axes` (features × axes), the
+        training essays' places on them as `anchors`, `rate`, and `curved` (essays × outputs)."""
+        linear = [products @ dual for products, dual in zip(self._products, duals[:-1], strict=True)]
+        axes = [self._axes] * len(linear)
+        return self._arrays | {
+            "weights": self._on_features(linear),
+            "axes": self._on_features(axes),
+            "curved": duals[-1],
+        }
+
+    def _with_basis(self, x: Floats) -> list[Floats]:
+        """For each block, the mean product of these essays' features with each training essay's."""
+        return [x[:, own] @ self._basis[:, own].T / (own.stop - own.start) for own in self._blocks]
+
+    def _on_features(self, weights: Sequence[Floats]) -> Floats:
+        """Weights on the features that do what these do on each block's products."""
+        pairs = zip(self._blocks, weights, strict=True)
+        return np.vstack([self._basis[:, own].T @ w.astype(np.float32) / (own.stop - own.start) for own, w in pairs])
+
+    def _kernels(self, products: Sequence[Floats]) -> list[Floats]:
+        places = np.sum([own @ self._axes for own in products], axis=0, dtype=float)
+        linear = [own @ basis.T for own, basis in zip(products, self._products, strict=True)]
+        return [*linear, curved(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
+
+
+def _standardised(vectors: Floats, arrays: Arrays) -> Floats:
+    x: Floats = vectors - arrays["mean"]
+    x /= arrays["sd"]
+    return np.clip(x, -_CLIP, _CLIP, out=x)
+
+
+def _as_if_new(products: Floats) -> Floats:
+    """An essay's product with itself is far larger than any that a new essay has. So it is replaced, in place, by what
+    the other products imply. That matters with few essays."""
+    np.fill_diagonal(products, 0)
+    variances, axes = _leading(products, _AXES_FOR_DIAGONAL)
+    np.fill_diagonal(products, axes**2 @ np.maximum(variances, 0))
+    return products
+
+
+def _leading(matrix: Floats, n: int) -> tuple[Floats, Floats]:
+    """At most n of a symmetric matrix's largest eigenvalues, and their vectors, by subspace iteration."""
+    space = np.random.default_rng(0).standard_normal((len(matrix), n + 16), dtype=np.float32)
+    for _ in range(5):
+        space = np.linalg.qr(matrix @ space)[0]
+    values, turn = np.linalg.eigh(space.T @ matrix @ space)
+    return values[-n:], space @ turn[:, -n:]
