@@ -5,6 +5,7 @@ correlation with the human scores, which is less noisy than QWK. Predictions are
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from equimark.core.targets import Targets
 from equimark.pipeline.prompt_model import as_read
 from equimark.scorers.encoder.kernels import PooledKernels
 from equimark.scorers.encoder.scorer import EncoderSettings, choose_reader, mixed
+from equimark.scorers.encoder.wording import WordingKernel
 from equimark.scorers.kernel_fit import MoreKernels, fit_kernel
 from equimark.scorers.protocol import Run, TrainingSet
 from equimark.scorers.state_cache import StateCache
@@ -61,33 +63,47 @@ class Plain:
 
 
 Make = Callable[[Blocks, dict[str, int]], MoreKernels]
-VARIANTS: dict[str, tuple[Make, float]] = {
-    "Nothing": (partial(Some, ""), SETTINGS.ordinal),
-    "Plain dot products, with no curved kernel": (Plain, SETTINGS.ordinal),
-    "No curved kernel": (partial(Some, "encoder, curved"), SETTINGS.ordinal),
-    "No classifiers for the steps": (partial(Some, ""), 0.0),
+
+WHOLE = partial(Some, "")
+
+
+@dataclass(frozen=True)
+class Variant:
+    make: Make = WHOLE
+    step_share: float = SETTINGS.ordinal
+    wording: bool = True
+
+
+VARIANTS = {
+    "Nothing": Variant(),
+    "No classifiers for the steps": Variant(step_share=0.0),
+    "No kernel on usual wording": Variant(wording=False),
+    "Plain dot products, with no curved kernel": Variant(Plain),
+    "No curved kernel": Variant(partial(Some, "encoder, curved")),
     **{
-        f"No {name}": (partial(Some, f"encoder, {name}"), SETTINGS.ordinal)
+        f"No {name}": Variant(partial(Some, f"encoder, {name}"))
         for name in ("ending", "total units", "peak units", "mean units", "mean states")
     },
 }
 
 
-def predicted(essays: pd.DataFrame, make: Make, step_share: float) -> Floats:
+def predicted(essays: pd.DataFrame, variant: Variant) -> Floats:
     texts, training = np.array(as_read(list(essays["text"]), True), dtype=object), (essays["fold"] != 4).to_numpy()
     _, reader, widths = choose_reader(list(texts[training]), SETTINGS)
     vectors = np.array(list(reader.read(list(texts), StateCache(SETTINGS.cache_gb * 1e9))))
     blocks = dict(zip(widths, np.hsplit(vectors, np.cumsum(list(widths.values()))[:-1]), strict=True))
-    more = make(blocks, {text: row for row, text in enumerate(texts)})
+    more = [variant.make(blocks, {text: row for row, text in enumerate(texts)})]
+    more += [WordingKernel(SETTINGS.gamma)] * variant.wording
 
     marks = essays[["score"]].to_numpy(float)[training]
     levels = (marks[:, 0] - marks.min()).astype(int)
     data = TrainingSet(
         list(texts[training]), Targets(marks, 0 * marks), levels, levels.max() + 1, np.arange(len(marks))
     )
-    fitted, learned = fit_kernel(data, SETTINGS, Run(), more, step_share)
+    fitted, learned = fit_kernel(data, SETTINGS, Run(), more, variant.step_share)
     test = list(texts[~training])
-    own = sum(kernel @ dual for kernel, dual in zip(more.across(test), learned.duals, strict=True))
+    kernels = [kernel for some in more for kernel in some.across(test)]
+    own = sum(kernel @ dual for kernel, dual in zip(kernels, learned.duals, strict=True))
     return mixed(fitted.scorer.predict(test) + own, {"offsets": learned.offsets, "mix": learned.mix})[:, 0]
 
 
@@ -96,7 +112,7 @@ def correlations(essays: pd.DataFrame, variant: str) -> Floats:
     path = WORK / "encoder-parts" / f"{variant} {essays['prompt'].iloc[0]}.npy"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, predicted(essays, *VARIANTS[variant]))
+        np.save(path, predicted(essays, VARIANTS[variant]))
     human, machine = essays.query("fold == 4")["score"].to_numpy(), np.load(path)
     draws = np.random.default_rng(int(essays["prompt"].iloc[0])).integers(len(human), size=(DRAWS, len(human)))
     return np.array([np.corrcoef(human[rows], machine[rows])[0, 1] for rows in [slice(None), *draws]])

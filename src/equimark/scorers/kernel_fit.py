@@ -28,7 +28,7 @@ class MoreKernels(Protocol):
 
 
 def fit_kernel(
-    data: TrainingSet, settings: KernelSettings, run: Run, more: MoreKernels | None = None, step_share: float = 0.0
+    data: TrainingSet, settings: KernelSettings, run: Run, more: Sequence[MoreKernels] = (), step_share: float = 0.0
 ) -> tuple[Fitted, Learned]:
     """With `more`, the fitted scorer gives only its own kernels' part of the outputs, and `Learned` has the rest.
 
@@ -39,7 +39,7 @@ def fit_kernel(
     shuffled = rng.permutation(len(values))
     rows = np.sort(shuffled[np.argsort(np.isnan(values[shuffled, 0]), kind="stable")][: settings.max_essays])
     texts = [data.texts[row] for row in rows.tolist()]
-    further = more.on_basis(texts) if more else []
+    further = [kernel for own in more for kernel in own.on_basis(texts)]
 
     documents = [Document.of(text) for text in track(texts, "reading essays", run.progress)]
     measures, anchors = Measures.fit(documents)
@@ -48,7 +48,7 @@ def fit_kernel(
     space = Space(documents, measures.names, arrays)
     del documents
 
-    usual = {**USUAL_SHARES, **(more.usual_shares if more else {})}
+    usual = USUAL_SHARES | {name: share for own in more for name, share in own.usual_shares.items()}
     kernels = [*space.on_basis(), *further]
     basis = Basis(rows, kernels, np.array(list(usual.values())), _across(data.texts, measures, space, more))
     panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
@@ -67,12 +67,13 @@ def fit_kernel(
 
 
 def _across(
-    texts: Sequence[str], measures: Measures, space: Space, more: MoreKernels | None
+    texts: Sequence[str], measures: Measures, space: Space, more: Sequence[MoreKernels]
 ) -> Callable[[Ints, Floats], Floats]:
     def across(rows: Ints, weights: Floats) -> Floats:
         some = [texts[row] for row in rows.tolist()]
         documents = Document.of_each(some)
-        kernels = [*space.across(documents, measures.of(documents)), *(more.across(some) if more else [])]
+        kernels = space.across(documents, measures.of(documents))
+        kernels += [kernel for own in more for kernel in own.across(some)]
         return add_kernels(np.zeros_like(kernels[0]), kernels, weights.astype(np.float32))
 
     return across

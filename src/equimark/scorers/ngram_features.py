@@ -1,6 +1,6 @@
 """The n-gram features of the kernel scorer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,18 @@ _GROUP_WORDS = 24_000
 
 def vocabularies(documents: Sequence[Document], character_min_essays: int, word_min_essays: int) -> Arrays:
     """`characters` and `words`: the sorted hashes that enough essays have. `idf` is by word."""
-    characters, _ = _common(_character_bags(documents), character_min_essays)
-    words, essays = _common(_word_bags(documents), word_min_essays)
+    characters, _ = in_enough_essays(_character_bags(documents), character_min_essays)
+    words, essays = in_enough_essays(_word_bags(documents), word_min_essays)
     return {"characters": characters, "words": words, "idf": 1 + np.log((1 + len(documents)) / (1 + essays))}
+
+
+def in_enough_essays(parts: Iterable[Bags], least: int) -> tuple[Hashes, Ints]:
+    """The hashes that at least `least` essays have, and how many have each."""
+    hashes = np.concatenate([bags.hashes for bags in parts])
+    hashes.sort()
+    firsts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
+    essays = np.diff(firsts, append=len(hashes))
+    return hashes[firsts[essays >= least]], essays[essays >= least]
 
 
 def matrices(documents: Sequence[Document], arrays: Arrays) -> list[Any]:
@@ -82,15 +91,6 @@ def _character_bags(documents: Sequence[Document]) -> Iterator[Bags]:
 def _word_bags(documents: Sequence[Document]) -> Iterator[Bags]:
     for group in groups(documents, lambda d: len(d.word_hashes), _GROUP_WORDS):
         yield word_bags([document.word_hashes for document in group])
-
-
-def _common(parts: Iterator[Bags], least: int) -> tuple[Hashes, Ints]:
-    """The hashes that at least `least` essays have, and how many have each."""
-    hashes = np.concatenate([bags.hashes for bags in parts])
-    hashes.sort()
-    firsts = np.flatnonzero(np.append(len(hashes) > 0, hashes[1:] != hashes[:-1]))
-    essays = np.diff(firsts, append=len(hashes))
-    return hashes[firsts[essays >= least]], essays[essays >= least]
 
 
 def _joined(parts: Iterator[tuple[Rows, Ints]]) -> tuple[Rows, Ints]:

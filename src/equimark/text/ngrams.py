@@ -36,9 +36,9 @@ def hash_words(words: list[str]) -> Hashes:
     return np.fromiter(map(zlib.crc32, map(str.encode, words)), dtype=np.uint32, count=len(words))
 
 
-def word_bags(words: Sequence[Hashes]) -> Bags:
-    """The words and the pairs of neighbouring words, given the hashes of each essay's words."""
-    return _bags(np.concatenate(words), Rows.of(map(len, words)), 1, 2)
+def word_bags(words: Sequence[Hashes], shortest: int = 1, longest: int = 2) -> Bags:
+    """The runs of neighbouring words, given the hashes of each essay's words."""
+    return _bags(np.concatenate(words), Rows.of(map(len, words)), shortest, longest)
 
 
 def character_bags(texts: Sequence[str]) -> Bags:

@@ -1,4 +1,5 @@
-"""The kernel scorer with more kernels, on what a frozen pretrained encoder makes of the whole essay.
+"""The kernel scorer with more kernels, on what a frozen pretrained encoder makes of the whole essay, and on
+how usual its wording is.
 
 The prediction is mostly that of the ordinal model in `gp.ordinal`.
 """
@@ -15,7 +16,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import silent, track
 from equimark.core.settings import check_range
-from equimark.scorers.encoder.kernels import PooledKernels, part_of_outputs
+from equimark.scorers.encoder import kernels, wording
 from equimark.scorers.encoder.quantise import quantise
 from equimark.scorers.encoder.reader import Reader
 from equimark.scorers.encoder.source import read_weights
@@ -67,6 +68,8 @@ class Encoder:
     reader: Reader
     arrays: Arrays
     """Those of `PooledKernels.collapsed`; and `offsets` and `mix`, as in `gp.traits.Learned`."""
+    wording_arrays: Arrays
+    """Those of `WordingKernel.collapsed`. Empty in format 2."""
     cache: StateCache | None = None
 
     @classmethod
@@ -80,11 +83,13 @@ class Encoder:
             counted = track(texts, "running the encoder", run.progress if shown else silent)
             return np.array([vector for _, vector in zip(counted, reader.read(texts, cache), strict=True)])
 
-        more = PooledKernels(read, widths)
-        fitted, learned = fit_kernel(data, settings, run, more, settings.ordinal)
+        pooled, usual = kernels.PooledKernels(read, widths), wording.WordingKernel(settings.gamma)
+        fitted, learned = fit_kernel(data, settings, run, [pooled, usual], settings.ordinal)
         assert isinstance(fitted.scorer, Kernel)
-        arrays = more.collapsed(learned.duals) | {"offsets": learned.offsets, "mix": learned.mix}
-        scorer = cls(fitted.scorer, reader, arrays, cache if run.experiment else None)
+        arrays = pooled.collapsed(learned.duals[:-1]) | {"offsets": learned.offsets, "mix": learned.mix}
+        scorer = cls(
+            fitted.scorer, reader, arrays, usual.collapsed(learned.duals[-1]), cache if run.experiment else None
+        )
         return replace(fitted, scorer=scorer, chosen={"encoder": name, **fitted.chosen})
 
     def predict(self, texts: Sequence[str]) -> Floats:
@@ -92,7 +97,11 @@ class Encoder:
 
     def _own_part(self, texts: Sequence[str]) -> Floats:
         """An essay at a time, so that not even the last digit depends on the others."""
-        return np.vstack([part_of_outputs(vector, self.arrays) for vector in self.reader.read(texts, self.cache)])
+        vectors = self.reader.read(texts, self.cache)
+        outputs = np.vstack([kernels.part_of_outputs(vector, self.arrays) for vector in vectors])
+        if self.wording_arrays:
+            outputs += np.vstack([wording.part_of_outputs(text, self.wording_arrays) for text in texts])
+        return outputs
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         """Those of the regression. What the prediction adds to it is shared out by their sizes."""
@@ -109,15 +118,16 @@ class Encoder:
     def state(self) -> State:
         kernel, reader = self.kernel.state(), self.reader
         values = {"encoder": dict(reader.weights.described), "views": list(reader.views), "window": reader.window}
-        return State(
-            {**kernel.values, **values}, {**kernel.arrays, "encoder": reader.weights.arrays, "pooled": self.arrays}
-        )
+        arrays = {**kernel.arrays, "encoder": reader.weights.arrays, "pooled": self.arrays}
+        if self.wording_arrays:
+            arrays["wording"] = self.wording_arrays
+        return State({**kernel.values, **values}, arrays)
 
     @classmethod
     def restore(cls, state: State) -> Self:
         values, arrays = state.values, state.arrays
         reader = Reader.shared(values["encoder"], arrays["encoder"], values["views"], values["window"])
-        return cls(Kernel.restore(state), reader, dict(arrays["pooled"]))
+        return cls(Kernel.restore(state), reader, dict(arrays["pooled"]), dict(arrays.get("wording", {})))
 
 
 def mixed(outputs: Floats, arrays: Arrays) -> Floats:
