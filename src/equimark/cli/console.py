@@ -109,6 +109,8 @@ def _progress_lines() -> Progress:
             last_line = now
             if total is None:
                 note(f"{label}: {done:,}")
+            elif done - first == 1 and total > 100:  # the first of many small units may have waited for a model to load
+                note(f"{label}: {done:,} of {total:,}")
             else:
                 minutes = (now - since) / (done - first) * (total - done) / 60
                 note(f"{label}: {done:,} of {total:,}, about {minutes:.1f} min left")
