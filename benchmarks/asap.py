@@ -2,6 +2,7 @@
 
     python benchmarks/asap.py [SCORER]           trained on the other four folds
     python benchmarks/asap.py SCORER three       trained on three, without each test fold's dev fold
+    python benchmarks/asap.py encoder large      with 16 layers of RoBERTa-large
     python benchmarks/asap.py SCORER traits      with the traits of ASAP and ASAP++
 
 Finished runs are kept in benchmarks/work. Delete them to start afresh.
@@ -58,11 +59,16 @@ def report(runs: list[str]) -> Floats:
     return draws
 
 
-def four(scorer: str) -> None:
-    kept_run(f"crossval $DATA/asap/essays.csv.gz --fold-column fold --scorer {scorer}", WORK / f"asap-{scorer}")
-    draws = report([f"asap-{scorer}"])
+def four(scorer: str, options: str = "", run: str = "") -> None:
+    run = run or f"asap-{scorer}"
+    kept_run(f"crossval $DATA/asap/essays.csv.gz --fold-column fold --scorer {scorer} {options}", WORK / run)
+    draws = report([run])
     if scorer != "kernel" and (kernel := WORK / "asap-kernel" / "predictions.csv").exists():
         print(f"and of its gain over kernel: {interval(draws - resampled_qwk(pd.read_csv(kernel)))}")
+
+
+def large(scorer: str) -> None:
+    four(scorer, "--encoder FacebookAI/roberta-large --set layers=16", f"large-{scorer}")
 
 
 def three(scorer: str) -> None:
@@ -90,7 +96,7 @@ def traits(scorer: str) -> None:
 
 def main(scorer: str = "kernel", part: str = "four") -> None:
     WORK.mkdir(exist_ok=True)
-    {"four": four, "three": three, "traits": traits}[part](scorer)
+    {"four": four, "large": large, "three": three, "traits": traits}[part](scorer)
 
 
 if __name__ == "__main__":
