@@ -1,7 +1,8 @@
 """Install Equimark as a newcomer would, outside the checkout, and check the result: python benchmarks/install.py
 
 It installs the last commit twice, without extras, in new virtual environments: as a wheel built from the source
-archive, and from a git+file:// URL. It prints a table, and exits with 1 if a check fails. It needs a package index.
+archive, and from a git+file:// URL. A third has the `onnx` extra alone. It prints a table, and exits with 1 if a check
+fails. It needs a package index.
 """
 
 import argparse
@@ -86,6 +87,14 @@ def extras_are_named(programs: Path, folder: Path) -> Check:
     return "A missing extra is named", not wrong, "; ".join(wrong) or ", ".join(sorted(set(NEEDS.values())))
 
 
+def onnx_works_alone(programs: Path, folder: Path, fixtures: Path) -> Check:
+    """The tests run with every extra, where one's limits on a library's version can hide that another lacks them."""
+    model, essays = fixtures / "models-v3" / "encoder", fixtures / "models-v2" / "essays.csv"
+    done = run(programs / "equimark", "score", model, essays, "-o", "scores.csv", cwd=folder, check=False)
+    found = repr(done.stderr[-300:]) if done.returncode else ""
+    return "An `encoder` model scores with the `onnx` extra alone", not done.returncode, found
+
+
 def help_is_quick(programs: Path, folder: Path) -> Check:
     def seconds(*line) -> float:
         start = time.perf_counter()
@@ -104,7 +113,7 @@ def main() -> None:
     uv = parser.parse_args().uv
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        clone, by_wheel, by_git = folder / "clone", folder / "wheel", folder / "git"
+        clone, by_wheel, by_git, with_onnx = (folder / part for part in ("clone", "wheel", "git", "onnx"))
         run("git", "clone", ROOT, clone, cwd=folder)
         wheel = build_wheel(clone, folder / "build", uv)
         programs = install(str(wheel), by_wheel, uv)
@@ -114,6 +123,7 @@ def main() -> None:
             demo_runs("a `git+file://` install", install(f"git+{clone.as_uri()}", by_git, uv), by_git),
             extras_are_named(programs, by_wheel),
             help_is_quick(programs, by_wheel),
+            onnx_works_alone(install(f"{wheel}[onnx]", with_onnx, uv), with_onnx, clone / "tests" / "fixtures"),
         ]
     print(markdown(["Check", "Passed", "Found"], [[name, "yes" if ok else "NO", found] for name, ok, found in checks]))
     sys.exit(not all(passed for _, passed, _ in checks))
