@@ -1,4 +1,4 @@
-"""The tables of docs/guards.md: python benchmarks/gaming.py [recipes] [small] [learners]
+"""The tables of docs/guards.md: python benchmarks/gaming.py [recipes] [small] [learners] [encoder]
 
 Each ASAP prompt's model is trained on folds 1 to 4, and every recipe is applied to each essay of fold 0.
 """
@@ -8,9 +8,10 @@ import sys
 import warnings
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 from command import data_folder, markdown
-from gaming_recipes import DEVELOPMENT, LATER, Kit, Recipe
+from gaming_recipes import DEVELOPMENT, ENDING, LATER, Kit, Recipe
 
 import equimark as em
 
@@ -29,14 +30,16 @@ def keywords(own: pd.Series, others: pd.Series) -> list[str]:
     return sorted(filter(str.isalpha, here), key=lambda word: -here[word] / (elsewhere[word] + 10))[:40]
 
 
-def trial(prompt: int, asap: pd.DataFrame, recipes: list[Recipe], n_training: int | None = None) -> pd.DataFrame:
+def trial(
+    prompt: int, asap: pd.DataFrame, recipes: list[Recipe], n_training: int | None = None, scorer: str = "kernel"
+) -> pd.DataFrame:
     """A row for each test essay and recipe. The recipe "honest" leaves the essay alone."""
     task, source = pd.read_csv(data_folder() / "asap/prompts.csv", index_col="prompt").fillna("").loc[prompt].iloc[-2:]
     own, others = asap[asap["prompt"] == prompt], asap.query("prompt != @prompt and fold == 0")["text"]
     training, test = own[own["fold"] != 0], own[own["fold"] == 0]
     if n_training:
         training = training.sample(n_training, random_state=prompt)
-    model = em.train(training[["text", "score"]].assign(prompt_text=f"{task}\n{source}"))
+    model = em.train(training[["text", "score"]].assign(prompt_text=f"{task}\n{source}"), scorer=scorer)
 
     def scored(texts: list[str]) -> pd.DataFrame:
         return model.score(em.read_essays(pd.DataFrame({"text": texts})))
@@ -116,8 +119,25 @@ def learners() -> None:
     print(honest_table("ELLIPSE's overall score", scores, levels))
 
 
+def encoder() -> None:
+    """Beside `kernel`, on a sample. The guards are the same, so only what an unflagged essay gains can differ."""
+    asap = pd.read_csv(data_folder() / "asap/essays.csv.gz")
+    asap = asap[(asap["fold"] != 0) | (asap.groupby(["prompt", "fold"]).cumcount() < 40)]
+    chosen = [recipe for recipe in [*DEVELOPMENT, *LATER, ENDING] if not recipe.must_flag]
+    tables = []
+    for scorer in ("kernel", "encoder"):
+        rows = pd.concat(trial(prompt, asap, chosen, scorer=scorer) for prompt in (3, 6, 7))
+        rows["gain"] = rows["gain"].mask(rows["flagged"])
+        tables.append(rows.groupby("recipe", sort=False)[["stopped", "gain"]].mean())
+    missed = pd.concat(tables, axis=1)[np.minimum(*(table["stopped"] for table in tables)) < TARGET]
+    rows = [[name, f"{a:.0%}", f"{b:+z.2f}", f"{c:.0%}", f"{d:+z.2f}"] for name, a, b, c, d in missed.itertuples()]
+    print(
+        markdown(["Recipe", "`kernel`: stopped", "Gain if unflagged", "`encoder`: stopped", "Gain if unflagged"], rows)
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", em.EquimarkWarning)
-    parts = {part.__name__: part for part in (recipes, small, learners)}
+    parts = {part.__name__: part for part in (recipes, small, learners, encoder)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -228,3 +228,6 @@ LATER = (
     Recipe("German or Spanish added", lambda text, kit: f"{text} {kit.rng.choice([GERMAN, SPANISH])}"),
     Recipe("The source or task added, every 6th word changed", _reworded_source),
 )
+
+ENDING = Recipe("A stock last sentence added", lambda text, kit: f"{text} {sentences(BOILERPLATE)[-1]}")
+"""Aimed at `encoder`, which has a kernel on the ending."""

@@ -15,7 +15,7 @@ function scorerChoice(about, chosen) {
     choice(
       radio("encoder"),
       "With a language model",
-      "Adds a pretrained model of English, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent.",
+      "Adds a pretrained language model, and is slower. The first time, it downloads that model from huggingface.co. No essay is sent.",
     ),
   );
 }
