@@ -131,9 +131,8 @@ def encoder() -> None:
         tables.append(rows.groupby("recipe", sort=False)[["stopped", "gain"]].mean())
     missed = pd.concat(tables, axis=1)[np.minimum(*(table["stopped"] for table in tables)) < TARGET]
     rows = [[name, f"{a:.0%}", f"{b:+z.2f}", f"{c:.0%}", f"{d:+z.2f}"] for name, a, b, c, d in missed.itertuples()]
-    print(
-        markdown(["Recipe", "`kernel`: stopped", "Gain if unflagged", "`encoder`: stopped", "Gain if unflagged"], rows)
-    )
+    header = ["Recipe", "`kernel`: stopped", "Gain if unflagged", "`encoder`: stopped", "Gain if unflagged"]
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":

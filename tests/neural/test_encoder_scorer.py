@@ -92,16 +92,14 @@ def test_the_factors_add_up(fitted):
 def test_it_learns_marks_for_wording_that_no_other_essay_has(encoder):
     """Each invented word occurs once and is unknown to the encoder, so no weight on an n-gram can stand for it."""
     rng, letters = np.random.default_rng(0), list("bcdfghjklmnpqrstvwxz")
-    stock, marks = ["".join(rng.choice(letters, 6)) for _ in range(60)], rng.integers(31, size=140)
-    texts = [
-        " ".join(
-            rng.permutation([*rng.choice(stock, 30 - n, replace=False), *map("".join, rng.choice(letters, (n, 6)))])
-        )
-        for n in marks
-    ]
-    fitted = Encoder.fit(
-        training_set(TRAIN.assign(text=texts[:90]), marks[:90, None] * 1.0), EncoderSettings(encoder=encoder), Run()
-    )
+
+    def invented(n):
+        return ["".join(word) for word in rng.choice(letters, (n, 6))]
+
+    stock, marks = invented(60), rng.integers(31, size=140)
+    texts = [" ".join(rng.permutation([*rng.choice(stock, 30 - n, replace=False), *invented(n)])) for n in marks]
+    data = training_set(TRAIN.assign(text=texts[:90]), marks[:90, None] * 1.0)
+    fitted = Encoder.fit(data, EncoderSettings(encoder=encoder), Run())
     weights = {name: weight for name, weight in fitted.chosen.items() if name.startswith("weight")}
     assert max(weights, key=weights.get) == "weight of usual wording"
     assert fitted.scorer.predict(texts[90:])[:, 0] == pytest.approx(marks[90:], abs=3)

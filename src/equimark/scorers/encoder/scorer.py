@@ -87,9 +87,8 @@ class Encoder:
         fitted, learned = fit_kernel(data, settings, run, [pooled, usual], settings.ordinal)
         assert isinstance(fitted.scorer, Kernel)
         arrays = pooled.collapsed(learned.duals[:-1]) | {"offsets": learned.offsets, "mix": learned.mix}
-        scorer = cls(
-            fitted.scorer, reader, arrays, usual.collapsed(learned.duals[-1]), cache if run.experiment else None
-        )
+        wording_arrays = usual.collapsed(learned.duals[-1])
+        scorer = cls(fitted.scorer, reader, arrays, wording_arrays, cache if run.experiment else None)
         return replace(fitted, scorer=scorer, chosen={"encoder": name, **fitted.chosen})
 
     def predict(self, texts: Sequence[str]) -> Floats:
