@@ -24,7 +24,7 @@ from equimark.scorers.protocol import Run
 
 TRAIN, NEW = essay_table(90), essay_table(40, seed=1)
 TEXTS = NEW["text"].tolist()
-VIEWS = ("states.1.mean", "states.3.max", "units.2.mean", "units.3.max", "units.3.total", "units.3.ending")
+VIEWS = ("states.1.mean", "states.3.max", "units.2.mean", "units.3.max", "units.3.ending", "units.3.total")
 
 
 def by_torch(folder, text, window):
@@ -42,7 +42,7 @@ def by_torch(folder, text, window):
         states += [layer[0, 1:-1] for layer in layers[1:]]
     first, _, third = (torch.cat(states[layer::3]) for layer in range(3))
     middle, top = torch.cat(units[1::3]), torch.cat(units[2::3])
-    pooled = first.mean(0), third.amax(0), middle.mean(0), top.amax(0), top.relu().sum(0).sqrt(), top[-32:].amax(0)
+    pooled = first.mean(0), third.amax(0), middle.mean(0), top.amax(0), top[-32:].amax(0), top.relu().sum(0).sqrt()
     return torch.cat(pooled).detach().numpy()
 
 
@@ -60,7 +60,9 @@ def test_onnx_gives_torchs_values(make_encoder, family, changes):
     folder, text = make_encoder(family, **changes), max(TEXTS, key=len)
     weights, truth = read_weights(folder, 7), by_torch(folder, text, 40)
     exact, rounded = (next(Reader(own, VIEWS, 40).read([text])) for own in (weights, quantise(weights)))
-    assert exact == pytest.approx(truth, rel=1e-3, abs=2e-3)  # half precision
+    totals = -Reader(weights, VIEWS, 40).width(VIEWS[-1:])
+    assert exact[:totals] == pytest.approx(truth[:totals], abs=2e-3)  # half precision
+    assert exact[totals:] == pytest.approx(truth[totals:], rel=1e-3, abs=2e-3)  # which is coarser for large values
     assert 0 < np.abs(rounded - exact).max() < 0.1
 
 

@@ -30,9 +30,9 @@ def squared_distances(x: Floats, anchors: Floats) -> Floats:
     return distances
 
 
-def rate_for(anchors: Floats, gamma: float) -> Floats:
-    """γ / median d²."""
-    return np.array([gamma / max(float(np.median(squared_distances(anchors[:1000], anchors))), 1.0)])
+def rate_for(anchors: Floats, gamma: float, least: float = 1.0) -> Floats:
+    """γ / median d², with that median no lower than `least`."""
+    return np.array([gamma / max(float(np.median(squared_distances(anchors[:1000], anchors))), least)])
 
 
 def curved(x: Floats, anchors: Floats, rate: Floats) -> Floats:

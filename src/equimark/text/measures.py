@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats, Ints
+from equimark.core.scaling import divisors, standardised
 from equimark.text import english
 from equimark.text.document import Document
 from equimark.text.ragged import Rows
 from equimark.text.word_arrays import Keys, length_of
 
-_CLIP = 5.0
-"""Standardised measures are held within this many SDs of the training mean."""
 _GROUP = 128
 """Essays measured at once."""
 
@@ -128,17 +127,12 @@ class Measures:
         in_english = english.is_english(documents)
         by_name = writing_measures(documents, in_english)
         table = np.column_stack(list(by_name.values()))
-        sd = table.std(axis=0)
-        measures = cls(in_english, tuple(by_name), table.mean(axis=0), np.where(sd > 1e-9, sd, np.inf))
-        return measures, measures._standardise(table)
+        measures = cls(in_english, tuple(by_name), table.mean(axis=0), divisors(table.std(axis=0)))
+        return measures, standardised(table, measures.mean, measures.sd)
 
     def of(self, documents: Sequence[Document]) -> Floats:
         by_name = writing_measures(documents, self.in_english)
-        return self._standardise(np.column_stack([by_name[name] for name in self.names]))
-
-    def _standardise(self, table: Floats) -> Floats:
-        standard: Floats = np.clip((table - self.mean) / self.sd, -_CLIP, _CLIP)
-        return standard
+        return standardised(np.column_stack([by_name[name] for name in self.names]), self.mean, self.sd)
 
     def describe(self) -> dict[str, Any]:
         return {"in_english": self.in_english, "names": list(self.names)}

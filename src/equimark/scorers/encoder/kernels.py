@@ -12,10 +12,10 @@ from itertools import pairwise
 import numpy as np
 
 from equimark.core.arrays import Floats
-from equimark.scorers.kernel_space import curved, squared_distances
+from equimark.core.scaling import divisors, standardised
+from equimark.scorers.kernel_space import curved, rate_for
 from equimark.scorers.ngram_features import Arrays
 
-_CLIP = 5.0
 _AXES = 16
 _AXES_FOR_DIAGONAL = 3
 _USUAL_SHARE = 0.1
@@ -23,7 +23,7 @@ _USUAL_SHARE = 0.1
 
 def part_of_outputs(vector: Floats, arrays: Arrays) -> Floats:
     """For one essay, from the arrays of `PooledKernels.collapsed`."""
-    x = _standardised(vector[None], arrays)
+    x = standardised(vector[None], arrays["mean"], arrays["sd"])
     if "axes" in arrays:
         similarity = curved((x @ arrays["axes"]).astype(float), arrays["anchors"], arrays["rate"])
         outputs: Floats = x @ arrays["weights"] + similarity @ arrays["curved"]
@@ -45,18 +45,18 @@ class PooledKernels:
     def on_basis(self, texts: Sequence[str]) -> list[Floats]:
         vectors = self._read(texts, True)
         mean, sd = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
-        self._arrays |= {"mean": mean, "sd": np.where(sd > 1e-4, sd, np.inf)}
-        self._basis = _standardised(vectors, self._arrays)
+        self._arrays |= {"mean": mean, "sd": divisors(sd, 1e-4)}
+        self._basis = standardised(vectors, mean, self._arrays["sd"])
         self._products = [_as_if_new(products) for products in self._with_basis(self._basis)]
         together = np.sum(self._products, axis=0)
         self._axes = _leading(together, _AXES)[1]
         anchors = (together @ self._axes).astype(float)
-        spread = float(np.median(squared_distances(anchors[:1000], anchors)))
-        self._arrays |= {"anchors": anchors, "rate": np.array([1 / max(spread, 1e-2)])}
+        self._arrays |= {"anchors": anchors, "rate": rate_for(anchors, 1.0, least=1e-2)}
         return self._kernels(self._products)
 
     def across(self, texts: Sequence[str]) -> list[Floats]:
-        return self._kernels(self._with_basis(_standardised(self._read(texts, False), self._arrays)))
+        x = standardised(self._read(texts, False), self._arrays["mean"], self._arrays["sd"])
+        return self._kernels(self._with_basis(x))
 
     def collapsed(self, duals: Floats) -> Arrays:
         """`mean` and `sd`; `weights` (features × outputs); and for the curved kernel `axes` (features × axes), the
@@ -82,12 +82,6 @@ class PooledKernels:
         places = np.sum([own @ self._axes for own in products], axis=0, dtype=float)
         linear = [own @ basis.T for own, basis in zip(products, self._products, strict=True)]
         return [*linear, curved(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
-
-
-def _standardised(vectors: Floats, arrays: Arrays) -> Floats:
-    x: Floats = vectors - arrays["mean"]
-    x /= arrays["sd"]
-    return np.clip(x, -_CLIP, _CLIP, out=x)
 
 
 def _as_if_new(products: Floats) -> Floats:

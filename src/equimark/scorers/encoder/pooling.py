@@ -17,17 +17,18 @@ class Pool:
 
     def __init__(self, kind: str, tokens: int) -> None:
         self._kind, self._tokens, self._left = kind, tokens, tokens
-        self._parts: list[Floats] = []
+        self._so_far: Floats = np.array(0 if kind in ("mean", "total") else -np.inf, dtype=np.float32)
 
     def add(self, window: Floats) -> None:
         """The next tokens × columns."""
         if self._kind == "mean":
-            self._parts = [sum(self._parts) + window.sum(axis=0) / self._tokens]
+            self._so_far = self._so_far + window.sum(axis=0) / self._tokens
         elif self._kind == "total":
-            self._parts = [sum(self._parts) + np.maximum(window, 0).sum(axis=0)]
-        elif len(part := window[max(self._left - _ENDING, 0) :] if self._kind == "ending" else window):
-            self._parts = [np.max([*self._parts, part.max(axis=0)], axis=0)]
+            self._so_far = self._so_far + np.maximum(window, 0).sum(axis=0)
+        else:
+            first = max(self._left - _ENDING, 0) if self._kind == "ending" else 0
+            self._so_far = np.maximum(self._so_far, window[first:].max(axis=0, initial=-np.inf))
         self._left -= len(window)
 
     def vector(self) -> Floats:
-        return np.sqrt(self._parts[0]) if self._kind == "total" else self._parts[0]
+        return np.sqrt(self._so_far) if self._kind == "total" else self._so_far

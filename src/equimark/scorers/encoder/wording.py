@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from equimark.core.arrays import Floats
+from equimark.core.scaling import divisors, standardised
 from equimark.scorers.kernel_space import curved, rate_for
 from equimark.scorers.ngram_features import Arrays, in_enough_essays
 from equimark.text.document import Document
@@ -18,7 +19,6 @@ from equimark.text.ngrams import Bags, Hashes, word_bags
 _RUNS = {"words": 1, "pairs": 2}
 _OTHERS = 3
 """A word or pair is usual if this many training essays have it, besides the essay in question."""
-_CLIP = 5.0
 
 
 def part_of_outputs(text: str, arrays: Arrays) -> Floats:
@@ -38,12 +38,13 @@ class WordingKernel:
 
     def on_basis(self, texts: Sequence[str]) -> list[Floats]:
         bags = _bags(texts)
-        table = _measures(bags, {name: in_enough_essays([own], _OTHERS + 1)[0] for name, own in bags.items()})
-        sd = table.std(axis=0)
-        self._arrays = {name: in_enough_essays([own], _OTHERS)[0] for name, own in bags.items()}
-        self._arrays |= {"mean": table.mean(axis=0), "sd": np.where(sd > 1e-9, sd, np.inf)}
-        anchors = _standardised(table, self._arrays)
-        self._arrays |= {"anchors": anchors, "rate": rate_for(anchors, self._gamma)}
+        counted = {name: in_enough_essays([own], _OTHERS) for name, own in bags.items()}
+        # A training essay is itself one of those that have its words.
+        table = _measures(bags, {name: hashes[essays > _OTHERS] for name, (hashes, essays) in counted.items()})
+        mean, sd = table.mean(axis=0), divisors(table.std(axis=0))
+        anchors = standardised(table, mean, sd)
+        self._arrays = {name: hashes for name, (hashes, _) in counted.items()}
+        self._arrays |= {"mean": mean, "sd": sd, "anchors": anchors, "rate": rate_for(anchors, self._gamma)}
         return [curved(anchors, anchors, self._arrays["rate"]).astype(np.float32)]
 
     def across(self, texts: Sequence[str]) -> list[Floats]:
@@ -56,7 +57,8 @@ class WordingKernel:
 
 
 def _similarities(texts: Sequence[str], arrays: Arrays) -> Floats:
-    return curved(_standardised(_measures(_bags(texts), arrays), arrays), arrays["anchors"], arrays["rate"])
+    x = standardised(_measures(_bags(texts), arrays), arrays["mean"], arrays["sd"])
+    return curved(x, arrays["anchors"], arrays["rate"])
 
 
 def _bags(texts: Sequence[str]) -> dict[str, Bags]:
@@ -71,8 +73,3 @@ def _measures(bags: Mapping[str, Bags], usual: Mapping[str, Hashes]) -> Floats:
         known, total = own.rows.sums(places_in(usual[name], own.hashes) >= 0), own.rows.lengths
         columns += [known / (1 + total), np.log(5 + known), np.log(10 + total - known)]
     return np.column_stack(columns)
-
-
-def _standardised(table: Floats, arrays: Arrays) -> Floats:
-    standard: Floats = np.clip((table - arrays["mean"]) / arrays["sd"], -_CLIP, _CLIP)
-    return standard
