@@ -21,6 +21,13 @@ class Check:
     """None where the data can't tell."""
 
 
+def figure_beside_limits(value: float, digits: int) -> str:
+    """With more digits where these would round the value onto a threshold."""
+    limits = (LEAST_AGREEMENT, MOST_DEGRADATION, MOST_SMD, MOST_DSM)
+    digits = next((own for own in range(digits, 9) if round(abs(value), own) not in limits), digits)
+    return f"{value:z.{digits}f}"
+
+
 def checks(figures: Mapping[Any, float], groups: pd.DataFrame) -> list[Check]:
     def check(name: str, value: float, threshold: str, passed: bool) -> Check:
         return Check(name, value, threshold, None if math.isnan(value) else bool(passed))

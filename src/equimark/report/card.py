@@ -30,7 +30,8 @@ def card_findings(card: Card) -> list[Finding]:
         for check in own["checks"]
     ]
     verdict = verdict_finding(checks)
-    verdict = replace(verdict, detail=f"{verdict.detail} These compare the unrounded estimate with one human's mark.")
+    compared = "These compare the unrounded estimate with one human's mark, so their QWK isn't that of the scores."
+    verdict = replace(verdict, detail=f"{verdict.detail} {compared}")
     findings = [verdict, *_human_findings(prompts), _length_finding(prompts), *_trait_findings(card)]
     findings.append(_interval_finding(card))
     if len(tests := _stacked(card, "fairness")):

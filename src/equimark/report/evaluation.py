@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
 from equimark.pipeline.evaluate import HEADLINE, Evaluation
-from equimark.pipeline.verdict import MOST_DSM, SMALL_GROUP, Check
+from equimark.pipeline.verdict import MOST_DSM, SMALL_GROUP, Check, figure_beside_limits
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.scorer_charts import machine_against_human
@@ -55,7 +55,9 @@ def evaluation_page(result: Evaluation) -> Page:
 
 def verdict_finding(checks: Sequence[Check]) -> Finding:
     failed = [
-        f"{check.name} is {check.value:z.2f} (wanted: {check.threshold})" for check in checks if check.passed is False
+        f"{check.name} is {figure_beside_limits(check.value, 2)} (wanted: {check.threshold})"
+        for check in checks
+        if check.passed is False
     ]
     untested = [check.name for check in checks if check.passed is None]
     n_tested = len(checks) - len(untested)

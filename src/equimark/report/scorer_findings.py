@@ -9,7 +9,7 @@ import pandas as pd
 from equimark.core.wording import listing
 from equimark.pipeline.notebook import with_prompts_if_any
 from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.verdict import LEAST_AGREEMENT
+from equimark.pipeline.verdict import LEAST_AGREEMENT, figure_beside_limits
 from equimark.report.page import Finding, Section, Table
 from equimark.report.raters.findings import warning_finding
 
@@ -33,7 +33,8 @@ def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
     """From each prompt's `qwk` and `exact`."""
     mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= LEAST_AGREEMENT)]
     verdict = "well" if mean >= LEAST_AGREEMENT else "only moderately" if mean >= 0.5 else "poorly"
-    figure = f"QWK {mean:z.3f}" if len(by_prompt) == 1 else f"mean QWK {mean:z.3f} over {len(by_prompt)} prompts"
+    qwk = figure_beside_limits(mean, 3)
+    figure = f"QWK {qwk}" if len(by_prompt) == 1 else f"mean QWK {qwk} over {len(by_prompt)} prompts"
     detail = (
         f"It gives the very same level {by_prompt['exact'].mean():.0%} of the time. QWK is 0 for guessing and 1 for "
         f"perfect agreement; testing agencies customarily ask for {LEAST_AGREEMENT:.2f}."
