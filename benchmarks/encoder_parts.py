@@ -14,7 +14,7 @@ from command import WORK, data_folder, markdown
 
 from equimark.core.arrays import Floats
 from equimark.core.targets import Targets
-from equimark.pipeline.prompt_model import as_read
+from equimark.model.prompt_model import as_read
 from equimark.scorers.encoder.kernels import PooledKernels
 from equimark.scorers.encoder.scorer import EncoderSettings, choose_reader, mixed
 from equimark.scorers.encoder.wording import WordingKernel

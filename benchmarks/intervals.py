@@ -12,7 +12,7 @@ import pandas as pd
 from command import WORK, markdown
 from targets import on_ellipse
 
-from equimark.pipeline.interval import Interval
+from equimark.model.interval import Interval
 
 LEAST_AT_A_LEVEL = 100
 DRAWS = 400

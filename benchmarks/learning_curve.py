@@ -11,8 +11,8 @@ import pandas as pd
 from command import data_folder, markdown
 
 import equimark as em
-from equimark.pipeline.crossval import FoldSettings, crossval
-from equimark.pipeline.settings import TrainSettings
+from equimark.evaluation.crossval import FoldSettings, crossval
+from equimark.training.settings import TrainSettings
 
 SIZES = (30, 50, 100, 200, 400)
 DRAWS = 3

@@ -14,7 +14,7 @@ from command import data_folder, markdown
 from scipy import sparse
 
 from equimark.files import read_ratings
-from equimark.pipeline.adjust import adjust
+from equimark.moderation.adjust import adjust
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
 from equimark.raters.grid import build_grid

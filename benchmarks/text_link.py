@@ -12,9 +12,9 @@ import pandas as pd
 from command import WORK, data_folder, markdown
 
 import equimark as em
-from equimark.pipeline.text_link import link_by_text
+from equimark.moderation.text_link import link_by_text
 from equimark.raters import fit_raters
-from equimark.raters.habits import marking_habits
+from equimark.raters.effects import marking_habits
 from equimark.raters.intervals import Z90
 from equimark.simulate.classes import simulate_classes
 from equimark.simulate.ratings import random_raters

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from equimark.core.scale import Scale
     from equimark.estimator import EssayRegressor
     from equimark.files import ReadOptions
-    from equimark.pipeline.adjust_panel import Panel
-    from equimark.pipeline.model import Model
+    from equimark.model.trained import Model
+    from equimark.moderation.adjustment import Panel
 
 
 __all__ = [
@@ -45,8 +45,8 @@ _HOMES = {
     **dict.fromkeys(("DataError", "EquimarkError", "EquimarkWarning", "UsageError"), "core.errors"),
     "EssayRegressor": "estimator",
     "Essays": "core.essays",
-    "Model": "pipeline.model",
-    "Panel": "pipeline.adjust_panel",
+    "Model": "model.trained",
+    "Panel": "moderation.adjustment",
     "Ratings": "core.ratings",
     "ReadOptions": "files",
     "Scale": "core.scale",

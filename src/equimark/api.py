@@ -12,21 +12,21 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.core.traits import Traits
+from equimark.evaluation.crossval import CrossValidation, FoldSettings
+from equimark.evaluation.crossval import crossval as cross_validate
 from equimark.files.score_tables import read_score_table
-from equimark.pipeline import adjust as adjusting
-from equimark.pipeline import train as training
-from equimark.pipeline.adjust_panel import Panel
-from equimark.pipeline.card import explain_missing_group
-from equimark.pipeline.crossval import CrossValidation, FoldSettings
-from equimark.pipeline.crossval import crossval as cross_validate
-from equimark.pipeline.evaluate import Evaluation, EvaluationSettings
-from equimark.pipeline.evaluate import evaluate as judge
-from equimark.pipeline.model import Model
-from equimark.pipeline.model_folder import read_model
-from equimark.pipeline.rubric import Rubric
-from equimark.pipeline.settings import Config, TrainSettings
-from equimark.pipeline.traits import criteria_to_read, explain_missing_trait, not_rated
+from equimark.metrics.evaluation import Evaluation, EvaluationSettings
+from equimark.metrics.evaluation import evaluate as judge
+from equimark.model.folder import read_model
+from equimark.model.trained import Model
+from equimark.moderation import adjust as adjusting
+from equimark.moderation.adjustment import Panel
 from equimark.raters import RaterSettings
+from equimark.training import train as training
+from equimark.training.card import explain_missing_group
+from equimark.training.settings import Config, TrainSettings
+from equimark.training.traits import criteria_to_read, explain_missing_trait, not_rated
 
 Source = str | os.PathLike[str] | pd.DataFrame
 
@@ -199,7 +199,7 @@ def _for_training(
     essays: Essays | Source, ratings: Ratings | Source | None, settings: TrainSettings, also_keep: Sequence[str] = ()
 ) -> tuple[Essays, Ratings | None]:
     """What is not yet read is read with the columns that the settings name."""
-    traits, marks = Rubric.parse(settings.pipeline.traits).traits, None
+    traits, marks = Traits.parse(settings.pipeline.traits).traits, None
     if isinstance(ratings, Ratings):
         marks = ratings
     elif ratings is not None:

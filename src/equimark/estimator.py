@@ -16,7 +16,7 @@ from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, check_choice, warn_all
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
-from equimark.pipeline.settings import Config
+from equimark.training.settings import Config
 
 _ROLES = ("text", "prompt", "writer", "prompt_text")
 _MOST_LEVELS = 300

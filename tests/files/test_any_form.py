@@ -8,7 +8,7 @@ import pytest
 from files.forms import delimited, listed, save, workbook
 
 from equimark.files import read_essays, read_ratings
-from equimark.files.prose import normalise
+from equimark.files.values.prose import normalise
 
 LANGUAGES = [
     # Legacy encoding, headers, raters, criteria, absent, average, title.

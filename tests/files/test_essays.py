@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from equimark.core.errors import DataError
 from equimark.core.scale import Scale
 from equimark.files import iter_essays, read_essays, read_ratings
-from equimark.files.prose import normalise
+from equimark.files.values.prose import normalise
 
 PARAGRAPHS = [
     "Dear editor,",

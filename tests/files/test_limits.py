@@ -15,7 +15,7 @@ from files import forms
 
 from equimark.core.errors import DataError, UsageError
 from equimark.files import ReadOptions, read_essays, read_ratings
-from equimark.files.worker import TooSlowError, Worker
+from equimark.files.formats.worker import TooSlowError, Worker
 
 CAPPED = """
 import json, resource, sys, time

@@ -10,9 +10,9 @@ import pytest
 from equimark.core.errors import DataError
 from equimark.files.score_tables import read_score_table
 from equimark.metrics import agreement
+from equimark.metrics.evaluation import EvaluationSettings, evaluate
 from equimark.metrics.fairness import standardised_differences
 from equimark.metrics.prmse import prmse
-from equimark.pipeline.evaluate import EvaluationSettings, evaluate
 
 CASES = [
     "system-score-constant",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.pipeline.adjust import adjust
+from equimark.moderation.adjust import adjust
 from equimark.raters import RaterSettings
 from equimark.report.raters import feedback_sheets, panel_page
 from equimark.report.raters.findings import findings

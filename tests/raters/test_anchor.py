@@ -12,8 +12,8 @@ from equimark.core.errors import DataError
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.files import read_ratings
-from equimark.pipeline.adjust import adjust
-from equimark.pipeline.adjust_saved import load_fit
+from equimark.moderation.adjust import adjust
+from equimark.moderation.saved_fit import load_fit
 from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ratings
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "rater-fit-v1"

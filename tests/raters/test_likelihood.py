@@ -83,7 +83,7 @@ def test_the_sampler_has_the_same_likelihood(fit):
 
 def test_nuts_gives_the_same_kind_of_result_near_the_mode():
     pytest.importorskip("numpyro")
-    from equimark.pipeline.adjust import adjust
+    from equimark.moderation.adjust import adjust
     from equimark.report.raters import panel_page
 
     ratings = simulate_ratings(80, 3, per_essay=3, scale=Scale(1, 3)).ratings

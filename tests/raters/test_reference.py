@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from equimark.files import read_ratings
-from equimark.pipeline.adjust import adjust
+from equimark.moderation.adjust import adjust
 
 TOLERANCES = {
     "parameters": 0.005,

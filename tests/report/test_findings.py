@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from equimark.pipeline.verdict import checks
+from equimark.metrics.thresholds import checks
 from equimark.report.evaluation import verdict_finding
 from equimark.report.scorer_findings import agreement_finding
 

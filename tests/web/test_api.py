@@ -17,8 +17,8 @@ from schemathesis import GenerationMode, checks
 import equimark as em
 from equimark.web import limits
 from equimark.web.app.store import Store
+from equimark.web.request_queue import Turns
 from equimark.web.server import create_app
-from equimark.web.turns import Turns
 
 JSON = {"content-type": "application/json"}
 HOST = {"Host": "127.0.0.1"}
@@ -168,7 +168,7 @@ def test_a_failure_is_logged_without_the_essay(serve, model, monkeypatch, caplog
     def fail(text):
         raise KeyError(text)
 
-    monkeypatch.setattr("equimark.pipeline.submitted.normalise", fail)
+    monkeypatch.setattr("equimark.web.submitted.normalise", fail)
     answer = serve(model).post("/v1/score", json={"essays": [ESSAY]})
     assert answer.status_code == 500
     assert "KeyError" in caplog.text

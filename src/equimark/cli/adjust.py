@@ -41,7 +41,7 @@ def adjust(
 ) -> None:
     """Measure the raters, and give each essay a rater-adjusted score."""
     from equimark import files
-    from equimark.pipeline import adjust as pipeline
+    from equimark.moderation import adjust as pipeline
     from equimark.raters import RaterSettings
     from equimark.report.raters import panel_page
     from equimark.report.raters.folder import write_adjustment

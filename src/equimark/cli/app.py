@@ -81,7 +81,7 @@ def main(arguments: list[str] | None = None) -> None:
         try:
             app(arguments, prog_name="equimark")
         except EquimarkError as error:
-            console.note(f"error: {error}")
+            console.note("error: " + error.message)
             sys.exit(2 if isinstance(error, UsageError) else 1)
         except OSError as error:
             console.note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

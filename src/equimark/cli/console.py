@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from equimark.core.messages import on_command_line, worded
 from equimark.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _MOST_REASONS, _LONGEST_LINE = 8, 150
 
 
 def _printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: repr(match.group())[1:-1], text)
+    return _CONTROL.sub(lambda match: repr(match.group())[1:-1], worded(text, on_command_line))
 
 
 def say(text: str = "") -> None:
@@ -37,7 +38,7 @@ def note(text: str) -> None:
 
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
-        note(f"warning: {message}")
+        note("warning: " + message)
 
 
 def say_table(frame: "pd.DataFrame", digits: int = 3) -> None:

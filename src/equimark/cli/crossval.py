@@ -25,12 +25,12 @@ def crossval(
 ) -> None:
     """Measure a scorer on essays that it hasn't seen: QWK, Pearson and RMSE for each prompt and fold."""
     from equimark import files
-    from equimark.pipeline import resume
-    from equimark.pipeline.crossval import FoldSettings
-    from equimark.pipeline.crossval import crossval as run
-    from equimark.pipeline.notebook import with_prompts_if_any
-    from equimark.pipeline.workers import open_workers
+    from equimark.evaluation.crossval import FoldSettings
+    from equimark.evaluation.crossval import crossval as run
+    from equimark.jobs.notebook import with_prompts_if_any
     from equimark.report.crossval import crossval_page
+    from equimark.runtime import resume
+    from equimark.runtime.workers import open_workers
 
     if folds is not None and fold_column is not None:
         raise UsageError("pass --folds or --fold-column, not both")

@@ -9,7 +9,7 @@ def demo(output: OutputFolder = Path("equimark-demo"), seed: Seed = 0, force: Fo
     """Run the whole job on simulated essays and raters, offline. Its input files stay behind as templates."""
     from equimark import files
     from equimark.cli.train import write_training
-    from equimark.pipeline.demo import demo as run
+    from equimark.evaluation.demo import demo as run
     from equimark.report.demo import demo_page
     from equimark.report.raters import panel_page
     from equimark.report.raters.folder import write_adjustment

@@ -27,8 +27,8 @@ def evaluate(
 ) -> None:
     """Judge any system's scores against human scores: agreement, fairness and the customary thresholds."""
     from equimark import files
-    from equimark.pipeline.evaluate import HEADLINE, EvaluationSettings
-    from equimark.pipeline.evaluate import evaluate as run
+    from equimark.metrics.evaluation import HEADLINE, EvaluationSettings
+    from equimark.metrics.evaluation import evaluate as run
     from equimark.report.evaluation import evaluation_page
 
     settings = EvaluationSettings(trim, drop_zeros, seed)

@@ -25,8 +25,8 @@ def gradebook(
     """Merge human marks with the machine's scores into one final table, which names each score's source."""
     from equimark import files
     from equimark.core.scale import Scale
-    from equimark.pipeline import gradebook as merging
-    from equimark.pipeline.model_folder import read_model
+    from equimark.model.folder import read_model
+    from equimark.scoring import gradebook as merging
 
     if model and tables.scale:
         raise UsageError("pass --model or --scale, not both")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from equimark.core.ratings import Ratings
     from equimark.core.score_table import ScoreTable
     from equimark.files import ReadOptions
-    from equimark.pipeline.settings import TrainSettings
+    from equimark.training.settings import TrainSettings
 
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 OutputFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write: .csv, .xlsx or .jsonl.")]
@@ -70,11 +70,11 @@ class TableOptions:
         self, essays: Path, ratings: Path | None, settings: "TrainSettings", also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
         """With the columns that the settings name."""
-        from equimark.pipeline.card import explain_missing_group
-        from equimark.pipeline.rubric import Rubric
-        from equimark.pipeline.traits import with_scale
+        from equimark.core.traits import Traits
+        from equimark.training.card import explain_missing_group
+        from equimark.training.traits import with_scale
 
-        rubric, groups = Rubric.parse(settings.pipeline.traits), settings.pipeline.groups
+        rubric, groups = Traits.parse(settings.pipeline.traits), settings.pipeline.groups
         usual = rubric.scale_of_the_rest(self.scale)
         with explain_missing_group(groups):
             tables = replace(self, keep=[*(self.keep or ()), *groups], scale=None if usual else self.scale)
@@ -85,7 +85,7 @@ class TableOptions:
         self, essays: Path, ratings: Path | None, *, traits: "Sequence[str]" = (), also_keep: "Sequence[str]" = ()
     ) -> "tuple[Essays, Ratings | None]":
         """Essays to train on, and their ratings if any. `also_keep` names more columns of the essays to keep."""
-        from equimark.files.headers import meaning
+        from equimark.files.values.headers import meaning
 
         texts, marks = self.quiet_both(essays, ratings, traits=traits, also_keep=also_keep)
         console.note_reading(texts.reading)
@@ -114,7 +114,7 @@ class TableOptions:
         texts, lacking = _where_present(lambda: self._essays(essays, for_essays, scored=False), for_essays, shared)
         marks, _ = _where_present(lambda: self._ratings(ratings, for_ratings), for_ratings, shared - lacking)
         if traits:
-            from equimark.pipeline.traits import criteria_to_read, explain_missing_trait, not_rated
+            from equimark.training.traits import criteria_to_read, explain_missing_trait, not_rated
 
             if wider := criteria_to_read(traits, marks):
                 for_ratings.columns["score"] = wider

@@ -38,9 +38,9 @@ def plan(
 ) -> None:
     """Deal essays to raters so that the raters can be compared, or list the extra ratings that help most."""
     from equimark import files
-    from equimark.pipeline.plan import deal
-    from equimark.pipeline.plan_extra import extra_ratings
-    from equimark.pipeline.plan_inputs import conflicts_in, read_conflicts, read_names
+    from equimark.files.rater_lists import conflicts_in, read_conflicts, read_names
+    from equimark.moderation.plan import deal
+    from equimark.moderation.plan_extra import extra_ratings
 
     if ratings is None and near_boundary is not None:
         raise UsageError("--near-boundary needs the marks so far; pass --ratings")

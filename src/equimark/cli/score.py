@@ -10,7 +10,7 @@ from equimark.cli.worker_options import WorkerOptions
 from equimark.core.wording import count
 
 if TYPE_CHECKING:
-    from equimark.pipeline.pile import Outcome
+    from equimark.scoring.batches import Outcome
 
 
 def score(
@@ -28,12 +28,12 @@ def score(
 ) -> None:
     """Score essays with a trained model. Each gets a score and a 90% interval."""
     from equimark import files
-    from equimark.pipeline import pile
-    from equimark.pipeline.model_folder import MANIFEST, read_model
-    from equimark.pipeline.resume import resume_folder
-    from equimark.pipeline.review import Budget
-    from equimark.pipeline.rows import Extras
-    from equimark.pipeline.workers import open_workers
+    from equimark.model.folder import MANIFEST, read_model
+    from equimark.runtime.resume import resume_folder
+    from equimark.runtime.workers import open_workers
+    from equimark.scoring import batches as pile
+    from equimark.scoring.review import Budget
+    from equimark.scoring.rows import Extras
 
     extras = Extras(tables.boundaries(), explain, duplicates)
     budget = None if review_budget is None else Budget.parse(review_budget)

@@ -38,7 +38,7 @@ def serve(
     import threading
     import webbrowser
 
-    from equimark.pipeline.model_folder import read_model
+    from equimark.model.folder import read_model
 
     secret = None if token is None else Token(token)
     with server.listen(host, port, secret) as listener:

@@ -21,9 +21,9 @@ def stability(
 ) -> None:
     """Measure how much labels and machine scores depend on who happened to mark, with and without adjustment."""
     from equimark import files
-    from equimark.pipeline import resume
-    from equimark.pipeline.stability import stability as run
+    from equimark.evaluation.stability import stability as run
     from equimark.report.stability import stability_page
+    from equimark.runtime import resume
 
     settings = training.settings()
     files.check_output(output, force=force, folder=True)

@@ -12,9 +12,9 @@ from equimark.core.wording import listing
 
 if TYPE_CHECKING:
     from equimark.core.ratings import Ratings
-    from equimark.pipeline.settings import TrainSettings
-    from equimark.pipeline.train import Training
     from equimark.report.page import Page
+    from equimark.training.settings import TrainSettings
+    from equimark.training.train import Training
 
 
 def train(
@@ -28,9 +28,9 @@ def train(
 ) -> None:
     """Train a scorer on marked essays, with the raters' differences removed."""
     from equimark import files
-    from equimark.pipeline import resume
-    from equimark.pipeline.train import train as run
     from equimark.report.training import training_page
+    from equimark.runtime import resume
+    from equimark.training.train import train as run
 
     settings, grades = training.settings(rubric), tables.boundaries()
     files.check_output(output, force=force, folder=True)
@@ -89,7 +89,7 @@ def _was_added_to(path: Path) -> bool:
 
 def write_training(training: "Training", page: "Page", folder: Path) -> None:
     from equimark import files
-    from equimark.pipeline.model_folder import write_model
+    from equimark.model.folder import write_model
 
     write_model(training.model, folder)
     files.write_text(page.html(), folder / "report.html")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from equimark.scorers import SCORERS
 
 if TYPE_CHECKING:
-    from equimark.pipeline.settings import TrainSettings
+    from equimark.training.settings import TrainSettings
 
 EssaysArgument = Annotated[
     Path, Argument(metavar="ESSAYS", help="A table of essays, or a folder with one file per essay.", show_default=False)
@@ -47,7 +47,7 @@ class TrainingOptions:
     seed: Annotated[int | None, _option("N", "The same seed gives the same result. Default: 0.")] = None
 
     def settings(self, rubric: "RubricOptions | None" = None) -> "TrainSettings":
-        from equimark.pipeline.settings import TrainSettings
+        from equimark.training.settings import TrainSettings
 
         more = {name: value or None for name, value in (vars(rubric) if rubric else {}).items()}
         return TrainSettings.make(

@@ -20,6 +20,6 @@ class WorkerOptions:
     ] = None
 
     def __post_init__(self) -> None:
-        from equimark.pipeline.workers import check_workers
+        from equimark.runtime.workers import check_workers
 
         check_workers(self.jobs, self.scheduler)

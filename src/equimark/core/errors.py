@@ -4,9 +4,15 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
+from equimark.core.messages import Hint, Message
+
 
 class EquimarkError(Exception):
     """Base of every error that has a message for the user."""
+
+    def __init__(self, *parts: str | Hint) -> None:
+        self.message = Message(*parts)
+        super().__init__(self.message)
 
 
 class DataError(EquimarkError, ValueError):
@@ -17,7 +23,7 @@ class DataError(EquimarkError, ValueError):
         self.source = source
         self.row = row
         place = ", ".join(part for part in (source, None if row is None else f"row {row}") if part)
-        super().__init__(f"{place}: {cause}" if place else cause)
+        super().__init__(f"{place}: " if place else "", cause)
 
 
 class UsageError(EquimarkError, ValueError):

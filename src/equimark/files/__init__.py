@@ -4,12 +4,12 @@ Reading goes: bytes (`streams`, `encodings`) → a table of text (`sources` and 
 (`headers`, `roles`, `layouts`, `essay_plan`) → values (`names`, `marks`, `scales`, `times`, `prose`).
 """
 
-from equimark.files.atomic import check_output, output_folder
 from equimark.files.essays import iter_essays, read_essays
+from equimark.files.layout.roles import MissingColumnError
 from equimark.files.options import ReadOptions
+from equimark.files.output.atomic import check_output, output_folder
+from equimark.files.output.writers import TableWriter, write_json, write_table, write_text, write_workbook
 from equimark.files.ratings import read_ratings
-from equimark.files.roles import MissingColumnError
-from equimark.files.writers import TableWriter, write_json, write_table, write_text, write_workbook
 
 __all__ = [
     "MissingColumnError",

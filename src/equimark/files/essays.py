@@ -12,15 +12,15 @@ from equimark.core.essays import Essays
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
-from equimark.files import sheets, stray_rows
-from equimark.files.essay_plan import ESSAY_ROLES, plan_essays
-from equimark.files.names import lookalikes, rounded_by_excel
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
+from equimark.files.layout.roles import LayoutError, Picker, Request, joined
 from equimark.files.options import ReadOptions
-from equimark.files.prose import normalise
-from equimark.files.roles import LayoutError, Picker, Request, joined
-from equimark.files.scales import ScaleCheck
-from equimark.files.sources import Source, open_source
 from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.values.names import lookalikes, rounded_by_excel
+from equimark.files.values.prose import normalise
+from equimark.files.values.scales import ScaleCheck
 
 
 def read_essays(

@@ -11,17 +11,17 @@ from equimark.core.errors import DataError
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
-from equimark.files import sheets, stray_rows
-from equimark.files.headers import meaning
-from equimark.files.layouts import ONE_RATER, RATING_ROLES, Layout, find_layout
-from equimark.files.melting import Long, melt
-from equimark.files.names import lookalikes, rounded_by_excel
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, Layout, find_layout
+from equimark.files.layout.melting import Long, melt
+from equimark.files.layout.roles import LayoutError, Picker, Request
 from equimark.files.options import ReadOptions
-from equimark.files.roles import LayoutError, Picker, Request
-from equimark.files.scales import ScaleCheck
-from equimark.files.sources import Source, open_source
 from equimark.files.table import Sheet, Table, shown
-from equimark.files.times import NotTimesError, read_times
+from equimark.files.values.headers import meaning
+from equimark.files.values.names import lookalikes, rounded_by_excel
+from equimark.files.values.scales import ScaleCheck
+from equimark.files.values.times import NotTimesError, read_times
 
 _KEYS = ("id", "rater", "item", "prompt")
 _LONGEST_NAME = 1_000

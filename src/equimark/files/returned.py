@@ -10,14 +10,14 @@ import pandas as pd
 from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import DataError
 from equimark.core.reading import Reading
-from equimark.files import sheets, stray_rows
-from equimark.files.headers import key
-from equimark.files.marks import Kind, MarkReader
-from equimark.files.names import clean_name
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout.roles import LayoutError, Picker, Request, joined
 from equimark.files.options import ReadOptions
-from equimark.files.roles import LayoutError, Picker, Request, joined
-from equimark.files.sources import Source, open_source
 from equimark.files.table import Cells, Sheet, shown
+from equimark.files.values.headers import key
+from equimark.files.values.marks import Kind, MarkReader
+from equimark.files.values.names import clean_name
 
 TYPED = "human_mark"
 """The name to give a column of marks that is added to a table of scores."""

@@ -11,12 +11,12 @@ from equimark.core.errors import DataError, UsageError
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
-from equimark.files import sheets, stray_rows
-from equimark.files.marks import Kind
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout.roles import Picker, Request, joined
 from equimark.files.options import ReadOptions
-from equimark.files.roles import Picker, Request, joined
-from equimark.files.sources import Source, open_source
 from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.values.marks import Kind
 
 
 def read_score_table(

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from equimark.core.arrays import Bools, Floats
+from equimark.raters.effects import Habit, drift, halo, marking_habits
 from equimark.raters.fit import RaterFit
-from equimark.raters.habits import Habit, drift, halo, marking_habits
 from equimark.raters.intervals import Z90
 from equimark.raters.residuals import Residuals
 

@@ -3,10 +3,10 @@
 from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
-from equimark.pipeline.advice import WORTH
-from equimark.pipeline.train import Training
 from equimark.report.charts import chart
 from equimark.report.page import Block, Finding, Section
+from equimark.training.advice import WORTH
+from equimark.training.train import Training
 
 _HEADLINES = {
     "yes": "More marks would help{}.",

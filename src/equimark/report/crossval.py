@@ -1,7 +1,7 @@
 """The report of `equimark crossval`."""
 
 from equimark.core.wording import count
-from equimark.pipeline.crossval import CrossValidation
+from equimark.evaluation.crossval import CrossValidation
 from equimark.report.card import card_findings, card_sections
 from equimark.report.page import Finding, Page, Section, Table
 from equimark.report.scorer_charts import loss_curves, machine_against_human

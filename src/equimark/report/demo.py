@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from equimark.evaluation.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
 from equimark.metrics.agreement import pearson, rmse
-from equimark.pipeline.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
 from equimark.report.card import card_section
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Chart, Finding, Page, Section, Table

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
-from equimark.pipeline.evaluate import HEADLINE, Evaluation
-from equimark.pipeline.verdict import MOST_DSM, SMALL_GROUP, Check, figure_beside_limits
+from equimark.metrics.evaluation import HEADLINE, Evaluation
+from equimark.metrics.thresholds import MOST_DSM, SMALL_GROUP, Check, figure_beside_limits
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.scorer_charts import machine_against_human

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from equimark.core.wording import listing
-from equimark.pipeline.notebook import with_prompts_if_any
-from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.verdict import LEAST_AGREEMENT, figure_beside_limits
+from equimark.jobs.notebook import with_prompts_if_any
+from equimark.metrics.thresholds import LEAST_AGREEMENT, figure_beside_limits
 from equimark.report.page import Finding, Section, Table
 from equimark.report.raters.findings import warning_finding
+from equimark.training.settings import TrainSettings
 
 HEADINGS = {
     "prompt": "Prompt",

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from equimark.core.wording import count
-from equimark.pipeline.stability import VARIANTS, Stability
+from equimark.evaluation.stability import VARIANTS, Stability
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
 from equimark.report.scorer_findings import settings_section, warning_findings

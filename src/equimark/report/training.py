@@ -6,8 +6,7 @@ import pandas as pd
 
 from equimark.core.grades import Grades
 from equimark.core.wording import count
-from equimark.pipeline.adjust import with_grades
-from equimark.pipeline.train import Training
+from equimark.moderation.adjust import with_grades
 from equimark.raters import RaterFit
 from equimark.raters.analysis import analyse_fit
 from equimark.report.advice import advice_findings, advice_sections
@@ -23,6 +22,7 @@ from equimark.report.scorer_findings import (
     settings_section,
     warning_findings,
 )
+from equimark.training.train import Training
 
 _MOST_RATER_MODELS = 4
 

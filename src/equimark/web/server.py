@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 
 from equimark.core.errors import UsageError
 from equimark.core.version import __version__
-from equimark.pipeline.model import Model
+from equimark.model.trained import Model
 from equimark.web.access import PRIVATE, STATIC, Gate, Token, is_loopback
 from equimark.web.app.routes import private_app
 from equimark.web.app.store import Store

@@ -11,14 +11,14 @@ from equimark.core.errors import DataError
 from equimark.core.grades import Grades
 from equimark.core.version import __version__
 from equimark.core.wording import listing
-from equimark.files.writers import plain, records
-from equimark.pipeline.adjust import adjust as adjust_ratings
-from equimark.pipeline.model import Model, scores_and_warnings
-from equimark.pipeline.rows import Extras
-from equimark.pipeline.submitted import submitted_essays, submitted_ratings
+from equimark.files.output.writers import plain, records
+from equimark.model.trained import Model, scores_and_warnings
+from equimark.moderation.adjust import adjust as adjust_ratings
 from equimark.raters import RaterSettings
+from equimark.scoring.rows import Extras
 from equimark.web import limits, schemas
-from equimark.web.turns import Turns
+from equimark.web.request_queue import Turns
+from equimark.web.submitted import submitted_essays, submitted_ratings
 from equimark.web.wording import for_programs
 
 REFUSALS = {

@@ -11,7 +11,7 @@ import pandas as pd
 
 from equimark.core.arrays import Ints
 from equimark.core.wording import count
-from equimark.pipeline.adjust_panel import Panel
+from equimark.moderation.adjustment import Panel
 from equimark.raters.analysis import Analysis
 from equimark.raters.intervals import Z90
 from equimark.report.charts import BLUE, GREY, INK

@@ -7,7 +7,7 @@ import pandas as pd
 
 from equimark.core.grades import Grades
 from equimark.core.wording import count, listing
-from equimark.pipeline.adjust_panel import grade_changes
+from equimark.moderation.adjustment import grade_changes
 from equimark.raters.analysis import Analysis
 from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from equimark import files
-from equimark.pipeline.adjust_panel import Panel, write_panel
+from equimark.moderation.adjustment import Panel, write_panel
 from equimark.report.page import Page
 from equimark.report.raters.feedback import feedback_sheets
 

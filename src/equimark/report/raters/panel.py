@@ -6,7 +6,7 @@ import pandas as pd
 
 from equimark.core.reading import Reading
 from equimark.core.wording import count
-from equimark.pipeline.adjust_panel import Panel
+from equimark.moderation.adjustment import Panel
 from equimark.report.page import Block, Finding, Page, Section, Table
 from equimark.report.raters.findings import changes, findings
 from equimark.report.raters.sections import chart_sections, table_sections

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
-from equimark.pipeline.text_link import Mode, TextLink
+from equimark.moderation.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Finding, Section, Table

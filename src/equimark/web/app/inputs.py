@@ -13,10 +13,10 @@ from equimark.core.errors import DataError, EquimarkError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
-from equimark.files.documents import SUFFIXES
-from equimark.files.essay_plan import ESSAY_ROLES
-from equimark.files.layouts import RATING_ROLES
-from equimark.pipeline.preview import essays_overview, first_rows, ratings_overview
+from equimark.files.formats.documents import SUFFIXES
+from equimark.files.layout.essay_columns import ESSAY_ROLES
+from equimark.files.layout.layouts import RATING_ROLES
+from equimark.jobs.preview import essays_overview, first_rows, ratings_overview
 from equimark.web.app.records import KEY, Upload
 from equimark.web.wording import fields_named, for_people
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
-from equimark.files.writers import Cell, plain, records
-from equimark.pipeline.gradebook import Gradebook, gradebook
-from equimark.pipeline.review import Budget, review_order, with_budget
+from equimark.files.output.writers import Cell, plain, records
+from equimark.scoring.gradebook import Gradebook, gradebook
+from equimark.scoring.review import Budget, review_order, with_budget
 from equimark.web.app.records import Pile, Project
 from equimark.web.app.store import GoneError
 from equimark.web.app.workspace import Workspace

@@ -11,9 +11,9 @@ from starlette.datastructures import UploadFile
 
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.version import __version__
-from equimark.pipeline.model_folder import write_model
-from equimark.pipeline.model_zip import unpack_model
-from equimark.pipeline.review import Budget
+from equimark.model.archive import unpack_model
+from equimark.model.folder import write_model
+from equimark.scoring.review import Budget
 from equimark.web import limits
 from equimark.web.access import PRIVATE, Token
 from equimark.web.app import downloads, inputs, steps

@@ -9,19 +9,19 @@ from equimark import files
 from equimark.core.errors import UsageError
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress
-from equimark.pipeline.adjust import adjust
-from equimark.pipeline.adjust_panel import Panel
-from equimark.pipeline.demo import demo as simulate
-from equimark.pipeline.model import scores_and_warnings
-from equimark.pipeline.model_folder import write_model
-from equimark.pipeline.preview import criteria
-from equimark.pipeline.rows import Extras
-from equimark.pipeline.settings import TrainSettings
-from equimark.pipeline.train import Training
-from equimark.pipeline.train import train as run_training
+from equimark.evaluation.demo import demo as simulate
+from equimark.jobs.preview import criteria
+from equimark.model.folder import write_model
+from equimark.model.trained import scores_and_warnings
+from equimark.moderation.adjust import adjust
+from equimark.moderation.adjustment import Panel
 from equimark.report.raters import panel_page
 from equimark.report.raters.folder import write_adjustment
 from equimark.report.training import training_page
+from equimark.scoring.rows import Extras
+from equimark.training.settings import TrainSettings
+from equimark.training.train import Training
+from equimark.training.train import train as run_training
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile
 from equimark.web.app.records import Pile, Project, Result, Settings, Upload
 from equimark.web.app.workspace import Workspace

@@ -11,10 +11,10 @@ from equimark.core.errors import EquimarkError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
-from equimark.pipeline.model import Model
-from equimark.pipeline.model_folder import read_model
-from equimark.pipeline.usable import usable
+from equimark.model.folder import read_model
+from equimark.model.trained import Model
 from equimark.text.document import forget_documents
+from equimark.training.data import usable
 from equimark.web.app import inputs
 from equimark.web.app.jobs import Job, Jobs
 from equimark.web.app.records import Project, Result, Step, Upload

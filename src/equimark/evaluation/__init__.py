@@ -1,0 +1,1 @@
+"""Experiments that train scorers and test them on other essays."""

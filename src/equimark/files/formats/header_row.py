@@ -1,0 +1,211 @@
+"""From rows of cells to a table: finding the header among titles, blank rows and merged headings."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
+
+from equimark.core.errors import DataError
+from equimark.core.reading import LeftOut
+from equimark.core.wording import count
+from equimark.files.options import ReadOptions
+from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, Table, shown
+from equimark.files.values.headers import key, meaning
+from equimark.files.values.names import clean_name
+
+_SEARCHED = 40
+_NUMERIC = re.compile(r"\s*[+-]?\d[\d.,/:\s-]*")
+_ESCAPED = re.compile(r"'[=+\-@]")
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?")
+_LONGEST_BLANK_RUN = 1_100_000
+"""A little more than the rows of a spreadsheet, all of which a careless export writes."""
+
+
+def header_text(cell: str) -> str:
+    text = clean_name(cell)
+    return "" if _UNNAMED.fullmatch(text) else text
+
+
+def known_words(cells: list[str], wanted: frozenset[str]) -> int:
+    """How many different things the cells would name if they were a header. `wanted` are names the user gave."""
+    texts = [cell.strip() for cell in cells[:200] if 0 < len(cell) < 200]
+    kinds = {meaning(text).kind or meaning(text).names_rater for text in texts if not _NUMERIC.fullmatch(text)}
+    return len(kinds - {"", False, "maybe_summary"}) + 2 * len(wanted & {key(text) for text in texts})
+
+
+def to_sheet(
+    rows: Iterator[Row],
+    source: str,
+    form: str,
+    notes: Notes,
+    options: ReadOptions,
+    wanted: frozenset[str],
+    *,
+    ragged: bool = False,
+    name: str = "",
+) -> Sheet:
+    """`ragged` rows come from delimited text, where a row of the wrong length is a sign of trouble."""
+    rows = _filled(rows, source)
+    ahead = list(islice(rows, 2 * _SEARCHED + (options.header or 0)))
+    filled = [(number, cells) for number, cells in ahead if any(map(str.strip, cells))]
+    if not filled:
+        raise DataError("it is empty", source)
+    if options.header == 0:
+        first, last = 0, -1
+        headers = [Header("")] * max(len(cells) for _, cells in filled)
+    else:
+        first, last = _header_rows(filled, options.header, wanted, source)
+        headers = _headers([_unescaped(cells) if ragged else cells for _, cells in filled[first : last + 1]])
+    for number, cells in filled[:first]:
+        title = " ".join(filter(None, map(str.strip, cells)))
+        notes.left_out.append(LeftOut(number, f"above the header: {shown(title)}"))
+    header_row = filled[last][0] if last >= 0 else 0
+    body = chain((row for row in ahead if row[0] > header_row), rows)
+    if first:
+        form += f", header in row {filled[first][0]}"
+    chunks = _chunks(body, len(headers), source, notes, ragged)
+    return Sheet(source, form, headers, chunks, notes, name, header_row, "delimited" if ragged else "table")
+
+
+def _filled(rows: Iterator[Row], source: str) -> Iterator[Row]:
+    """Without the blank rows. The blank cell of a one-column table stays, since it may be an empty essay."""
+    last = 0
+    for row in rows:
+        cells = row[1]
+        if (cells and cells[0]) or any(cells) or (len(cells) == 1 and last):
+            last = row[0]
+            yield row
+        elif row[0] - last > _LONGEST_BLANK_RUN:
+            raise DataError("over a million blank rows in a row; is the file damaged?", source, last + 1)
+
+
+def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], source: str) -> tuple[int, int]:
+    """The positions of the header's first and last row."""
+    if given is not None:
+        at = next((at for at, (number, _) in enumerate(rows) if number == given), None)
+        if at is None:
+            raise DataError("the row named by --read header is blank", source, given)
+    else:
+        uses = Counter(column for _, cells in rows for column in _used(cells))
+        usual = {column for column, n in uses.items() if n >= max(uses.values()) / 4}
+        merits = [_merit(cells, usual, wanted) - 0.02 * at for at, (_, cells) in enumerate(rows[:_SEARCHED])]
+        for at, ((_, cells), (_, below)) in enumerate(pairwise(rows[:_SEARCHED])):
+            # `Teacher, Ms Lee, Date, 2024-05-03` stands above the header, not above data.
+            if (
+                any(map(_NUMERIC.fullmatch, cells))
+                and not any(map(_NUMERIC.fullmatch, below))
+                and _used(below) >= usual
+            ):
+                merits[at] -= 2 * bool(known_words(below, wanted))
+        at = merits.index(max(merits))
+    if at + 2 < len(rows) and _are_tiers(rows[at], rows[at + 1], rows[at + 2 :]):
+        return at, at + 1
+    if at and given is None and _are_tiers(rows[at - 1], rows[at], rows[at + 1 :], lower_is_header=True):
+        return at - 1, at
+    return at, at
+
+
+def _used(cells: list[str]) -> set[int]:
+    return {column for column, cell in enumerate(cells) if cell.strip()}
+
+
+def _merit(cells: list[str], usual: set[int], wanted: frozenset[str]) -> float:
+    used = _used(cells)
+    texts = [cells[column].strip() for column in used]
+    corner = {min(usual)} if len(used) > 1 else set()
+    coverage = len((used | corner) & usual) / len(usual)
+    data = sum(bool(_NUMERIC.fullmatch(text)) or len(text) > 200 for text in texts) / len(texts)
+    # In `Teacher:, Ms Lee, Date:, 3 May` the known words label the cells beside them.
+    labels = sum(text.endswith((":", "：")) for text in texts)
+    known = known_words(cells, wanted) - (labels if labels < len(texts) else 0)
+    return 4 * coverage - 2 * data + min(max(known, 0), 3) * (coverage if len(texts) > 1 or len(usual) == 1 else 0)
+
+
+def _are_tiers(upper: Row, lower: Row, body: list[Row], *, lower_is_header: bool = False) -> bool:
+    """Whether two rows make one header, the upper with headings that are merged across or down."""
+    if lower[0] != upper[0] + 1 or not body:
+        return False
+    above, below = _used(upper[1]), _used(lower[1])
+    data = set().union(*(_used(cells) for _, cells in body))
+    if not data:
+        return False
+    same = {column for column in above & below if upper[1][column] == lower[1][column]}
+    merged_down = ((above - below) | same) & data
+    names = [lower[1][column].strip() for column in below - same]
+    if not names:
+        return False
+    headings = [upper[1][column].strip() for column in above - same]
+    if lower_is_header:
+        repeats = len(set(names)) < len(names) and len(set(headings)) > 1
+        return repeats or bool(merged_down and len(above) > 1 and min(data) in merged_down)
+    merged_across = bool(below - above - {min(data)}) or len(set(headings)) < len(headings)
+    wordy = all(len(name) < 200 for name in names) and not any(map(_NUMERIC.fullmatch, names))
+    if merged_across and min(data) in merged_down:
+        return wordy or names == [str(n + 1) for n in range(len(names))]
+    return merged_across and wordy and len(set(names)) < len(names) and known_words(names, frozenset()) > 1
+
+
+def _headers(tiers: list[list[str]]) -> list[Header]:
+    width = max(map(len, tiers))
+    padded = [[header_text(cell) for cell in cells] + [""] * (width - len(cells)) for cells in tiers]
+    return [Header(text) for text in padded[0]] if len(tiers) == 1 else two_tiers(zip(*padded, strict=True))
+
+
+def two_tiers(pairs: Iterable[tuple[str, ...]]) -> list[Header]:
+    """Headers from the upper and lower cell of each column. A heading reaches over the blanks to its right."""
+    headers, heading = [], ""
+    for upper, lower in pairs:
+        if not lower or lower == upper:
+            headers.append(Header(upper))
+            heading = ""
+        else:
+            heading = upper or heading
+            headers.append(Header(lower, heading))
+    # A heading says nothing about a column that has a role of its own, or whose name is enough.
+    times = Counter(header.text for header in headers)
+    plain = ("score", "rater", "item", "grade", "teacher")
+    alone = len({header.top for header in headers if header.top and times[header.text] > 1}) < 2
+    return [
+        Header(header.text)
+        if times[header.text] == 1
+        and not header.text.isdecimal()
+        and (alone or meaning(header.top).kind in plain or meaning(header.text).kind not in ("", "criterion"))
+        else header
+        for header in headers
+    ]
+
+
+def _unescaped(cells: list[str]) -> list[str]:
+    return [_unescape(cell) for cell in cells]
+
+
+def _unescape(cell: str) -> str:
+    """Take off the apostrophe that keeps a spreadsheet from running `=...` in a CSV file."""
+    return cell[1:] if cell[:1] == "'" and _ESCAPED.match(cell) else cell
+
+
+def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: bool) -> Iterator[Table]:
+    warned = False
+    while chunk := list(islice(rows, max(1, min(CHUNK_ROWS, 2_000_000 // width)))):
+        for number, cells in chunk:
+            if len(cells) == width:
+                continue
+            if ragged and any(map(str.strip, cells[width:])):
+                raise DataError(
+                    f"the row has {len(cells)} cells, and the header has {width}. A cell that holds the delimiter "
+                    "(as 3,5 does) needs quotes; or pass --read header=ROW or --read delimiter=X",
+                    source,
+                    number,
+                )
+            if ragged and not warned and len(cells) < width and any(len(cell) > 60 for cell in cells):
+                warned = True
+                notes.warn(
+                    f"row {number} has {count(len(cells), 'cell')}, and the header has {width}; "
+                    "is the file cut short, or has an essay a line break outside quotes?"
+                )
+            cells[:] = cells[:width] + [""] * (width - len(cells))
+        table = Table.of(chunk)
+        if ragged:
+            columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
+            table = Table(columns, table.rows)
+        yield table

@@ -1,0 +1,173 @@
+"""Tables whose columns come named: DataFrames, Parquet and JSON."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.errors import DataError, EquimarkError, needs_extra
+from equimark.files.formats import encodings
+from equimark.files.formats.delimited import text_lines
+from equimark.files.formats.header_row import header_text, two_tiers
+from equimark.files.formats.streams import Stream, reading
+from equimark.files.options import MB, ReadOptions
+from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, Table
+
+_Record = tuple[int, dict[str, str]]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value)) if float(value).is_integer() else f"{float(str(value)):.15g}"
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else _text(str(value))
+
+
+def _cells(column: "pd.Series[Any]") -> Cells:
+    if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
+        return Cells.of([_text(value) for value in column.tolist()])
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    distinct = Cells.of([_text(value) for value in (values.to_numpy() if values.dtype == np.float32 else values)])
+    return Cells(distinct.codes[codes], distinct.values)
+
+
+def open_frame(frame: pd.DataFrame, source: str) -> Sheet:
+    """Rows count from 1. An index that has a name, or holds text, is a column like any other."""
+    labels: list[tuple[str, Any]] = []
+    if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index.dtype):
+        index = frame.index.set_names([None] * frame.index.nlevels)
+        names = [(n, name) for n, name in enumerate(frame.index.names) if name is None or name not in frame.columns]
+        labels = [(header_text(_text(name)), pd.Series(index.get_level_values(n))) for n, name in names]
+    if frame.columns.nlevels == 2:
+        headers = two_tiers(tuple(header_text(_text(part)) for part in pair) for pair in frame.columns)
+    else:
+        headers = [Header(header_text(_text(name))) for name in frame.columns]
+    if not headers:
+        raise DataError("it is empty", source)
+    headers = [*(Header(name) for name, _ in labels), *headers]
+    columns = [*(column for _, column in labels), *(column for _, column in frame.items())]
+
+    def chunks() -> Iterator[Table]:
+        start, size = 0, CHUNK_ROWS
+        while start < len(frame):
+            cells = [_cells(column.iloc[start : start + size]) for column in columns]
+            yield Table(cells, np.arange(len(cells[0])) + start + 1)
+            start, size = start + size, 64 * CHUNK_ROWS
+
+    return Sheet(source, "DataFrame", headers, chunks(), Notes(), kind="frame")
+
+
+def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
+    with needs_extra("parquet", "reading Parquet"):
+        import pyarrow.parquet
+
+    with _parquet_errors(stream.source):
+        about = pyarrow.parquet.read_metadata(stream.seekable())
+        names = about.schema.to_arrow_schema().names
+        unpacked = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+    options.check_unpacked(stream.path.stat().st_size if stream.path else unpacked, unpacked, stream.source)
+    if len(names) > options.max_columns:
+        raise options.refusal("max_columns", f"it has {len(names):,} columns", stream.source)
+    if about.num_rows * len(names) > options.max_cells:
+        raise options.refusal("max_cells", f"it has {about.num_rows * len(names):,} cells", stream.source)
+    if not names:
+        raise DataError("it is empty", stream.source)
+
+    def chunks() -> Iterator[Table]:
+        start = 1
+        settings = {"read_dictionary": _small_columns(about), "buffer_size": MB, "pre_buffer": False}
+        with _parquet_errors(stream.source), pyarrow.parquet.ParquetFile(stream.seekable(), **settings) as file:
+            for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
+                batch.validate(full=True)
+                yield Table([_arrow_cells(array) for array in batch.columns], np.arange(len(batch)) + start)
+                start += len(batch)
+
+    headers = [Header("" if name.startswith("__index_level_") else header_text(name)) for name in names]
+    return Sheet(stream.source, "Parquet", headers, chunks(), Notes())
+
+
+def _small_columns(about: Any) -> list[str]:
+    """Read as a dictionary, a long text that every row repeats is held once; but so is all of the column."""
+    groups = [about.row_group(n) for n in range(about.num_row_groups)]
+    sizes = (max((g.column(c).total_uncompressed_size for g in groups), default=0) for c in range(about.num_columns))
+    return [about.schema.column(column).path for column, size in enumerate(sizes) if size < 16 * MB]
+
+
+@contextmanager
+def _parquet_errors(source: str) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except EquimarkError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise DataError(f"it is damaged, or not Parquet ({str(error).strip()[:200]})", source) from None
+
+
+def _arrow_cells(array: Any) -> Cells:
+    import pyarrow
+
+    if pyarrow.types.is_float32(array.type):
+        array = array.cast(pyarrow.string())
+    if not pyarrow.types.is_dictionary(array.type):
+        return Cells.of([_text(value) for value in array.to_pylist()])
+    used = array.indices.dictionary_encode(null_encoding="encode")
+    distinct = Cells.of([_text(value) for value in array.dictionary.take(used.dictionary).to_pylist()])
+    return Cells(distinct.codes[used.indices.to_numpy()], distinct.values)
+
+
+def open_json(stream: Stream, options: ReadOptions) -> Sheet:
+    """JSON Lines, or one list of objects. It is read twice, since any line may bring a new key."""
+    with reading(stream.source), stream.open() as file:
+        encoding = encodings.detect(file, options.encoding, stream.source)
+    first = next((line.strip() for line in text_lines(stream, encoding, options) if line.strip()), "")
+    is_list = first.startswith("[")
+
+    def records() -> Iterator[_Record]:
+        lines = text_lines(stream, encoding, options)
+        if is_list:
+            items: Iterable[tuple[int, Any]] = enumerate(_load("\n".join(lines), stream.source, None), 1)
+        else:
+            items = ((n, _load(line, stream.source, n)) for n, line in enumerate(lines, 1) if line.strip())
+        for number, item in items:
+            if not isinstance(item, dict):
+                raise DataError('each row must be an object, such as {"id": "1", "text": "…"}', stream.source, number)
+            yield number, item
+
+    keys: dict[str, Any] = {}
+    for number, record in records():
+        keys.update(record)
+        if len(keys) > options.max_columns:
+            raise options.refusal("max_columns", "the rows have too many different keys", stream.source, number)
+    if not keys:
+        raise DataError("it is empty", stream.source)
+
+    def chunks() -> Iterator[Table]:
+        rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
+        while chunk := list(islice(rows, CHUNK_ROWS)):
+            yield Table.of(chunk)
+
+    notes = Notes(warnings={encoding.doubt: None} if encoding.doubt else {})
+    headers = [Header(header_text(_text(name))) for name in keys]
+    return Sheet(stream.source, "JSON" if is_list else "JSON Lines", headers, chunks(), notes)
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+
+
+def _load(text: str, source: str, row: int | None) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        cause = f"it isn't valid JSON ({error.msg}, at character {error.colno})"
+        raise DataError(cause, source, row or error.lineno) from None
+    except RecursionError:
+        raise DataError("its JSON is nested too deeply", source, row) from None

@@ -1,0 +1,88 @@
+"""The sheets of xlsx, xls and ods files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from equimark.core.errors import DataError
+from equimark.core.wording import listing
+from equimark.files.formats.header_row import to_sheet
+from equimark.files.formats.streams import Stream
+from equimark.files.formats.worker import TooBigError, TooSlowError, Worker, WorkerError
+from equimark.files.options import MB, ReadOptions
+from equimark.files.table import Cells, Header, Notes, Row, Sheet, Table, shown
+from equimark.files.values.headers import key
+
+_BYTES_PER_CELL = 100
+
+
+def open_workbook(stream: Stream, options: ReadOptions, wanted: frozenset[str]) -> list[Sheet]:
+    """The sheets that the user named, or else all that are visible and not empty."""
+    sheets = _unpack(stream, options)
+    filled = [sheet for sheet in sheets if any(cell.strip() for row in sheet["rows"] for cell in row)]
+    if not filled:
+        raise DataError("it is empty", stream.source)
+    chosen = [sheet for sheet in filled if sheet["visible"]] or filled
+    if options.sheet is not None:
+        chosen = _named(options.sheet, sheets, chosen, stream.source)
+    opened = []
+    for sheet in chosen:
+        name = sheet["name"]
+        source = f"{stream.source}, sheet {shown(name)}" if len(filled) > 1 else stream.source
+        form = "workbook" if len(filled) > 1 else f"workbook, sheet {shown(name)}"
+        table = to_sheet(_rows(sheet), source, form, Notes(), options, wanted, name=name)
+        opened.append(_with_sheet_column(table) if "sheet" in wanted else table)
+    return opened
+
+
+def _unpack(stream: Stream, options: ReadOptions) -> list[dict[str, Any]]:
+    data = stream.read()
+    try:
+        with Worker(500 * MB + _BYTES_PER_CELL * options.max_sheet_cells, options.max_seconds) as worker:
+            sheets: list[dict[str, Any]] = worker.run("workbook", data, cells=options.max_sheet_cells)
+    except TooSlowError:
+        raise options.refusal("max_seconds", "the workbook takes too long to unpack", stream.source) from None
+    except TooBigError:
+        what = "the workbook is damaged, or its sheets are too large (is there a stray cell far from the table?)"
+        raise options.refusal("max_sheet_cells", what, stream.source) from None
+    except WorkerError as error:
+        if "password" in str(error).lower() or "EncryptedPackage".encode("utf-16-le") in data:
+            raise DataError("the workbook is locked with a password; save a copy without one", stream.source) from None
+        raise DataError(f"it is damaged, or not a workbook ({error})", stream.source) from None
+    return sheets
+
+
+def _named(wish: str, sheets: list[dict[str, Any]], visible: list[dict[str, Any]], source: str) -> list[dict[str, Any]]:
+    def find(name: str) -> dict[str, Any] | None:
+        numbered = [sheet for number, sheet in enumerate(sheets, 1) if str(number) == name.strip()]
+        alike = [sheet for sheet in sheets if key(sheet["name"]) == key(name) != ""]
+        return next(iter([sheet for sheet in sheets if sheet["name"] == name] + alike + numbered), None)
+
+    if whole := find(wish):
+        return [whole]
+    if wish == "all":
+        return visible
+    found = [find(name) for name in wish.split("+")]
+    if None in found:
+        names = listing((shown(sheet["name"]) for sheet in sheets), 12)
+        raise DataError(f"it has no sheet {shown(wish)}; its sheets are {names}", source)
+    return [sheet for sheet in found if sheet]
+
+
+def _rows(sheet: dict[str, Any]) -> Iterator[Row]:
+    """A cell that is merged downwards belongs to each of its rows."""
+    rows, top, left = sheet["rows"], sheet["top"], sheet["left"]
+    room = sum(map(len, rows))
+    for (first, column), (last, _) in sheet["merged"]:
+        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]) and (room := room - last + first) >= 0:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return ((number, [""] * min(left, 26) + cells) for number, cells in enumerate(rows, top + 1))
+
+
+def _with_sheet_column(sheet: Sheet) -> Sheet:
+    """Let `--column rater=sheet` take the raters from the names of the sheets."""
+    if any(key(header.name) == "sheet" for header in sheet.headers):
+        return sheet
+    chunks = (Table([*chunk.columns, Cells.constant(sheet.name, len(chunk))], chunk.rows) for chunk in sheet.chunks)
+    return replace(sheet, headers=[*sheet.headers, Header("sheet")], chunks=chunks)

@@ -1,0 +1,1 @@
+"""Which of a table's sheets, rows and columns play which role."""

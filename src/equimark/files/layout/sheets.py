@@ -1,0 +1,60 @@
+"""Choosing among the sheets of a workbook, and telling of several as one."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from equimark.core.errors import DataError
+from equimark.core.reading import LeftOut, Reading
+from equimark.core.wording import listing
+from equimark.files.layout.roles import LayoutError, MissingColumnError
+from equimark.files.options import ReadOptions
+from equimark.files.table import Sheet, shown
+
+T = TypeVar("T")
+
+
+def fitting(
+    sheets: list[Sheet], plan: Callable[[Sheet], tuple[T, bool]], options: ReadOptions
+) -> list[tuple[Sheet, T]]:
+    """The sheets that hold what is looked for. `plan` also says whether a sheet's headers leave no doubt of it."""
+    if len(sheets) == 1 or options.sheet not in (None, "all"):
+        return [(sheet, plan(sheet)[0]) for sheet in sheets]
+    found, failures = [], []
+    for sheet in sheets:
+        try:
+            found.append((sheet, *plan(sheet)))
+        except (LayoutError, MissingColumnError) as error:
+            failures.append((len(sheet.headers), error))
+    if not found:
+        raise max(failures, key=lambda failure: failure[0])[1]
+    if options.sheet is None and any(sure for _, _, sure in found):
+        found = [entry for entry in found if entry[2]]
+    chosen = {sheet.name for sheet, _, _ in found}
+    if others := [shown(sheet.name) for sheet in sheets if sheet.name not in chosen]:
+        found[0][0].notes.warn(f"not read: {listing(others)}; choose sheets with --read sheet=NAME or sheet=A+B")
+    return [(sheet, result) for sheet, result, _ in found]
+
+
+def which_sheet(sheets: Sequence[Sheet], what: str) -> DataError:
+    names = listing((shown(sheet.name) for sheet in sheets), 12)
+    cause = f"the sheets {names} all hold {what}; choose with --read sheet=NAME, or join them with --read sheet=all"
+    return DataError(cause, workbook_of(sheets[0]))
+
+
+def workbook_of(sheet: Sheet) -> str:
+    return sheet.source.removesuffix(f", sheet {shown(sheet.name)}")
+
+
+def as_one(sheets: Sequence[Sheet], readings: Sequence[Reading]) -> Reading:
+    """One record for several sheets, each with its reading."""
+    if len({sheet.name for sheet in sheets}) == 1:
+        source, form = readings[0].source, readings[0].form
+        left_out = [entry for reading in readings for entry in reading.left_out]
+    else:
+        source = workbook_of(sheets[0])
+        form = f"{readings[0].form}, sheets {listing(dict.fromkeys(shown(sheet.name) for sheet in sheets), 12)}"
+        pairs = zip(sheets, readings, strict=True)
+        left_out = [LeftOut(e.row, f"sheet {shown(sheet.name)}: {e.reason}") for sheet, r in pairs for e in r.left_out]
+    warnings = dict.fromkeys(text for reading in readings for text in reading.warnings)
+    unused = dict.fromkeys(name for reading in readings for name in reading.unused)
+    return Reading(source, form, readings[0].columns, tuple(left_out), tuple(warnings), tuple(unused))

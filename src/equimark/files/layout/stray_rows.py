@@ -1,0 +1,89 @@
+"""Rows among the data that are not data: totals, averages, and the header again."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from equimark.core.arrays import Bools, Floats
+from equimark.core.reading import LeftOut
+from equimark.core.wording import listing
+from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.values import vocabulary
+from equimark.files.values.headers import key, meaning, mentions_summary
+from equimark.files.values.names import clean_name
+
+
+@cache
+def _letters() -> frozenset[str]:
+    words = (*vocabulary.SUMMARY, *vocabulary.MAYBE_SUMMARY)
+    return frozenset(key(word) for word in words)
+
+
+def _summary_kind(text: str) -> str:
+    if len(text) > 40:
+        return ""
+    folded = key(text)
+    return meaning(text.strip()).kind if any(word in folded for word in _letters()) else ""
+
+
+def summary_rows(cells: Cells) -> Bools:
+    """`Total` or `Class average` anywhere; `Max` or `Sum`, who may be people, only beside such rows at the end."""
+    # Most IDs end in a digit, and looking each of a million up would be slow.
+    kinds = ["" if value[-1:].isdigit() else _summary_kind(value) for value in cells.values]
+    sure = np.array([kind == "summary" for kind in kinds], bool)[cells.codes]
+    maybe = np.array([kind == "maybe_summary" for kind in kinds], bool)[cells.codes]
+    filled = cells.filled()
+    for at in np.flatnonzero(filled)[:-11:-1].tolist():
+        if not (sure[at] or maybe[at] or (mentions_summary(cells[at]) and not cells[at].strip()[-1].isdigit())):
+            break
+        sure[at] |= not maybe[at]
+    ordinary = np.flatnonzero(~sure & ~maybe & filled)
+    end = slice(int(ordinary[-1]) + 1 if len(ordinary) else len(cells), None)
+    labels = {cells.values[code] for code in np.unique(cells.codes[end][maybe[end]]).tolist()}
+    numbered = len(ordinary) > 1 and all(any(map(str.isdigit, cells[at])) for at in ordinary[-20:])
+    if sure[end].any() or len(labels) > 1 or numbered:
+        sure[end] |= maybe[end]
+    return sure
+
+
+def computed_last_row(columns: list[Floats]) -> Bools:
+    """Whether the last row holds each column's sum or mean, whatever its label. False for every other row."""
+    marks = np.column_stack(columns)
+    above, last = marks[:-1], marks[-1]
+    found = np.zeros(len(marks), bool)
+    counts = np.sum(~np.isnan(above), axis=0)
+    if counts.min() >= 3 and counts.sum() >= 6 and not np.isnan(last).any():
+        sums = np.nansum(above, axis=0)
+        is_sum = np.allclose(last, sums) and np.all(sums > 1.5 * np.nanmax(above)) and np.nanmax(above) > 1
+        is_mean = (
+            np.allclose(last, sums / counts, atol=0.051) and np.any(last * 2 % 1 != 0) and not np.nansum(above * 2 % 1)
+        )
+        found[-1] = is_sum or is_mean
+    return found
+
+
+def repeated_headers(sheet: Sheet, table: Table) -> Bools:
+    named = [column for column, header in enumerate(sheet.headers) if header.text][:4]
+    again = np.full(len(table), len(named) > 1)
+    for column in named:
+        if again.any():
+            again &= table.columns[column].where(partial(_reads_as, sheet.headers[column].text))
+    return again
+
+
+def _reads_as(header: str, cell: str) -> bool:
+    return header[0] in cell and len(cell) < 200 and clean_name(cell) == header
+
+
+def without(sheet: Sheet, table: Table, labels: Cells, summaries: Bools) -> Table:
+    """The table without its summaries and its repeated headers, which are noted."""
+    headers = repeated_headers(sheet, table)
+    sheet.notes.leave_out(table.rows[headers], "the header again")
+    for at in np.flatnonzero(summaries & ~headers).tolist():
+        sheet.notes.left_out.append(LeftOut(int(table.rows[at]), f"a summary row: {shown(labels[at].strip())}"))
+    drop = headers | summaries
+    ordinary = np.flatnonzero(~drop & labels.filled())
+    if len(ordinary) and summaries[: ordinary[-1]].any():  # at the foot they are what everyone expects
+        names = listing(map(shown, labels.take(summaries).values))
+        sheet.notes.warn(f"the rows labelled {names} are taken for totals or averages, and left out")
+    return table.take(~drop) if drop.any() else table

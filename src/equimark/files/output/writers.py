@@ -1,0 +1,252 @@
+"""Tables, JSON and text, written atomically. Text stays text in every format."""
+
+import json
+import math
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
+from pathlib import Path
+from types import TracebackType
+from typing import Any, BinaryIO, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.errors import UsageError
+from equimark.files.output.atomic import PathLike, atomic_file, writing
+
+Cell = str | int | float | bool | None
+
+_ROWS_AT_ONCE = 20_000
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+
+
+def write_text(text: str, path: PathLike) -> None:
+    with atomic_file(path) as file, writing(path):
+        file.write(_utf8(text))
+
+
+def write_json(data: object, path: PathLike) -> None:
+    """NumPy values become plain ones, and NaN and infinity become null."""
+    write_text(json.dumps(plain(data), indent=2, ensure_ascii=False, allow_nan=False) + "\n", path)
+
+
+def write_table(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write .csv, .xlsx or .jsonl, by the path's ending. The index is not written."""
+    with TableWriter(path) as writer:
+        writer.write(frame)
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: PathLike) -> None:
+    with atomic_file(path) as file, writing(path), _workbook(file) as book:
+        for name, frame in sheets.items():
+            sheet = _Worksheet(book, name, path)
+            sheet.start([str(column) for column in frame.columns])
+            for columns in _blocks(frame):
+                sheet.add(columns)
+
+
+class TableWriter:
+    """Write a table in parts, inside a `with` block. The file appears only if the block ends without an error."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        self._suffix = Path(path).suffix.lower()
+        self._names: list[str] | None = None
+        if self._suffix not in (".csv", ".xlsx", ".jsonl"):
+            raise UsageError(f"can't tell how to write {path}; end its name in .csv, .xlsx or .jsonl")
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            file = stack.enter_context(atomic_file(self._path))
+            self._format: _Format
+            if self._suffix == ".xlsx":
+                with writing(self._path):
+                    self._format = _Worksheet(stack.enter_context(_workbook(file)), Path(self._path).stem, self._path)
+            else:
+                self._format = _Csv(file) if self._suffix == ".csv" else _JsonLines(file)
+            self._stack = stack.pop_all()
+        return self
+
+    def write(self, frame: pd.DataFrame) -> None:
+        """Add rows. Every part must have the columns of the first."""
+        names = [str(column) for column in frame.columns]
+        with writing(self._path):
+            if self._names is None:
+                self._names = names
+                self._format.start(names)
+            elif names != self._names:
+                raise ValueError(f"the columns changed from {self._names} to {names}")
+            for columns in _blocks(frame):
+                self._format.add(columns)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error is None:
+            with writing(self._path):
+                self._stack.close()
+        else:
+            self._stack.__exit__(kind, error, traceback)
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "replace")
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Cell]]:
+    """The rows as .jsonl holds them."""
+    names = [str(column) for column in frame.columns]
+    return [dict(zip(names, row, strict=True)) for columns in _blocks(frame) for row in zip(*columns, strict=True)]
+
+
+def plain(data: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(data, Mapping):
+        return {str(key): plain(value) for key, value in data.items()}
+    if isinstance(data, np.ndarray | np.generic):
+        return plain(data.tolist())
+    if isinstance(data, list | tuple):
+        return [plain(value) for value in data]
+    if isinstance(data, float):
+        return data if math.isfinite(data) else None
+    return _cell(data) if data is pd.NA or isinstance(data, date | Path) else data
+
+
+def _cell(value: object) -> Cell:
+    if type(value) is str:
+        return value
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            return None
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    if isinstance(value, str | int):
+        return value
+    return None if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def _blocks(frame: pd.DataFrame) -> Iterator[list[list[Cell]]]:
+    """The frame as plain values, some rows at a time, column by column."""
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        columns = []
+        for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items():
+            # Widened directly, a float32 0.1 would be written as 0.10000000149.
+            values = column.to_numpy().astype(str).astype(float) if column.dtype == np.float32 else column
+            columns.append([_cell(value) for value in values.tolist()])
+        yield columns
+
+
+class _Format(Protocol):
+    def start(self, names: Sequence[str]) -> None: ...
+    def add(self, columns: Sequence[Sequence[Cell]]) -> None: ...
+
+
+class _Csv:
+    """UTF-8 with a BOM, which is how Excel knows the encoding."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def start(self, names: Sequence[str]) -> None:
+        self._file.write(_utf8("\ufeff"))
+        self.add([[name] for name in names])
+
+    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
+        rows = zip(*(map(self._field, column) for column in columns), strict=True)
+        self._file.write(_utf8("".join((",".join(row) or '""') + "\n" for row in rows)))
+
+    @staticmethod
+    def _field(cell: Cell) -> str:
+        if isinstance(cell, str):
+            text = "'" + cell if cell.startswith(("=", "+", "-", "@")) else cell
+            return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+        return "" if cell is None else str(cell).lower()
+
+
+class _JsonLines:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def start(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        text = "".join(encode(dict(zip(self._names, row, strict=True))) + "\n" for row in zip(*columns, strict=True))
+        for separator in "\x85\u2028\u2029":  # legal in JSON, but some programs split lines on them
+            text = text.replace(separator, f"\\u{ord(separator):04x}")
+        self._file.write(_utf8(text))
+
+
+@contextmanager
+def _workbook(file: BinaryIO) -> Iterator[Any]:
+    import xlsxwriter
+
+    # Beside the output, since the system's temporary folder may be small, and others may read it.
+    draft = Path(file.name)
+    with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent, ignore_cleanup_errors=True) as scratch:
+        packed = Path(scratch, "book.xlsx")
+        book = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch})
+        try:
+            yield book
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
+        with packed.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+
+
+class _Worksheet:
+    def __init__(self, book: Any, name: str, path: PathLike) -> None:
+        name = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:27] or "Sheet"
+        if name.lower() in {sheet.name.lower() for sheet in book.worksheets()}:
+            name = f"{name} {len(book.worksheets()) + 1}"
+        self._sheet = book.add_worksheet(name)
+        self._path = path
+        self._text = book.add_format({"num_format": "@"})
+        self._bold = book.add_format({"num_format": "@", "bold": True, "bottom": 1})
+        self._row = 0
+
+    def start(self, names: Sequence[str]) -> None:
+        if len(names) > _EXCEL_COLUMNS:
+            raise self._too_much(f"{_EXCEL_COLUMNS:,} columns")
+        self._sheet.freeze_panes(1, 0)
+        for column, name in enumerate(names):
+            self._sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))
+            self._write_text(column, name, self._bold)
+
+    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
+        for row in zip(*columns, strict=True):
+            self._row += 1
+            if self._row >= _EXCEL_ROWS:
+                raise self._too_much(f"{_EXCEL_ROWS:,} rows")
+            for column, cell in enumerate(row):
+                if isinstance(cell, str):
+                    self._write_text(column, cell, self._text)
+                elif isinstance(cell, bool):
+                    self._sheet.write_boolean(self._row, column, cell)
+                elif cell is not None:
+                    self._sheet.write_number(self._row, column, cell)
+
+    def _write_text(self, column: int, text: str, style: object) -> None:
+        if len(text) > _EXCEL_CHARACTERS:
+            raise self._too_much(f"{_EXCEL_CHARACTERS:,} characters in a cell")
+        text = _utf8(text).decode()
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would copy this into the sheet as XML; in pieces it is escaped.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], style)
+        elif text:
+            self._sheet.write_string(self._row, column, text, style)
+
+    def _too_much(self, most: str) -> UsageError:
+        return UsageError(f"can't write {self._path}: Excel holds at most {most}; write .csv or .jsonl instead")

@@ -1,0 +1,1 @@
+"""What is particular to the downloads of learning platforms."""

@@ -1,0 +1,1 @@
+"""What a header or a cell means: names, marks, scales, times and prose."""

@@ -1,0 +1,94 @@
+"""From a scorer's numbers to one trait's score on the rubric, with an interval. Fitted on out-of-sample predictions."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.core.scale import Scale
+from equimark.metrics.agreement import pearson
+from equimark.model.interval import Interval
+
+if TYPE_CHECKING:
+    from equimark.training.labels import Labels
+
+WEAK = 0.5
+"""An out-of-sample correlation below this marks a weak scorer."""
+COLUMNS = ("score", "estimate", "low", "high")
+_DIGITS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """estimate = curve(intercept + slope · prediction), held within the scale."""
+
+    scale: Scale
+    intercept: float
+    slope: float
+    curve: Floats | None
+    """See `Labels.curve`. None where the scorer predicts scores."""
+    interval: Interval
+    weights: tuple[float, ...] = (1.0,)
+    """The prediction is this weighted sum of the scorer's first outputs."""
+    percentiles: tuple[float, ...] = ()
+    """The 1st to 99th of the out-of-sample estimates. Format 1 lacks them."""
+
+    @classmethod
+    def fit(cls, labels: "Labels", predictions: Floats, rescale: bool, selected: bool = False) -> Self:
+        """Every essay has a target, and an out-of-sample prediction in its units. See `Interval.fit` for `selected`."""
+        targets, scale = labels.targets, labels.scale
+        slope, intercept = 1.0, 0.0
+        if rescale:
+            full = float(targets.spread()[0]) / max(float(predictions.std()), 1e-12)
+            # Stretching a weak scorer to the full SD would only magnify its noise.
+            trust = min(float(np.nan_to_num(pearson(targets.values[:, 0], predictions))) / WEAK, 1.0)
+            slope = max(trust * full, min(full, 1.0))
+            intercept = float(targets.values.mean() - slope * predictions.mean())
+        line = cls(scale, intercept, slope, labels.curve, Interval(0.0, 1.0, 0.0))
+        estimates = line.estimate(predictions[:, None])
+        interval = Interval.fit(estimates, labels.marks, scale.maximum - scale.minimum, selected)
+        percentiles = np.percentile(estimates, range(1, 100), method="nearest")
+        return replace(line, interval=interval, percentiles=tuple(percentiles.tolist()))
+
+    def after(self, offset: float, weights: Floats) -> Self:
+        """This calibration for a scorer whose outputs give the prediction as `offset + outputs @ weights`."""
+        return replace(self, intercept=self.intercept + self.slope * offset, weights=tuple(weights.tolist()))
+
+    def estimate(self, outputs: Floats) -> Floats:
+        """`outputs` is essays × the scorer's traits."""
+        predictions = sum(weight * outputs[:, number] for number, weight in enumerate(self.weights))
+        values = self.intercept + self.slope * np.asarray(predictions)
+        return self._within_scale(values if self.curve is None else np.interp(values, *self.curve))
+
+    def columns(self, outputs: Floats) -> dict[str, Floats]:
+        """`COLUMNS`. The interval always holds the score and the estimate."""
+        estimate = self.estimate(outputs)
+        score, centre = self.scale.nearest(estimate), self.interval.centre(estimate)
+        reach = self.interval.half_width * self.interval.width(estimate)
+        low = np.minimum.reduce([self._within_scale(centre - reach), estimate, score])
+        high = np.maximum.reduce([self._within_scale(centre + reach), estimate, score])
+        return dict(zip(COLUMNS, (score, estimate, low, high), strict=True))
+
+    def _within_scale(self, values: Floats) -> Floats:
+        rounded = np.round(values, _DIGITS + max(0, -math.floor(math.log10(self.scale.step))))
+        within: Floats = np.clip(rounded, self.scale.minimum, self.scale.maximum)
+        return within
+
+    def describe(self) -> dict[str, Any]:
+        """Everything but the curve, as JSON."""
+        line = {"weights": self.weights, "intercept": self.intercept, "slope": self.slope}
+        return {"scale": self.scale.to_json(), **line, **asdict(self.interval), "percentiles": self.percentiles}
+
+    @classmethod
+    def restore(cls, described: Mapping[str, Any], curve: Floats | None) -> Self:
+        rest: dict[str, Any] = {
+            name: tuple(map(float, value)) if isinstance(value, list) else value and float(value)
+            for name, value in described.items()
+            if name != "scale"
+        }
+        intercept, slope, weights = rest.pop("intercept"), rest.pop("slope"), rest.pop("weights", (1.0,))
+        scale, percentiles = Scale.from_json(described["scale"]), rest.pop("percentiles", ())
+        return cls(scale, intercept, slope, curve, Interval(**rest), weights, percentiles)

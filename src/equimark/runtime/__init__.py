@@ -1,0 +1,1 @@
+"""Where work is done, and how a stopped job goes on."""

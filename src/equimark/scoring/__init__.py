@@ -1,0 +1,1 @@
+"""From a model and essays to scores, their review and the gradebook."""

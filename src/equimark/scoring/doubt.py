@@ -1,0 +1,52 @@
+"""The chance that one human would disagree with the machine. A mark is taken as a normal variable, rounded to a level.
+
+Its mean is the estimate. The interval's centre, which is shrunk toward the average, would give better chances at the
+ends of the scale, but review by those agrees no better with a second rater than random review does.
+"""
+
+import math
+
+import numpy as np
+
+from equimark.core.arrays import Floats
+from equimark.core.grades import Grades
+from equimark.core.scale import Scale
+from equimark.model.calibration import Calibration
+
+_DOUBTFUL_SHARE = 0.1
+_CLEAR_DIFFERENCE = 0.1
+"""As a share of the scale. On a fine scale a human nearly always gives another level, so that would tell nothing."""
+
+
+def clear_difference(scale: Scale) -> float:
+    """One level, or on a fine scale the levels that make about a tenth of it."""
+    return scale.step * max(1, round(_CLEAR_DIFFERENCE * (scale.n_levels - 1)))
+
+
+def doubt(calibration: Calibration, estimates: Floats, grades: Grades | None = None) -> Floats:
+    """The chance of a mark that is clearly different from the score or, with `grades`, earns another grade."""
+    scale = calibration.scale
+    if grades is None:
+        score, reach = scale.nearest(estimates), clear_difference(scale) - scale.step / 2
+        low, high = score - reach, score + reach
+    else:
+        # A human gives levels, so a grade starts half a step under the first level that earns it.
+        first_levels = np.searchsorted(scale.levels + 1e-9, grades.boundaries)
+        edges = np.concatenate([[-np.inf], scale.value(first_levels - 0.5), [np.inf]])
+        rank = np.searchsorted(grades.boundaries, estimates + 1e-9, side="right")
+        low, high = edges[rank], edges[rank + 1]
+    # Rounding to levels is part of the marks' SD already (Sheppard's correction).
+    sd = np.sqrt(np.maximum(calibration.interval.spread(estimates) ** 2 - scale.step**2 / 12, (scale.step / 10) ** 2))
+
+    def below(edge: Floats) -> Floats:
+        """A mark past an end of the scale counts as that end."""
+        chance = [math.erfc(z) / 2 for z in ((estimates - edge) / sd / math.sqrt(2)).tolist()]
+        return np.where(edge < scale.minimum, 0.0, np.where(edge > scale.maximum, 1.0, chance))
+
+    return np.round(below(low) + 1 - below(high), 4)
+
+
+def doubt_limit(calibration: Calibration, grades: Grades | None = None) -> float:
+    """The doubt that a tenth of the training essays exceed. Infinite for a model that doesn't record them."""
+    typical = np.array(calibration.percentiles)
+    return float(np.quantile(doubt(calibration, typical, grades), 1 - _DOUBTFUL_SHARE)) if len(typical) else math.inf

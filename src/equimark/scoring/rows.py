@@ -1,0 +1,146 @@
+"""The rows of a table of scores, as far as each depends on its own essay alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from equimark.core.arrays import Ints
+from equimark.core.essays import OVERALL, Essays
+from equimark.core.grades import Grades
+from equimark.core.progress import Progress
+from equimark.core.traits import column
+from equimark.guards import near_duplicates
+from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
+from equimark.guards.finding import Finding
+from equimark.model.calibration import COLUMNS
+from equimark.model.prompt_model import PromptModel
+from equimark.scoring.doubt import doubt, doubt_limit
+from equimark.scoring.explain import FACTORS, explain
+
+UNKNOWN_PROMPT = "unknown_prompt"
+
+_BATCH, _BATCH_IF_SLOW = 128, 16
+_WHY_UNSCORED = {
+    EMPTY: "It has no words.",
+    UNREADABLE: "Its file can't be read.",
+    UNKNOWN_PROMPT: "The model wasn't trained on its prompt.",
+}
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What is asked for besides the scores."""
+
+    grades: Grades | None = None
+    explain: bool = False
+    duplicates: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    table: pd.DataFrame
+    signatures: near_duplicates.Signatures | None
+    """With `Extras.duplicates`, what stands for each text in the search for them."""
+
+
+def score_rows(
+    models: Mapping[str | None, PromptModel],
+    essays: Essays,
+    prompts: NDArray[Any],
+    extras: Extras,
+    progress: Progress,
+    *,
+    slow: bool,
+) -> Rows:
+    """`prompts` holds each essay's key to `models`. The columns depend on the model, not on the essays."""
+    texts, n = essays.texts, len(essays)
+    prompt_texts = essays.table["prompt_text"].tolist() if "prompt_text" in essays.table else [""] * n
+    findings = [
+        _unscorable(blank, prompt in models) for blank, prompt in zip(blank_flags(essays), prompts, strict=True)
+    ]
+    scorable = np.array([not found for found in findings], dtype=bool)
+    columns, done = _empty_columns(models, extras, n), n - int(scorable.sum())
+    size = _BATCH_IF_SLOW if slow or extras.explain else _BATCH
+    for prompt, model in models.items():
+        waiting = np.flatnonzero((prompts == prompt) & scorable)
+        for start in range(0, len(waiting), size):
+            progress("scoring", done, n)
+            rows = waiting[start : start + size]
+            batch = [texts[row] for row in rows]
+            for name, values in model.columns(batch).items():
+                columns[name][rows] = values
+            if model.guards is not None:
+                for row, found in zip(rows, model.guards.inspect(batch, [prompt_texts[r] for r in rows]), strict=True):
+                    findings[row] = found
+            if extras.explain:
+                _add_explanations(columns, rows, model, batch, slow)
+            done += len(rows)
+        if len(waiting):
+            _add_derived(columns, waiting, model, extras.grades)
+    if n:
+        progress("scoring", n, n)
+    _add_findings(columns, findings)
+    if None not in models:
+        columns["prompt"][:] = prompts
+    signatures = near_duplicates.signatures(texts) if extras.duplicates else None
+    return Rows(pd.DataFrame({"id": np.array(essays.ids, dtype=object), **columns}), signatures)
+
+
+def _unscorable(blank: str, is_known: bool) -> tuple[Finding, ...]:
+    flags = filter(None, [blank, "" if is_known else UNKNOWN_PROMPT])
+    return tuple(Finding(flag, 1.0, _WHY_UNSCORED[flag]) for flag in flags)
+
+
+def _empty_columns(models: Mapping[str | None, PromptModel], extras: Extras, n: int) -> Columns:
+    def numbers(*names: str) -> Columns:
+        return {name: np.full(n, np.nan) for name in names}
+
+    def words(*names: str) -> Columns:
+        return {name: np.full(n, "", dtype=object) for name in names}
+
+    columns = numbers(*COLUMNS) | words("flags") | {"review": np.zeros(n, dtype=bool)}
+    labelled = [trait for model in models.values() for trait, own in model.traits.items() if own.scale.labels]
+    columns |= words(*(["label"] if OVERALL in labelled else []), *(["grade"] if extras.grades else []))
+    columns |= words(*(["prompt"] if None not in models else []), "reasons") | numbers("flag_strength", "doubt")
+    columns |= numbers(*(name for model in models.values() for name in model.column_names))
+    columns |= words(*(column("label", trait) for trait in labelled))
+    if extras.explain:
+        columns |= words("explanation", "key_sentences") | numbers(*(f"effect_{name}" for name in FACTORS))
+    return columns
+
+
+def _add_derived(columns: Columns, rows: Ints, model: PromptModel, grades: Grades | None) -> None:
+    overall, estimates = model.traits[OVERALL], columns["estimate"][rows]
+    columns["doubt"][rows] = doubt(overall, estimates, grades)
+    columns["review"][rows] = columns["doubt"][rows] > doubt_limit(overall, grades)
+    if grades:
+        columns["grade"][rows] = grades.of(estimates)
+    for trait, calibration in model.traits.items():
+        if labels := calibration.scale.labels:
+            levels = calibration.scale.index(columns[column("score", trait)][rows])
+            columns[column("label", trait)][rows] = [labels[level] for level in levels]
+
+
+def _add_findings(columns: Columns, findings: Sequence[tuple[Finding, ...]]) -> None:
+    columns["flag_strength"][:] = 0
+    for row, found in enumerate(findings):
+        if found:
+            columns["flags"][row] = ";".join(finding.flag for finding in found)
+            columns["reasons"][row] = " ".join(finding.reason for finding in found)
+            columns["flag_strength"][row] = round(max(finding.strength for finding in found), 2)
+            columns["review"][row] = True
+
+
+def _add_explanations(columns: Columns, rows: Ints, model: PromptModel, texts: Sequence[str], slow: bool) -> None:
+    for row, text in zip(rows, texts, strict=True):
+        explanation = explain(model, text, slow=slow)
+        columns["explanation"][row] = explanation.summary
+        columns["key_sentences"][row] = explanation.key_sentences(text)
+        for name, effect in explanation.factors.items():
+            columns[f"effect_{name}"][row] = effect

@@ -1,0 +1,1 @@
+"""From essays and marks to a trained model."""

@@ -1,0 +1,97 @@
+"""Whether more marks would help, and which essays to mark next."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats, Ints
+from equimark.core.errors import UsageError, warn_all
+from equimark.core.essays import Essays
+from equimark.guards.blank import blank_flags
+from equimark.model.prompt_model import PromptModel
+from equimark.scorers.protocol import Advises
+from equimark.text.normalise import normalise
+
+if TYPE_CHECKING:
+    from equimark.model.trained import Model
+
+WORTH = 0.01
+"""A gain in correlation below this isn't worth doubling the marks for."""
+_FEWEST, _MOST = 10, 100
+_MOST_READ = 1500
+
+
+def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0) -> dict[str, Any] | None:
+    """The learning curve as correlations, and what its last doubling says. None for a scorer that draws no curve.
+
+    `curve` is as `Fitted.learning_curve`, in the targets' units. A shared scorer has only a `share` of its essays here.
+    """
+    if not curve:
+        return None
+    rows = ~np.isnan(np.column_stack([targets, *curve.values()])).any(axis=1)
+    if rows.sum() < 2:
+        return None
+    y, misses = targets[rows], {}
+    for size, predictions in curve.items():
+        # Leaving an essay out moves the others' mean away from it, which would make the small end look too poor.
+        unbiased = predictions[rows] + (y - y.mean()) / max(size - 1, 1)
+        misses[size] = (_standard(y) - _standard(unbiased)) ** 2 / 2
+    points = [{"essays": round(size * share), "pearson": 1 - own.mean()} for size, own in misses.items()]
+    last = max(curve)
+    if not (halves := [size for size in curve if size <= last / 2]):
+        return {"curve": points, "gain": None, "gain_se": None, "would_help": "yes"}
+    gains = (misses[halves[-1]] - misses[last]) / math.log2(last / halves[-1])
+    gain, se = float(gains.mean()), float(gains.std() / math.sqrt(len(gains)))
+    answer = "yes" if gain >= max(WORTH, se) else "perhaps" if max(gain, 0) + se >= WORTH else "little"
+    return {"curve": points, "gain": gain, "gain_se": se, "would_help": answer}
+
+
+def _standard(values: Floats) -> Floats:
+    standard: Floats = (values - values.mean()) / max(float(values.std()), 1e-12)
+    return standard
+
+
+def batch_size(n_marked: int) -> int:
+    """How many essays to suggest: half as many again, within what one can mark at a sitting or two."""
+    return min(max(n_marked // 2, _FEWEST), _MOST)
+
+
+def requested(model: "Model", unmarked: Essays, n: int) -> pd.DataFrame:
+    """For `Model.mark_next`."""
+    if n < 1:
+        raise UsageError("ask for at least 1 essay")
+    if not any(isinstance(own.scorer, Advises) for own in model._prompts.values()):
+        raise UsageError(f"the {model._scorer_name} scorer can't pick essays to mark; kernel and encoder can")
+    warn_all(unmarked.reading.warnings)
+    return mark_next(model, unmarked, dict.fromkeys(model._prompts, n))
+
+
+def mark_next(model: "Model", unmarked: Essays, sizes: Mapping[str | None, int]) -> pd.DataFrame:
+    """Up to `sizes` essays on each of the model's prompts: `rank`, `id` and, where they have them, `prompt` and `row`.
+
+    Empty for a scorer that can't advise.
+    """
+    prompts, readable = model._prompts_of(unmarked), np.array(blank_flags(unmarked), dtype=str) == ""
+    tables = []
+    for prompt, own in model._prompts.items():
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(readable & (prompts == prompt)))
+        candidates = unmarked.select(np.sort(rows[: max(_MOST_READ, sizes[prompt])]))
+        table = candidates.table.iloc[_best(own, candidates, sizes[prompt])].filter(["id", "prompt", "row"])
+        table.insert(0, "rank", np.arange(1, len(table) + 1))
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _best(model: PromptModel, candidates: Essays, n: int) -> Ints:
+    """Copies, and essays that a guard flags, are passed over: they would teach the scorer little about the others."""
+    texts, wanted = candidates.texts, ~candidates.table["text"].map(normalise).duplicated().to_numpy()
+    if not (texts and isinstance(model.scorer, Advises)):
+        return np.empty(0, dtype=int)
+    if model.guards is not None:
+        found = model.guards.inspect(texts, list(candidates.table.get("prompt_text", ())) or None)
+        wanted &= [not findings for findings in found]
+    rows = np.flatnonzero(wanted)
+    return rows[model.scorer.most_informative(model.as_read([texts[row] for row in rows]), n)]

@@ -1,0 +1,84 @@
+"""The essays and ratings that training can use, and an account of the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from equimark.core.errors import DataError
+from equimark.core.essays import OVERALL, Essays
+from equimark.core.ratings import Ratings
+from equimark.core.traits import Traits
+from equimark.core.wording import count, listing
+from equimark.guards.blank import blank_flags
+from equimark.moderation.matching import essay_groups, has_ratings, match, on_prompt, only_prompts
+from equimark.training.traits import by_trait
+
+LEAST_ESSAYS = 10
+_GLANCE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Usable:
+    essays: Essays
+    """Each has words and a mark."""
+    ratings: Ratings | None
+    """Matched to them. Where traits were asked for, see `ByTrait`."""
+    rubric: Traits
+    warnings: tuple[str, ...]
+    left_out: tuple[str, ...]
+    """More warnings, kept apart because they name essays."""
+
+
+def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (), traits: Sequence[str] = ()) -> Usable:
+    """`prompts`, if any, are the only ones wanted. `traits` are as `Traits.parse` reads them."""
+    warnings: list[str] = []
+    rubric = Traits.parse(traits)
+    # As Python's own strings, the texts are shared by every selection. Arrow would copy them for each.
+    essays = replace(essays, table=essays.table.astype({"text": object}))
+    if ratings is not None:
+        essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(rubric.traits)), ratings)
+    elif OVERALL not in essays.scores and not rubric.traits:
+        cause = "no score column was found; name it with --column score=NAME, or pass --ratings"
+        raise DataError(cause, essays.reading.source)
+    if traits:
+        data = by_trait(essays, ratings, rubric)
+        essays, ratings, rubric, warnings = data.essays, data.ratings, data.rubric, [*warnings, *data.warnings]
+    essays, ratings = only_prompts(essays, ratings, prompts)
+    marked = np.zeros(len(essays), dtype=bool) if ratings is None else has_ratings(essays, ratings)
+    for _, scores in essays.scores.filter([OVERALL, *rubric.traits]).items():
+        marked = marked | scores.notna().to_numpy()
+    blank = np.array(blank_flags(essays)) != ""
+    if not (marked & ~blank).any():
+        raise DataError("no essay has both words and a mark", essays.reading.source)
+    left_out = [
+        f"Left out of training: {count(int(rows.sum()), 'essay')} {reason} ({listing(essays.table['id'][rows], 3)})."
+        for rows, reason in ((~marked, "without a mark"), (marked & blank, "without text"))
+        if rows.any()
+    ]
+    essays = essays.select(marked & ~blank)
+    for prompt, own in essays.by_prompt().items():
+        check_enough(prompt, own)
+        inferred = ratings is None and not rubric.scale(OVERALL, prompt) and own.scores[OVERALL].nunique() > 1
+        if inferred and own.scale().step < 0.1:
+            warnings.append(
+                f"The scores{on_prompt(prompt)} look like means, so the scale is taken as {own.scale()}. To get the "
+                "rubric's own levels, pass the single marks with --ratings."
+            )
+    return Usable(essays, ratings, rubric, tuple(warnings), tuple(left_out))
+
+
+def check_enough(prompt: str | None, essays: Essays) -> None:
+    def n_different(some: Essays) -> int:
+        return len(np.unique(essay_groups(some))) if len(some) else 0
+
+    if len(essays) > _GLANCE and n_different(essays.select(np.arange(_GLANCE))) >= _GLANCE // 2:
+        return
+    different = n_different(essays)
+    if different < LEAST_ESSAYS:
+        found = count(different, "different marked essay")
+        cause = f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}"
+        if prompt is None:
+            raise DataError(cause, essays.reading.source)
+        advice = ". Correct the prompt or, to ignore that column, pass --column prompt=none"
+        raise DataError(cause + advice, essays.reading.source, next(iter(essays.table.get("row", ())), None))

@@ -1,0 +1,204 @@
+"""Train a model: labels, then a scorer per prompt or one for all, then each prompt's calibration."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from equimark.core.arrays import Floats
+from equimark.core.errors import DataError, UsageError
+from equimark.core.essays import OVERALL, Essays
+from equimark.core.progress import Progress, silent, track, within
+from equimark.core.ratings import Ratings
+from equimark.core.traits import Traits
+from equimark.guards.screen import Guards
+from equimark.model.calibration import WEAK, Calibration
+from equimark.model.prompt_model import PromptModel, as_read
+from equimark.model.trained import Model
+from equimark.moderation.matching import on_prompt
+from equimark.scorers import scorer_class
+from equimark.scorers.protocol import Fitted, Run
+from equimark.training.accuracy import accuracy
+from equimark.training.advice import batch_size, mark_next, more_marks
+from equimark.training.card import Card, check_groups, make_card, prompt_card
+from equimark.training.data import LEAST_ESSAYS, check_enough, usable
+from equimark.training.labels import Labeller, Labels, check_traits
+from equimark.training.settings import TrainSettings
+from equimark.training.training_set import Readout, from_traits, training_set
+
+_BASELINE_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class PromptTraining:
+    """Of the overall score, or of one trait."""
+
+    labels: Labels
+    fitted: Fitted
+    calibration: Calibration
+    held_out: pd.DataFrame
+    """By position, the essays with an out-of-sample prediction: the columns of `Calibration.columns`, and `human`."""
+    traits: Mapping[str, "PromptTraining"] = field(default_factory=dict)
+    more_marks: Mapping[str, Any] | None = None
+    """See `advice.more_marks`."""
+
+    @property
+    def by_trait(self) -> dict[str, "PromptTraining"]:
+        return {OVERALL: self, **self.traits}
+
+    @property
+    def accuracy(self) -> dict[str, float]:
+        return accuracy(self.held_out, self.held_out["human"].to_numpy(), self.labels.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    model: Model
+    settings: TrainSettings
+    prompts: Mapping[str | None, PromptTraining]
+    warnings: tuple[str, ...]
+    naming_essays: tuple[str, ...] = ()
+    """Those of the warnings that must stay out of the model folder."""
+    n_left_out: int = 0
+    mark_next: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The unmarked essays that would teach most; see `advice.mark_next`. It must stay out of the model folder too."""
+
+
+def train(
+    essays: Essays,
+    ratings: Ratings | None,
+    settings: TrainSettings,
+    *,
+    progress: Progress = silent,
+    checkpoints: Path | None = None,
+) -> Training:
+    data = usable(essays, ratings, traits=settings.pipeline.traits)
+    check_groups(data.essays, settings.pipeline.groups)
+    labels, warnings = Labeller(settings, data.rubric, progress).labels(data.essays, data.ratings)
+    check_traits(data.rubric, labels)
+    training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
+    every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
+    model = replace(training.model, _about={**training.model._about, "card": _card(training, progress)})
+    unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
+    advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
+    return Training(model, settings, training.prompts, every, data.left_out, len(unmarked), advice)
+
+
+def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
+    """Without the card and the advice, which a fold of an experiment doesn't need."""
+    if settings.pipeline.overall_from_traits and not Traits.parse(settings.pipeline.traits).traits:
+        raise UsageError("to derive the overall score from traits, name them with --trait")
+    for prompt, own in labels.items():
+        _check_learnable(prompt, own)
+    run, warnings = replace(run, rescaled=settings.pipeline.rescale), list[str]()
+    prompts: dict[str | None, PromptTraining] = {}
+    parts = [labels] if settings.pipeline.shared_scorer else [{prompt: own} for prompt, own in labels.items()]
+    for number, part in enumerate(parts, start=1):
+        context = f"prompt {next(iter(part))} ({number} of {len(parts)})" if len(parts) > 1 else ""
+        prompts |= _fit(part, settings, replace(run, progress=within(context, run.progress)), warnings)
+
+    about = {
+        "settings": asdict(settings),
+        "training": [
+            {"prompt": prompt, "essays": len(own.labels.essays), "target": own.labels.kind, "held_out": own.accuracy}
+            for prompt, own in prompts.items()
+        ],
+    }
+    models = {prompt: _prompt_model(own, settings) for prompt, own in prompts.items()}
+    return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(dict.fromkeys(warnings)))
+
+
+def _check_learnable(prompt: str | None, labels: Labels) -> None:
+    def varies(own: Labels) -> bool:
+        return bool(np.nanmin(own.marks) < np.nanmax(own.marks) and np.ptp(own.targets.values[own.known]))
+
+    check_enough(prompt, labels.essays)
+    if not varies(labels):
+        cause = f"all essays{on_prompt(prompt)} have the same score, so there is nothing to learn"
+        raise DataError(cause, labels.essays.reading.source)
+    for name, own in labels.traits.items():
+        if not (own.known.any() and varies(own)):
+            cause = f"all essays{on_prompt(prompt)} have the same mark for {name}; leave that trait out"
+            raise DataError(cause, labels.essays.reading.source)
+
+
+def _fit(
+    labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run, warnings: list[str]
+) -> dict[str | None, PromptTraining]:
+    """One scorer for these prompts."""
+    data, readouts = training_set(list(labels.values()))
+    data = replace(data, texts=as_read(data.texts, settings.pipeline.guards))
+    fitted = scorer_class(settings.pipeline.scorer).fit(data, settings.scorer, run)
+    warnings += fitted.warnings
+    prompts, start = {}, 0
+    for (prompt, own), readout in zip(labels.items(), readouts, strict=True):
+        rows = slice(start, start := start + len(own.essays))
+        predictions = {name: part.of(fitted.held_out[rows]) for name, part in readout.items()}
+        if settings.pipeline.overall_from_traits:
+            if derived := from_traits(own, readout, fitted.held_out[rows], data.groups[rows], run.seed):
+                readout[OVERALL], predictions[OVERALL] = derived
+            else:
+                warnings.append(
+                    f"The overall score{on_prompt(prompt)} is predicted directly, because under {LEAST_ESSAYS} "
+                    "held-out essays have it and all of the prompt's traits."
+                )
+        curve = {size: values[rows] for size, values in fitted.learning_curve.items()}
+        advice = more_marks(data.targets.measurements()[0][rows, 0], curve, len(own.essays) / len(data.texts))
+        traits = {}
+        for name, part in replace(own, fit=fitted.raters or own.fit).by_trait.items():
+            if (known := part.known & ~np.isnan(predictions[name])).sum() >= 2:
+                traits[name] = _calibrate(part, fitted, readout[name], np.where(known, predictions[name], np.nan), run)
+            elif name == OVERALL:
+                cause = f"too few essays{on_prompt(prompt)} were held out to calibrate its scores; mark more of them"
+                raise DataError(cause, own.essays.reading.source)
+            else:
+                warnings.append(f"The trait {name} is not scored{on_prompt(prompt)}: too few held-out essays have it.")
+        prompts[prompt] = replace(traits.pop(OVERALL), labels=own, traits=traits, more_marks=advice)
+    return prompts
+
+
+def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run) -> PromptTraining:
+    rows = np.flatnonzero(~np.isnan(predictions))
+    known = replace(labels, targets=labels.targets.select(rows), marks=labels.marks[rows])
+    calibration = Calibration.fit(known, predictions[rows], run.rescaled, selected=bool(fitted.history))
+    table = pd.DataFrame(calibration.columns(predictions[rows, None]), rows).assign(human=known.scores)
+    return PromptTraining(labels, fitted, calibration.after(readout.offset, readout.weights), table)
+
+
+def _prompt_model(own: PromptTraining, settings: TrainSettings) -> PromptModel:
+    essays, guards = own.labels.essays, None
+    if settings.pipeline.guards:
+        tasks = [text for text in dict.fromkeys(essays.table.get("prompt_text", ())) if text]
+        guards = Guards.fit(essays.texts, tasks, settings.pipeline.seed)
+    return PromptModel(own.fitted.scorer, {name: part.calibration for name, part in own.by_trait.items()}, guards)
+
+
+def _card(training: Training, progress: Progress) -> Card:
+    settings, prompts = training.settings.pipeline, []
+    for prompt, own in track(list(training.prompts.items()), "writing the model card", progress):
+        tested = {name: part.held_out for name, part in own.by_trait.items()}
+        folds = np.random.default_rng(settings.seed).permutation(len(own.labels.essays)) % _BASELINE_FOLDS
+        prompts.append(prompt_card(prompt, own.labels, tested, folds, settings) | {"more_marks": own.more_marks})
+    tested_by = (
+        "Tested on the dev split, which also chose the epoch, so the figures are a little flattering."
+        if any(own.fitted.history for own in training.prompts.values())
+        else "Each training essay was scored by a scorer that didn't learn from it."
+    )
+    guarded = all(own.guards and own.guards.limits for own in training.model._prompts.values())
+    return make_card(
+        prompts, settings, f"{tested_by} The rescaling and the intervals were set on those scores.", guarded
+    )
+
+
+def _weak_scorers(training: Training) -> list[str]:
+    return [
+        f"The scorer{on_prompt(prompt)} predicts the marks{f' for {trait}' * (trait != OVERALL)} poorly (r = {r:z.2f} "
+        "on essays that it didn't learn from). Don't rely on it. More marked essays may help, and check that marks "
+        "and essays are matched rightly."
+        for prompt, own in training.prompts.items()
+        for trait, part in own.by_trait.items()
+        if (r := np.nan_to_num(part.accuracy["pearson"])) < WEAK
+    ]
