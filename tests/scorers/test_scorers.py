@@ -6,12 +6,12 @@ from samples import essay_table, training_set
 from sklearn import ensemble, svm
 
 from equimark.metrics.agreement import pearson
-from equimark.scorers import SCORERS, scorer_class
+from equimark.scorers import SCORERS, runs_network, scorer_class
 from equimark.scorers.classic import svr, trees
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.protocol import Run
 
-CORE = [name for name, home in SCORERS.items() if not home.startswith(("neural", "encoder"))]
+CORE = [name for name in SCORERS if not runs_network(name)]
 TRAIN, NEW = essay_table(120), essay_table(80, seed=1)
 
 
@@ -113,3 +113,7 @@ def test_factors_add_up_and_find_what_the_marks_follow(name):
     assert rest == pytest.approx(np.full(len(texts), rest[0]))
     assert rest[0] == pytest.approx(lengths.mean(), abs=0.3 * lengths.std())
     assert parts.pop("length").std() > 3 * max(part.std() for part in parts.values())
+
+
+def test_only_the_scorers_of_an_extra_run_a_network():
+    assert CORE == ["kernel", "linear", "svr", "forest", "boosted"]

@@ -1,5 +1,6 @@
-"""All the guards of one prompt."""
+"""All the guards of one prompt. To add one, write a module with a tuple `GUARDS` and list it in `_MODULES`."""
 
+import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -9,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats
-from equimark.guards import copying, length, nonsense, order, repetition, style, topic
 from equimark.guards.batch import Batch
 from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus, Language
@@ -19,8 +19,9 @@ from equimark.text.document import Document
 from equimark.text.ragged import groups
 from equimark.text.tokens import has_words
 
-CHECKS = tuple(
-    check for guard in (length, repetition, copying, nonsense, order, topic, style) for check in guard.CHECKS
+_MODULES = ("length", "repetition", "copying", "nonsense", "order", "topic", "style")
+CHECKS: tuple[Check, ...] = tuple(
+    check for name in _MODULES for check in importlib.import_module(f"equimark.guards.{name}").CHECKS
 )
 
 _FOLDS = 5

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats
+from equimark.core.messages import Detail, Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
@@ -128,7 +129,8 @@ def _moved_warning(moved: pd.DataFrame) -> tuple[str, ...]:
         f"{rater} now marks about {abs(points):.1f} points {'higher' if points > 0 else 'lower'}"
         for rater, points in zip(moved["rater"], moved["displacement"], strict=True)
     )
-    return (
-        f"{count(len(moved), 'anchor has', 'anchors have')} moved since the saved fit: {listing(moves)}. "
-        "The scores still use the saved values. To measure such a rater afresh, give them a new name in these ratings.",
+    headline = f"{count(len(moved), 'anchor has', 'anchors have')} moved since the saved fit: {listing(moves)}."
+    detail = (
+        " The scores still use the saved values. To measure such a rater afresh, give them a new name in these ratings."
     )
+    return (Grave(headline, Detail(detail)),)

@@ -1,7 +1,10 @@
 """The warnings that a fit can give, beyond those about its design."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from equimark.core.messages import Detail, Grave, Message
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.raters.design import FEW_RATINGS, Design
@@ -15,66 +18,70 @@ from equimark.raters.settings import RaterSettings
 _FEW_ESSAYS = 20
 
 
-def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> list[str]:
-    marks, warnings = found.layout.marks, []
+def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> Iterator[str]:
+    """Warnings that the estimate is approximate, or rests on assumptions."""
+    marks = found.layout.marks
     unanchored = len(found.layout.free_raters) == len(marks.raters)
     if not found.converged:
-        warnings.append("The fit did not converge, so its numbers are approximate. A simpler model may converge.")
+        yield Grave(
+            "The fit did not converge, so its numbers are approximate.", Detail(" A simpler model may converge.")
+        )
     if unanchored and len(marks.essays) < _FEW_ESSAYS:
-        warnings.append(
+        yield (
             f"With only {count(len(marks.essays), 'essay')}, the adjusted scores rest on the model's assumptions "
             "as much as on the marks."
         )
     if unanchored and marks.per_essay.max() == 1:
-        warnings.append(
-            "Every essay has one rating, so the raters' consistency can't be measured. A usual value is assumed, "
-            "and the intervals rest on it."
+        yield Message(
+            "Every essay has one rating, so the raters' consistency can't be measured.",
+            Detail(" A usual value is assumed, and the intervals rest on it."),
         )
     if settings.method == "ml":
-        warnings += _unbounded(found, settings, scale)
+        yield from _unbounded(found, settings, scale)
     if found.means is not None and found.means.centred is not None and found.means.centred.nnz:
         means = found.layout.facets(found.vector)[0][:, GROUP_MEAN]
-        warnings.append(
+        yield Message(
             f"The raters fall into {found.means.group.max() + 1} groups that share few essays, and those essays show "
-            f"that the groups marked work of different quality (up to {np.ptp(means):.1f} SD apart). Each group's "
-            "essays got their own mean, so comparisons between groups rest on the shared essays."
+            f"that the groups marked work of different quality (up to {np.ptp(means):.1f} SD apart).",
+            Detail(" Each group's essays got their own mean, so comparisons between groups rest on the shared essays."),
         )
-    return warnings
 
 
-def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> list[str]:
-    """Where the likelihood has no finite maximum."""
-    marks, free, warnings = found.layout.marks, found.layout.free_raters, []
+def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> Iterator[str]:
+    """Warnings that the likelihood has no finite maximum."""
+    marks, free = found.layout.marks, found.layout.free_raters
     used, names = marks.rater_levels[free] > 0, np.array(marks.raters, dtype=object)[free]
-    advice = "so maximum likelihood has no finite estimate of {}. The default method, map, has one."
+    so, use_map = "so maximum likelihood has no finite estimate", Detail(" The default method, map, has one.")
     gaps = unbounded(marks, settings.model)[free]
     if gaps.any():
-        warnings.append(
-            f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])}) left some level unused, so maximum likelihood "
-            "has no finite estimate for them. They are held near the pooled values by a weak prior."
+        yield Message(
+            f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])}) left some level unused, {so} for them.",
+            Detail(" They are held near the pooled values by a weak prior."),
         )
     elif len(free) == len(marks.raters) and not used.any(axis=0).all():
         unused = listing(map(scale.label, scale.levels[~used.any(axis=0)]))
-        warnings.append(f"No mark is {unused}, " + advice.format("the steps"))
+        yield Message(f"No mark is {unused}, {so} of the steps.", use_map)
     runaway = found.layout.parameters(found.vector).raters.slope[free] > 15
     if runaway.any():
-        warnings.append(f"The marks of {listing(names[runaway])} fit perfectly, " + advice.format("their consistency"))
-    return warnings
+        yield Message(f"The marks of {listing(names[runaway])} fit perfectly, {so} of their consistency.", use_map)
 
 
-def anchor_cautions(design: Design, marks: Marks, anchor: Anchor) -> list[str]:
-    """These replace the design's warnings: panels with an anchored rater are linked through the saved fit."""
-    known, panel, warnings = anchor.parameters.raters.find(marks.raters) >= 0, design.rater_panel.to_numpy(), []
+def anchor_cautions(design: Design, marks: Marks, anchor: Anchor) -> Iterator[str]:
+    """Warnings in place of the design's own: panels with an anchored rater are linked through the saved fit."""
+    known, panel = anchor.parameters.raters.find(marks.raters) >= 0, design.rater_panel.to_numpy()
     adrift = ~np.isin(panel, panel[known])
     if adrift.any():
-        warnings.append(
+        yield Grave(
             f"Unlinked from the anchor: {listing(design.rater_panel.index[adrift])} shared no essay with an anchored "
-            "rater. Their essays are assumed to be as good on average as those of the saved fit, which erases any "
-            "real gap. Check the names' spelling, or have an anchored rater mark some of those essays."
+            "rater.",
+            Detail(
+                " Their essays are assumed to be as good on average as those of the saved fit, which erases any "
+                "real gap. Check the names' spelling, or have an anchored rater mark some of those essays."
+            ),
         )
     few = ~known & (marks.per_rater < FEW_RATINGS)
     if few.any():
-        warnings.append(
+        yield (
             f"{count(int(few.sum()), 'new rater')} gave fewer than {FEW_RATINGS} ratings "
             f"({listing(design.rater_panel.index[few])}), which says little about how they mark."
         )
@@ -82,16 +89,16 @@ def anchor_cautions(design: Design, marks: Marks, anchor: Anchor) -> list[str]:
     if (items.find(marks.items) < 0).all() and (
         len(marks.items) > 1 or len(items.names) > 1 or NO_ITEM not in items.names
     ):
-        warnings.append(
-            "None of these items is in the saved fit, so they are assumed to be as hard on average as its own."
+        yield "None of these items is in the saved fit, so they are assumed to be as hard on average as its own."
+
+
+def sample_cautions(sample: Sample) -> Iterator[str]:
+    """A warning if the chains of NUTS have not mixed."""
+    if not (sample.max_rhat <= 1.02 and sample.min_ess >= 200) or sample.divergences:
+        yield Message(
+            "NUTS may not have explored the posterior.",
+            Detail(
+                f" Largest R-hat {sample.max_rhat:.3f}, smallest effective sample size {sample.min_ess:.0f}, "
+                f"{count(sample.divergences, 'divergence')}. Try more draws, or the method map."
+            ),
         )
-    return warnings
-
-
-def sample_cautions(sample: Sample) -> list[str]:
-    if sample.max_rhat <= 1.02 and sample.min_ess >= 200 and not sample.divergences:
-        return []
-    return [
-        f"NUTS may not have explored the posterior (largest R-hat {sample.max_rhat:.3f}, smallest effective sample "
-        f"size {sample.min_ess:.0f}, {count(sample.divergences, 'divergence')}). Try more draws, or the method map."
-    ]

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from equimark.core.arrays import Ints
 from equimark.core.errors import DataError
+from equimark.core.messages import Detail, Grave, Hint, Remedy, Use
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
@@ -15,9 +16,12 @@ from equimark.raters.marks import Marks
 
 FEW_RATINGS = 10
 
-_REMEDIES = (
-    "The essays' text can link them: pass --essays ESSAYS --text link to adjust, or --target joint to train. Or "
-    "`equimark plan --ratings` lists the extra ratings that would."
+_WAYS_TO_LINK = (
+    Remedy(
+        " The essays' text can link them: ", Use("essays", form="ESSAYS"), " and ", Hint("text", "link"), " to adjust."
+    ),
+    Remedy(" With ", Hint("target", "joint"), ", training links them by the text."),
+    Remedy(" ", Hint("ratings", job="plan"), " lists the extra ratings that would link them."),
 )
 
 
@@ -60,21 +64,28 @@ class Design:
         if self.n_panels == 1:
             return None
         if self.every_rater_alone:
-            return (
+            return Grave(
                 f"No essay was marked by two people, so the {self.n_raters:,} raters can't be compared: a harsh rater "
-                "looks the same as a weak pile of essays. Adjusting assumes that every rater's pile is equally good, "
-                f"which holds only if the essays were dealt at random. {_REMEDIES}"
+                "looks the same as a weak pile of essays.",
+                Detail(
+                    " Adjusting assumes that every rater's pile is equally good, which holds only if the essays were "
+                    "dealt at random.",
+                    *_WAYS_TO_LINK,
+                ),
             )
         essays = np.bincount(self.essay_panel)
-        panels = (
+        panels = "; ".join(
             f"panel {panel} has {count(essays[panel], 'essay')} by {listing(names.index, 2)}"
             for panel, names in self.rater_panel[self.rater_panel <= 3].groupby(self.rater_panel)
         )
-        return (
-            f"The raters form {self.n_panels:,} unlinked panels that share no essay ({'; '.join(panels)}"
-            f"{'; ...' if self.n_panels > 3 else ''}). The model can't compare them: it assumes that their essays are "
-            "equally good on average, which erases any real gap. Compare raters and scores within a panel only. "
-            f"{_REMEDIES}"
+        return Grave(
+            f"The raters form {self.n_panels:,} unlinked panels that share no essay.",
+            Detail(
+                f" Of these, {panels}{'; ...' if self.n_panels > 3 else '.'} The model can't compare them: it assumes "
+                "that their essays are equally good on average, which erases any real gap. Compare raters and scores "
+                "within a panel only.",
+                *_WAYS_TO_LINK,
+            ),
         )
 
 
@@ -133,9 +144,12 @@ def _copied_items(marks: Marks) -> str | None:
     varied = np.bincount(marking, marks.level**2) * size > np.bincount(marking, marks.level) ** 2
     if np.count_nonzero(size > 1) < FEW_RATINGS or varied[size > 1].mean() > 0.05:
         return None
-    return (
-        "Raters nearly always gave an essay the same mark on every item. The model takes those for separate "
-        "judgements, so it overstates consistency and its intervals are too narrow. Keep one item and run it again."
+    return Grave(
+        "Raters nearly always gave an essay the same mark on every item.",
+        Detail(
+            " The model takes those for separate judgements, so it overstates consistency and its intervals are too "
+            "narrow. Keep one item and run it again."
+        ),
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
+from equimark.core.messages import Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
@@ -130,7 +131,7 @@ def fit_raters(
     if anchor:
         if settings.model not in (anchor.model, _DEFAULTS.model):
             overruled = [
-                f"The anchor was fitted as {anchor.model}, so that model was used instead of {settings.model}."
+                Grave(f"The anchor was fitted as {anchor.model}, so that model was used instead of {settings.model}.")
             ]
         settings = replace(settings, model=anchor.model)
     if scale.n_levels > MOST_LEVELS:

@@ -51,7 +51,7 @@ def test_a_document_is_cut_to_what_the_encoder_can_take(make_encoder, architectu
 
 
 def test_a_folder_without_an_encoder_says_what_to_pass(tmp_path):
-    with pytest.raises(UsageError, match="--encoder FOLDER"):
+    with pytest.raises(UsageError, match='pass encoder="FOLDER"'):
         Pretrained.fetch(str(tmp_path))
 
 

@@ -158,9 +158,9 @@ def test_the_default_encoder_suits_the_language(monkeypatch, encoder, sentence, 
 
 
 def test_an_encoder_that_it_cant_run_gets_advice(make_encoder, tmp_path):
-    with pytest.raises(UsageError, match="--scorer multiscale takes any"):
+    with pytest.raises(UsageError, match='scorer="multiscale" takes any'):
         read_weights(make_encoder("mpnet"), 7)
-    with pytest.raises(UsageError, match="--scorer kernel needs no download"):
+    with pytest.raises(UsageError, match='scorer="kernel" needs no download'):
         read_weights(str(tmp_path), 7)
 
 

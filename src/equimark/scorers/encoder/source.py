@@ -13,7 +13,9 @@ import tokenizers
 from numpy.typing import NDArray
 
 from equimark.core.errors import UsageError
+from equimark.core.messages import Hint, Remedy
 from equimark.scorers.encoder.weights import Weights
+from equimark.scorers.hub import loading
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -45,16 +47,8 @@ _ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 
 def read_weights(name: str, layers: int) -> Weights:
     """At most this many layers. An encoder that was downloaded once is used without the network."""
-    try:
+    with loading(name, "config.json, tokenizer.json and model.safetensors"):
         return _from_files(name, layers)
-    except UsageError:
-        raise
-    except Exception as error:  # the hub's client, tokenizers and safetensors share no base class
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise UsageError(
-            f"can't load the encoder {name!r}. Check the name and the network, or pass --encoder FOLDER with "
-            f"config.json, tokenizer.json and model.safetensors. --scorer kernel needs no download. ({cause})"
-        ) from error
 
 
 def _file(name: str, file: str) -> Path:
@@ -74,7 +68,8 @@ def _from_files(name: str, layers: int) -> Weights:
     if family not in _FAMILIES or activation not in _ACTIVATIONS or not usual:
         raise UsageError(
             f"the encoder scorer can't run {name!r} ({family}, {activation}). It takes the standard forms of "
-            f"{', '.join(_FAMILIES)}; --scorer multiscale takes any encoder"
+            f"{', '.join(_FAMILIES)}",
+            Remedy("; ", Hint("scorer", "multiscale"), " takes any encoder"),
         )
     layers = min(layers, config.get("num_hidden_layers") or config["n_layers"])
     tokenizer = tokenizers.Tokenizer.from_file(str(_file(name, "tokenizer.json")))

@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 
 from equimark.core.arrays import Ints
 from equimark.core.errors import DataError, UsageError
+from equimark.core.messages import Remedy, Use
+from equimark.scorers.hub import loading
 
 _RESTORED: "weakref.WeakValueDictionary[str, Pretrained]" = weakref.WeakValueDictionary()
 """The scorers of a model's prompts share one encoder in memory."""
@@ -122,20 +124,14 @@ def _quiet() -> Iterator[None]:
 
 def _read(name: str, *, local_only: bool = False) -> Pretrained:
     options = {"local_files_only": local_only, "trust_remote_code": False}
-    try:
-        with _quiet(), torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # weights that the checkpoint lacks, such as RoBERTa's pooler, start alike each time
-            config = Path(transformers.utils.cached_file(name, "config.json", local_files_only=local_only))
-            model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
-    except Exception as error:  # the hub's client, transformers and safetensors share no base class
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise UsageError(
-            f"can't load the encoder {name!r}. Check the name and the network, or pass --encoder FOLDER with a model "
-            f"saved by save_pretrained. --scorer kernel needs no download. ({cause})"
-        ) from error
+    with loading(name, "a model saved by save_pretrained"), _quiet(), torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # weights that the checkpoint lacks, such as RoBERTa's pooler, start alike each time
+        config = Path(transformers.utils.cached_file(name, "config.json", local_files_only=local_only))
+        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
     if model.config.is_encoder_decoder:
-        raise UsageError(f"{name!r} is an encoder-decoder; pass an encoder such as google-bert/bert-base-uncased")
+        example = Use("encoder", "google-bert/bert-base-uncased")
+        raise UsageError(f"{name!r} is an encoder-decoder", Remedy("; ", example, " or another encoder"))
     if tokenizer.get_vocab_size(with_added_tokens=False) <= len(tokenizer.get_added_tokens_decoder()):
         raise UsageError(f"{name!r} holds no vocabulary; save its tokenizer there too")
     return Pretrained(name, None if Path(name).is_dir() else config.parent.name, model, tokenizer)

@@ -14,6 +14,7 @@ import torch
 from accelerate import PartialState
 
 from equimark.core.arrays import Bools, Floats
+from equimark.core.messages import Detail, Message
 from equimark.core.progress import within
 from equimark.core.settings import settings_from
 from equimark.core.splits import deal
@@ -28,9 +29,9 @@ from equimark.scorers.neural.settings import NeuralSettings
 from equimark.scorers.neural.trainer import Trainer, best_epoch
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 
-_NOT_END_TO_END = (
-    "The network learned the linked abilities, with the raters held fixed. To learn the raters too, it needs one "
-    "process and the setting mse above 0."
+_NOT_END_TO_END = Message(
+    "The network learned the linked abilities, with the raters held fixed.",
+    Detail(" To learn the raters too, it needs one process and the setting mse above 0."),
 )
 _LEAST_DEV_ESSAYS = 10
 """Fewer can't calibrate a 90% interval."""
@@ -111,10 +112,8 @@ class NeuralScorer(ABC):
             network.stop_caching()
         best = best_epoch(history)
         chosen = {"best epoch": best["epoch"], "dev QWK": round(best["dev_qwk"], 4), "trained on": str(hardware)}
-        warnings, raters = (
-            (_NOT_END_TO_END,) * bool(data.marking and not marginal),
-            marginal.raters() if marginal else None,
-        )
+        warnings = (_NOT_END_TO_END,) if data.marking and not marginal else ()
+        raters = marginal.raters() if marginal else None
         return Fitted(cls(network.eval(), settings), held_out, history, chosen, warnings, raters)
 
     @classmethod

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import UsageError
+from equimark.core.messages import Remedy, Use
 from equimark.scorers.neural.pretrained import Pretrained
 
 _TOKENS_PER_PASS = 4096
@@ -52,7 +53,7 @@ class FrozenLayers:
         self.pretrained = pretrained
         layers = _layers(pretrained.model)
         if layers is None and trained_layers:
-            raise UsageError(f"the layers of {pretrained.name!r} can't be frozen one by one; set trained_layers = 0")
+            raise _cannot_split(pretrained)
         self.depth = max(len(layers) - trained_layers, 0) if layers is not None and trained_layers else None
         self._first_trained = None if layers is None or self.depth is None else layers[self.depth]
         self._follow_embeddings()
@@ -90,7 +91,7 @@ class FrozenLayers:
                 model(input_ids=torch.as_tensor(ids, device=model.device), attention_mask=mask.long())
         except _Reached as reached:
             return reached.states
-        raise UsageError(f"the layers of {self.pretrained.name!r} can't be frozen one by one; set trained_layers = 0")
+        raise _cannot_split(self.pretrained)
 
 
 class TopLayers(nn.Module):
@@ -153,7 +154,7 @@ class TopLayers(nn.Module):
             return bool((ours - theirs).norm() <= 0.003 * theirs.norm())
 
         if not agrees(self.forward(ids, mask, states)[mask], whole[mask]):
-            raise UsageError(f"the layers of {pretrained.name!r} can't be frozen one by one; set trained_layers = 0")
+            raise _cannot_split(pretrained)
         if len(self._trained) == 1 and pretrained.model.config.model_type in _BERT_LAYERS:
             self._shortcut = agrees(_first_position(self._trained[0], states, mask), whole[:, 0])
 
@@ -179,3 +180,8 @@ def _first_position(layer: Any, states: Tensor, mask: Tensor) -> Tensor:
     attended = layer.attention.output(context.flatten(1), states[:, 0])
     output: Tensor = layer.output(layer.intermediate(attended), attended)
     return output
+
+
+def _cannot_split(pretrained: Pretrained) -> UsageError:
+    remedy = Remedy("; ", Use("changes", "0", key="trained_layers"))
+    return UsageError(f"the layers of {pretrained.name!r} can't be frozen one by one", remedy)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.progress import track
 from equimark.metrics.agreement import pearson, qwk
 from equimark.scorers.neural.checkpoint import Checkpoint
@@ -20,6 +21,7 @@ from equimark.scorers.neural.hardware import Hardware
 from equimark.scorers.neural.objective import Objective
 from equimark.scorers.protocol import Run
 
+_LOWER_RATE = Remedy("; lower the learning rate with ", Hint("changes", key="learning_rate", form="RATE"))
 _PROBE_ESSAYS = 8
 
 
@@ -99,7 +101,7 @@ class Trainer:
             terms = self.objective.terms(outputs, rows, stage, rng)
             loss = torch.stack(list(terms.values())).sum()
             if not loss.isfinite():
-                raise DataError(f"training diverged in epoch {epoch + 1}; lower the setting learning_rate")
+                raise DataError(Message(f"training diverged in epoch {epoch + 1}", _LOWER_RATE))
             optimiser.zero_grad()
             self.hardware.backward(loss)
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip)
