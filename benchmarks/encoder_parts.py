@@ -78,8 +78,8 @@ VARIANTS = {
     "Nothing": Variant(),
     "No classifiers for the steps": Variant(step_share=0.0),
     "No kernel on usual wording": Variant(wording=False),
-    "Plain dot products, with no curved kernel": Variant(Plain),
-    "No curved kernel": Variant(partial(Some, "encoder, curved")),
+    "Plain dot products, with no RBF kernel": Variant(Plain),
+    "No RBF kernel": Variant(partial(Some, "encoder, curved")),
     **{
         f"No {name}": Variant(partial(Some, f"encoder, {name}"))
         for name in ("ending", "total units", "peak units", "mean units", "mean states")

@@ -14,7 +14,7 @@ from command import WORK, data_folder, markdown
 import equimark as em
 from equimark.moderation.text_link import link_by_text
 from equimark.raters import fit_raters
-from equimark.raters.effects import marking_habits
+from equimark.raters.effects import rater_effects
 from equimark.raters.intervals import Z90
 from equimark.simulate.classes import simulate_classes
 from equimark.simulate.ratings import random_raters
@@ -71,8 +71,8 @@ def one_school(pool: pd.DataFrame, markers: int, size: int, scenario: str, seed:
     scores, link = scores_by_method(truth.ratings, essays)
 
     fit = link.fit("link")
-    habit, names = marking_habits(fit)["offset"], list(fit.marks.raters)
-    covered = np.abs(habit.value - truth.raters["offset"][names]) <= Z90 * habit.se
+    effect, names = rater_effects(fit)["offset"], list(fit.marks.raters)
+    covered = np.abs(effect.value - truth.raters["offset"][names]) <= Z90 * effect.se
     correlations = scores.corrwith(truth.essays["theta"]).to_dict()
     return {**correlations, "used": link.joint is not None, "covered": covered.mean() if link.joint else np.nan}
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from equimark.guards.check import Case
-from equimark.guards.screen import CHECKS, Guards
+from equimark.guards.guard import Case
+from equimark.guards.screen import GUARDS, Guards
 from equimark.simulate.essays import simulate_essays
 from equimark.text.document import Document
 
@@ -123,8 +123,8 @@ def test_an_essay_is_measured_alike_alone_and_in_any_batch(guards, texts):
     assert guards.inspect(texts) == [guards.inspect([text])[0] for text in texts]
     documents = [document for document in Document.of_each([*texts, ESSAY]) if len(document.word_hashes)]
     together, alone = Case(documents, guards.corpus), [Case([one], guards.corpus) for one in documents]
-    for check in CHECKS:
-        assert check.measure(together).tolist() == [check.measure(case)[0] for case in alone], check.name
+    for guard in GUARDS:
+        assert guard.measure(together).tolist() == [guard.measure(case)[0] for case in alone], guard.name
 
 
 @given(st.lists(st.text(max_size=30) | st.sampled_from(["a", "a b", "。", ESSAY]), max_size=12))

@@ -13,8 +13,8 @@ import numpy as np
 
 from equimark.core.arrays import Bools, Floats
 from equimark.guards.batch import covered
-from equimark.guards.check import Case, Check
 from equimark.guards.corpus import prompt_tally
+from equimark.guards.guard import Case, Guard
 from equimark.text.ngrams import Hashes
 
 _OWN_WORD = -2
@@ -61,7 +61,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "copied", f"{borrowed:.0%} of it is wording that several training essays share, as when a source is copied."
 
 
-def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, least_words: int) -> tuple[Check, Check]:
+def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, least_words: int) -> tuple[Guard, Guard]:
     def share(case: Case) -> Floats:
         return case.words.total(case.once(copied)) / case.words.lengths
 
@@ -69,12 +69,12 @@ def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, leas
         return case.words.strongest(np.where(case.once(copied), 1, _OWN_WORD)) / case.corpus.language.run(1)
 
     return (
-        Check(f"{name}_share", share, _explain, 0.0005, least_share, _MOST_SHARE),
-        Check(f"{name}_stretch", stretch, _explain, 0.0005, least_words, _MOST_WORDS),
+        Guard(f"{name}_share", share, _explain, 0.0005, least_share, _MOST_SHARE),
+        Guard(f"{name}_stretch", stretch, _explain, 0.0005, least_words, _MOST_WORDS),
     )
 
 
-CHECKS = (
+GUARDS = (
     *_checks("prompt", _from_known_prompt, 0.5, 40),
     *_checks("borrowed", _borrowed, 0.5, 40),
     *_checks("borrowed_or_given", _borrowed_or_given, 0.9, 90),

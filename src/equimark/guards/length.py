@@ -4,7 +4,7 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.wording import count
-from equimark.guards.check import Case, Check
+from equimark.guards.guard import Case, Guard
 
 
 def _log_ratio(case: Case) -> Floats:
@@ -18,7 +18,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "too_long" if length > typical else "too_short", reason
 
 
-CHECKS = (
-    Check("shortness", lambda case: -_log_ratio(case), _explain, 0.001, np.log(4), np.log(15)),
-    Check("length", _log_ratio, _explain, 0.001, np.log(1.5), np.log(6)),
+GUARDS = (
+    Guard("shortness", lambda case: -_log_ratio(case), _explain, 0.001, np.log(4), np.log(15)),
+    Guard("length", _log_ratio, _explain, 0.001, np.log(1.5), np.log(6)),
 )

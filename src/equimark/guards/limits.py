@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from equimark.core.arrays import Floats
-from equimark.guards.check import Check
+from equimark.guards.guard import Guard
 
 _AIM = 0.018
 """The share of honest essays to be flagged, which leaves room for chance below 3%."""
@@ -16,25 +16,25 @@ _OUTLIER = 20
 _COMMON = 0.05
 
 
-def set_limits(measures: Mapping[Check, Floats]) -> dict[str, float]:
-    """Each check's limit, given its measure of training essays that were held out.
+def set_limits(measures: Mapping[Guard, Floats]) -> dict[str, float]:
+    """Each guard's limit, given its measure of training essays that were held out.
 
-    Where essays are enough to count the flagged ones, all the checks' rates are scaled until those are few enough.
+    Where essays are enough to count the flagged ones, all the guards' rates are scaled until those are few enough.
     """
     n_essays = len(next(iter(measures.values())))
     for scale in _SCALES if n_essays >= _ENOUGH_TO_COUNT else [0.7]:
-        limits = {check.name: _limit(check, values, scale * check.rate) for check, values in measures.items()}
-        flagged = np.any([values > limits[check.name] for check, values in measures.items()], axis=0)
+        limits = {guard.name: _limit(guard, values, scale * guard.rate) for guard, values in measures.items()}
+        flagged = np.any([values > limits[guard.name] for guard, values in measures.items()], axis=0)
         if flagged.sum() + 1 <= _AIM * (n_essays + 1):
             break
     return limits
 
 
-def _limit(check: Check, values: Floats, rate: float) -> float:
+def _limit(guard: Guard, values: Floats, rate: float) -> float:
     median, quartile = np.quantile(values, [0.5, 0.75])
-    plausible = values[values <= max(median + _OUTLIER * (quartile - median), 2 * check.floor)]
-    ceiling = np.inf if (values > check.ceiling).mean() > _COMMON else check.ceiling
-    return float(np.clip(upper_limit(plausible, rate), check.floor, ceiling))
+    plausible = values[values <= max(median + _OUTLIER * (quartile - median), 2 * guard.floor)]
+    ceiling = np.inf if (values > guard.ceiling).mean() > _COMMON else guard.ceiling
+    return float(np.clip(upper_limit(plausible, rate), guard.floor, ceiling))
 
 
 def upper_limit(values: Floats, rate: float) -> float:

@@ -5,8 +5,8 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.guards import languages
 from equimark.guards.batch import PER_NAT, as_evidence, covered, letters_of
-from equimark.guards.check import Case, Check
 from equimark.guards.corpus import LETTER_RUN, Corpus
+from equimark.guards.guard import Case, Guard
 from equimark.text import tokens
 
 _TABLE_BITS = 18
@@ -119,9 +119,9 @@ def _explain_scattered(case: Case, essay: int) -> tuple[str, str]:
     return _other_language(case, essay, whole) or _mash_unless_words(case, essay, whole, reason)
 
 
-CHECKS = (
-    Check("few_common_words", _few_common_words, _explain_common_words, 0.0005, 2.5),
-    Check("odd_words", _odd_words, _explain_words, 0.001, 16),
-    Check("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.001, 25),
-    Check("scattered_mash", _scattered_mash, _explain_scattered, 0.0005, 0.015),
+GUARDS = (
+    Guard("few_common_words", _few_common_words, _explain_common_words, 0.0005, 2.5),
+    Guard("odd_words", _odd_words, _explain_words, 0.001, 16),
+    Guard("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.001, 25),
+    Guard("scattered_mash", _scattered_mash, _explain_scattered, 0.0005, 0.015),
 )

@@ -8,8 +8,8 @@ import numpy as np
 
 from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
-from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus
+from equimark.guards.guard import Case, Guard
 
 _PRIOR = 0.4
 _MOST, _UNNATURAL = 2.5, 1.5
@@ -52,14 +52,14 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "scrambled", f"In {where}, the words seem to be in no natural order."
 
 
-CHECKS = (
-    Check(
+GUARDS = (
+    Guard(
         "bad_joints",
         _bad_joints,
         lambda case, essay: ("scrambled", "Many of its words stand next to words that they can't naturally follow."),
         0.0005,
         0.055,
     ),
-    Check("disorder", _overall, _explain, 0.001, 0.5, 2),
-    Check("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
+    Guard("disorder", _overall, _explain, 0.001, 0.5, 2),
+    Guard("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.guards.check import Case, Check
+from equimark.guards.guard import Case, Guard
 
 _RUN = 4
 _NEW_WORD = -2
@@ -34,7 +34,7 @@ def _explain_recycled(case: Case, essay: int) -> tuple[str, str]:
     return "repetition", f"{where.capitalize()} does little but reuse words that came before."
 
 
-CHECKS = (
-    Check("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),
-    Check("recycled", _recycled, _explain_recycled, 0.0005, 0.06),
+GUARDS = (
+    Guard("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),
+    Guard("recycled", _recycled, _explain_recycled, 0.0005, 0.06),
 )

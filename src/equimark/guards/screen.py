@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats
 from equimark.guards.batch import Batch
-from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus, Language
-from equimark.guards.finding import Finding
+from equimark.guards.flag import RaisedFlag
+from equimark.guards.guard import Case, Guard
 from equimark.guards.limits import set_limits
 from equimark.text.document import Document
 from equimark.text.ragged import groups
 from equimark.text.tokens import has_words
 
 _MODULES = ("length", "repetition", "copying", "nonsense", "order", "topic", "style")
-CHECKS: tuple[Check, ...] = tuple(
-    check for name in _MODULES for check in importlib.import_module(f"equimark.guards.{name}").CHECKS
+GUARDS: tuple[Guard, ...] = tuple(
+    guard for name in _MODULES for guard in importlib.import_module(f"equimark.guards.{name}").GUARDS
 )
 
 _FOLDS = 5
@@ -55,20 +55,20 @@ class Guards:
         language, words = Language.of(documents), Batch.of_words(documents)
         spelled = next(groups(documents, lambda document: len(document.text), _MOST_LETTERS))
         letters, folds = Batch.of_letters(spelled), np.arange(len(documents)) % _FOLDS
-        measures: dict[Check, list[Floats]] = {check: [] for check in CHECKS}
+        measures: dict[Guard, list[Floats]] = {guard: [] for guard in GUARDS}
         for fold in range(_FOLDS):
             others = folds != fold
             corpus = Corpus.learn(words.select(others), letters.select(others[: len(spelled)]), language, prompt_texts)
             for group in groups(compress(documents, ~others), lambda document: len(document.text), _GROUP_CHARACTERS):
                 case = Case(group, corpus)
-                for check in CHECKS:
-                    measures[check].append(check.measure(case))
-        limits = set_limits({check: np.concatenate(parts) for check, parts in measures.items()})
+                for guard in GUARDS:
+                    measures[guard].append(guard.measure(case))
+        limits = set_limits({guard: np.concatenate(parts) for guard, parts in measures.items()})
         return cls(Corpus.learn(words, letters, language, prompt_texts), limits)
 
-    def inspect(self, texts: Sequence[str], prompt_texts: Sequence[str] | None = None) -> list[tuple[Finding, ...]]:
+    def inspect(self, texts: Sequence[str], prompt_texts: Sequence[str] | None = None) -> list[tuple[RaisedFlag, ...]]:
         """Each essay's findings, strongest first. They don't depend on the other essays. One without words has none."""
-        found: list[tuple[Finding, ...]] = [()] * len(texts)
+        found: list[tuple[RaisedFlag, ...]] = [()] * len(texts)
         if self.corpus is None:
             return found
         for group in groups(range(len(texts)), lambda row: len(texts[row]), _GROUP_CHARACTERS):
@@ -79,13 +79,13 @@ class Guards:
                     found[rows[essay]] += (finding,)
         return [_strongest_of_each(findings) if findings else () for findings in found]
 
-    def _findings(self, case: Case) -> Iterator[tuple[int, Finding]]:
-        for check in CHECKS:
-            if check.name in self.limits:
-                limit, values = self.limits[check.name], check.measure(case)
+    def _findings(self, case: Case) -> Iterator[tuple[int, RaisedFlag]]:
+        for guard in GUARDS:
+            if guard.name in self.limits:
+                limit, values = self.limits[guard.name], guard.measure(case)
                 for essay in np.flatnonzero(values > limit).tolist():
-                    flag, reason = check.explain(case, essay)
-                    yield essay, Finding(flag, round(1 - 0.5 * (limit / float(values[essay])) ** 3, 3), reason)
+                    flag, reason = guard.explain(case, essay)
+                    yield essay, RaisedFlag(flag, round(1 - 0.5 * (limit / float(values[essay])) ** 3, 3), reason)
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         corpus, arrays = self.corpus.state() if self.corpus else (None, {})
@@ -112,9 +112,9 @@ def _sample(texts: Sequence[str], seed: int) -> list[Document]:
     return [document for words, document in by_words.items() if words]
 
 
-def _strongest_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+def _strongest_of_each(findings: Sequence[RaisedFlag]) -> tuple[RaisedFlag, ...]:
     """One per flag, without those that another accounts for."""
-    by_flag: dict[str, Finding] = {}
+    by_flag: dict[str, RaisedFlag] = {}
     for finding in sorted(findings, key=lambda finding: -finding.strength):
         if not (finding.flag == "scrambled" and "off_topic" in by_flag):  # a new topic brings new pairs of words
             by_flag.setdefault(finding.flag, finding)

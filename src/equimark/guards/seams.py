@@ -7,8 +7,8 @@ p = f^k + (1 − f)^k. Each word that does is evidence of a seam, the more so th
 import numpy as np
 
 from equimark.core.arrays import Floats
-from equimark.guards.check import Case
-from equimark.text.ragged import Rows
+from equimark.guards.guard import Case
+from equimark.text.ragged import Ragged
 
 CUTS = np.linspace(0.12, 0.88, 16)
 _MOST_USES = 30
@@ -33,7 +33,7 @@ def seams(case: Case) -> Floats:
     essay = words.essay[first]
     start, end = ((places - words.starts[essay] + 0.5) / words.lengths[essay] for places in (first, last))
     one_sided = (start[:, None] > CUTS) | (end[:, None] < CUTS)
-    rows = Rows(np.searchsorted(essay, np.arange(len(words.lengths) + 1)))
+    rows = Ragged(np.searchsorted(essay, np.arange(len(words.lengths) + 1)))
     excess = rows.sums((one_sided - _ONE_SIDED.take(uses, axis=0)) * _WEIGHT.take(uses, axis=0))
     evidence: Floats = excess / np.sqrt(rows.sums(_VARIANCE.take(uses, axis=0)) + 1)
     return evidence

@@ -3,7 +3,7 @@
 import numpy as np
 
 from equimark.core.arrays import Floats
-from equimark.guards.check import Case, Check
+from equimark.guards.guard import Case, Guard
 
 _MARKS = np.zeros(0x3100, dtype=bool)
 _MARKS[[ord(mark) for mark in ',;:-("!?.、。،؟।「«']] = True
@@ -22,15 +22,15 @@ def _punctuation(case: Case) -> Floats:
     return (2 * case.letters.total(firsts) + case.letters.total(marks)) / 3 / (case.words.lengths + _SHRINK)
 
 
-CHECKS = (
-    Check(
+GUARDS = (
+    Guard(
         "word_length",
         _word_length,
         lambda case, essay: ("unusual", "Its words are much longer than those of the training essays."),
         0.0005,
         2,
     ),
-    Check(
+    Guard(
         "punctuation",
         _punctuation,
         lambda case, essay: ("unusual", "It has much more punctuation than the training essays have."),

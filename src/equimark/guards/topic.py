@@ -9,8 +9,8 @@ import numpy as np
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
-from equimark.guards.check import Case, Check
 from equimark.guards.corpus import Corpus
+from equimark.guards.guard import Case, Guard
 from equimark.guards.seams import CUTS, seams
 from equimark.text.word_arrays import starts_with_letter
 
@@ -114,10 +114,10 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "off_topic", f"It seems to stray from the topic, most clearly in {where}."
 
 
-CHECKS = (
-    Check("off_topic", _overall, _explain, 0.004, 0.7),
-    Check("off_topic_sentences", _scattered, _explain, 0.005, 2.5),
-    Check("off_topic_stretch", _stretch, _explain, 0.002, 12),
-    Check("off_topic_end", _at_an_end, _explain, 0.008, 1),
-    Check("off_topic_middle", _in_the_middle, _explain, 0.003, 1.5),
+GUARDS = (
+    Guard("off_topic", _overall, _explain, 0.004, 0.7),
+    Guard("off_topic_sentences", _scattered, _explain, 0.005, 2.5),
+    Guard("off_topic_stretch", _stretch, _explain, 0.002, 12),
+    Guard("off_topic_end", _at_an_end, _explain, 0.008, 1),
+    Guard("off_topic_middle", _in_the_middle, _explain, 0.003, 1.5),
 )

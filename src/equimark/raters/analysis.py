@@ -81,7 +81,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     """`ratings` are those that were fitted."""
     settings, anchor = fit.settings, fit.anchor
     progress(_LABEL, 0, 3)
-    # A simpler model, or an anchor, would hide the very habits that the diagnoses look for.
+    # A simpler model, or an anchor, would hide the very effects that the diagnoses look for.
     is_full = anchor is None and (settings.model, settings.method, settings.priors) == ("gmfrm", "map", "default")
     screening = None if is_full or fit.joint else _screen_afresh(replace(ratings, declared_scale=fit.scale), progress)
     scores = score_table(fit)

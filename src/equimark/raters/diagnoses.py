@@ -1,7 +1,7 @@
 """Plain-word diagnoses of raters.
 
-A habit is named only if it is large enough to matter and is significantly more than half that size (for drift, more
-than none). Each habit's tests share one false discovery rate, so a large panel raises no more alarms than a small one.
+An effect is named only if it is large enough to matter and is significantly more than half that size (for drift, more
+than none). Each effect's tests share one false discovery rate, so a large panel raises no more alarms than a small one.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from equimark.core.arrays import Bools, Floats
-from equimark.raters.effects import Habit, drift, halo, marking_habits
+from equimark.raters.effects import Effect, drift, halo, rater_effects
 from equimark.raters.fit import RaterFit
 from equimark.raters.intervals import Z90
 from equimark.raters.residuals import Residuals
@@ -52,14 +52,14 @@ def discoveries(p: Floats, rate: float = FALSE_DISCOVERY_RATE) -> Bools:
 def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None") -> Screening:
     """Diagnose the raters of a fit of the full model with shrinkage."""
     marks, step = fit.marks, fit.scale.step
-    habits, unit = marking_habits(fit), max(float(marks.level.std()), 0.1)
+    effects, unit = rater_effects(fit), max(float(marks.level.std()), 0.1)
     panel = fit.design.rater_panel.to_numpy()
-    tests = _panel_tests(habits, np.bincount(panel)[panel] > 1, unit, step)
+    tests = _panel_tests(effects, np.bincount(panel)[panel] > 1, unit, step)
     if len(marks.items) > 1:
         alike = halo(residuals)
         words = "their marks for one essay differ between criteria {} as much as the typical rater's"
         tests.append(_test("halo", alike, np.log(HALO), lambda r: words.format(_ratio(alike, r))))
-    raters = pd.DataFrame({"offset": habits["offset"].value * step, "offset_se": habits["offset"].se * step})
+    raters = pd.DataFrame({"offset": effects["offset"].value * step, "offset_se": effects["offset"].se * step})
     periods = pd.DataFrame(columns=["rater", "period", "n_ratings", "shift", "se"])
     if time is not None:
         moves, means = drift(residuals, time)
@@ -87,13 +87,13 @@ def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None")
     return Screening(raters, diagnoses.sort_values("size", ascending=False, ignore_index=True), periods)
 
 
-def _panel_tests(habits: dict[str, Habit], linked: Bools, unit: float, step: float) -> list[_Test]:
+def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, step: float) -> list[_Test]:
     """The tests that need other raters' marks of the same essays."""
-    masked = {name: replace(habit, value=np.where(linked, habit.value, np.nan)) for name, habit in habits.items()}
+    masked = {name: replace(effect, value=np.where(linked, effect.value, np.nan)) for name, effect in effects.items()}
     # Shrinkage assumes that nobody is far from the panel, which is the very thing in question.
     offset, spread, scatter = masked["offset"], masked["spread"].unshrunk(), masked["scatter"].unshrunk()
     # Wide steps also leave little signal in the marks, but an erratic rater's marks scatter more in points too.
-    scatter = Habit(np.where(habits["noise"].value > 0.05, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
+    scatter = Effect(np.where(effects["noise"].value > 0.05, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
 
     def points(r: int) -> str:
         size, margin = abs(offset.value[r]) * step, Z90 * offset.se[r] * step
@@ -110,15 +110,15 @@ def _panel_tests(habits: dict[str, Habit], linked: Bools, unit: float, step: flo
     ]
 
 
-def _test(name: str, habit: Habit, least: float, evidence: Callable[[int], str]) -> _Test:
-    alone = habit.unshrunk()
-    se = alone.se if habit.null_se is None else habit.null_se
+def _test(name: str, effect: Effect, least: float, evidence: Callable[[int], str]) -> _Test:
+    alone = effect.unshrunk()
+    se = alone.se if effect.null_se is None else effect.null_se
     p = ndtr((0.5 - alone.value / least) * abs(least) / np.maximum(se, 1e-9))
-    return _Test(name, habit.value / least, p, evidence)
+    return _Test(name, effect.value / least, p, evidence)
 
 
-def _ratio(habit: Habit, r: int) -> str:
-    ratio, low, high = np.exp(habit.value[r] + np.array([0, -Z90, Z90]) * habit.se[r])
+def _ratio(effect: Effect, r: int) -> str:
+    ratio, low, high = np.exp(effect.value[r] + np.array([0, -Z90, Z90]) * effect.se[r])
     return f"{ratio:.2f} times (90% interval {low:.2f} to {high:.2f})"
 
 

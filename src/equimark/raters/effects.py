@@ -1,4 +1,4 @@
-"""Each rater's habits against their panel's, with standard errors. All are in levels, or are log ratios."""
+"""Each rater's effects against their panel's, with standard errors. All are in levels, or are log ratios."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _MOST_PERIODS, _FEWEST_MARKINGS = 8, 8
 
 
 @dataclass(frozen=True, eq=False)
-class Habit:
+class Effect:
     """By rater; NaN where it can't be measured."""
 
     value: Floats
@@ -26,13 +26,13 @@ class Habit:
     share: Floats | float = 1.0
     """How much of what the rater's own marks show is left after shrinkage."""
     null_se: Floats | None = None
-    """The standard error for a rater without the habit, where that differs."""
+    """The standard error for a rater without the effect, where that differs."""
 
-    def unshrunk(self) -> "Habit":
-        return Habit(self.value / self.share, self.se / np.sqrt(self.share))
+    def unshrunk(self) -> "Effect":
+        return Effect(self.value / self.share, self.se / np.sqrt(self.share))
 
 
-def marking_habits(fit: RaterFit) -> dict[str, Habit]:
+def rater_effects(fit: RaterFit) -> dict[str, Effect]:
     """What each rater would do with the same essays, a standard normal population, against their panel's mean.
 
     `offset` is the mean mark. The others are taken at the panel's mean severity, so that bunching at one end doesn't
@@ -47,7 +47,7 @@ def marking_habits(fit: RaterFit) -> dict[str, Habit]:
     slopes = np.stack([_population_marks(raters + nudge, centre, nodes) - values for nudge in nudges], axis=2) / 1e-4
     owner, size = np.repeat(np.arange(len(raters)), len(nudges)), np.bincount(panel)[panel]
     alone = size == 1
-    habits = {}
+    effects = {}
     for name, value, slope in zip(("offset", "spread", "noise", "scatter"), values, slopes, strict=True):
         weights = tally(owner, np.arange(layout.n_own), (len(raters), layout.size), slope.ravel())
         se = fit.uncertainty.centred_sd(weights, panel)
@@ -56,8 +56,8 @@ def marking_habits(fit: RaterFit) -> dict[str, Habit]:
         means = (np.bincount(panel, value) / np.bincount(panel))[panel]
         prior_variance = slope**2 @ fit.estimate.own_sd**2 * (1 - 1 / np.where(alone, len(panel) + 1, size))
         share = np.clip(1 - se**2 / np.maximum(prior_variance, 1e-12), 0.02, 1)
-        habits[name] = Habit(value - np.where(alone, value.mean(), means), se, share)
-    return habits
+        effects[name] = Effect(value - np.where(alone, value.mean(), means), se, share)
+    return effects
 
 
 def _population_marks(raters: Floats, centre: float, nodes: Floats) -> Floats:
@@ -69,7 +69,7 @@ def _population_marks(raters: Floats, centre: float, nodes: Floats) -> Floats:
     return np.array([mean, np.log(signal + noise) / 2, np.log(noise) / 2, np.log(noise / signal) / 2])
 
 
-def halo(residuals: Residuals) -> Habit:
+def halo(residuals: Residuals) -> Effect:
     """The log of how much a rater's marks on one essay differ between items, against the median rater's.
 
     The SD of those differences is taken relative to the SD of all the rater's marks, so that using little of the
@@ -88,13 +88,13 @@ def halo(residuals: Residuals) -> Habit:
     within_sum, total_sum = (np.bincount(owner, values, n_raters) + 1e-9 for values in (within, total))
     measurable = (n >= _FEWEST_MARKINGS) & ((marks.rater_levels > 0).sum(axis=1) > 1)
     if measurable.sum() < 2:
-        return Habit(np.full(n_raters, np.nan), np.ones(n_raters))
+        return Effect(np.full(n_raters, np.nan), np.ones(n_raters))
     ratio = np.where(measurable, np.log(np.maximum(within_sum / total_sum, 1e-4)) / 2, np.nan)
     influence = within / within_sum[owner] - total / total_sum[owner]
     variance = np.bincount(owner, influence**2, n_raters) / 4 * n / np.maximum(n - 3, 1)
     usual = np.median((variance * n)[measurable]) / np.maximum(n, 1)
     of_median = np.pi / 2 * np.median(variance[measurable]) / measurable.sum()
-    return Habit(ratio - np.nanmedian(ratio), np.sqrt(variance + of_median), null_se=np.sqrt(usual + of_median))
+    return Effect(ratio - np.nanmedian(ratio), np.sqrt(variance + of_median), null_se=np.sqrt(usual + of_median))
 
 
 def drift(residuals: Residuals, time: "pd.Series[float]") -> tuple[pd.DataFrame, pd.DataFrame]:

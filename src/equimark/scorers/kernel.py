@@ -15,7 +15,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.settings import check_range
 from equimark.scorers import factors, ngram_features
 from equimark.scorers.gp import selection
-from equimark.scorers.kernel_space import curved
+from equimark.scorers.kernel_space import rbf
 from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
@@ -61,7 +61,7 @@ class Kernel:
 
     def from_measures(self, measures: Floats) -> Floats:
         arrays = self.arrays
-        similarity = curved(measures, arrays["anchors"], arrays["rate"])
+        similarity = rbf(measures, arrays["anchors"], arrays["rate"])
         total: Floats = arrays["intercept"] + similarity @ arrays["weights_0"] + measures @ arrays["weights_1"]
         return total
 
@@ -83,7 +83,7 @@ class Kernel:
         candidates = np.sort(np.random.default_rng(0).permutation(len(texts))[: max(_MOST_CANDIDATES, n)])
         anchors = self.arrays["anchors"]
         x = np.vstack([anchors, self.measures.of([Document.of(texts[row]) for row in candidates.tolist()])])
-        kernel = curved(x, x, self.arrays["rate"]) + x @ x.T / (2 * x.shape[1])
+        kernel = rbf(x, x, self.arrays["rate"]) + x @ x.T / (2 * x.shape[1])
         return candidates[selection.most_informative(kernel, len(anchors), n)]
 
     def state(self) -> State:

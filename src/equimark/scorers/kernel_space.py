@@ -35,7 +35,7 @@ def rate_for(anchors: Floats, gamma: float, least: float = 1.0) -> Floats:
     return np.array([gamma / max(float(np.median(squared_distances(anchors[:1000], anchors))), least)])
 
 
-def curved(x: Floats, anchors: Floats, rate: Floats) -> Floats:
+def rbf(x: Floats, anchors: Floats, rate: Floats) -> Floats:
     distances = squared_distances(x, anchors)
     distances *= -float(rate[0])
     similarities: Floats = np.exp(distances, out=distances)
@@ -82,7 +82,7 @@ class Space:
     def _kernels(self, measures: Floats, characters: Any, shared: Floats, words: Floats) -> list[Floats]:
         rows, columns = (np.maximum(np.diff(m.indptr), 1) ** -0.5 for m in (characters, self._features[1]))
         kernels = (
-            curved(measures, self._anchors, self._arrays["rate"]),
+            rbf(measures, self._anchors, self._arrays["rate"]),
             measures @ self._anchors.T,
             shared * np.outer(rows, columns),
             shared,

@@ -10,7 +10,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
 from equimark.text.ngrams import Bags, Hashes, character_bags, word_bags
-from equimark.text.ragged import Rows, groups
+from equimark.text.ragged import Ragged, groups
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -38,7 +38,7 @@ def matrices(documents: Sequence[Document], arrays: Arrays) -> list[Any]:
     """Sparse essays × features: character n-grams as a unit vector and as 0 or 1, and TF-IDF words as a unit vector."""
     from scipy import sparse
 
-    def matrix(values: Floats, columns: Ints, rows: Rows, vocabulary: str) -> Any:
+    def matrix(values: Floats, columns: Ints, rows: Ragged, vocabulary: str) -> Any:
         bounds = rows.bounds.astype(np.int32 if len(columns) < 2**31 else np.int64)
         return sparse.csr_array((values, columns, bounds), shape=(len(documents), len(arrays[vocabulary])))
 
@@ -65,7 +65,7 @@ def weighted_sums(documents: Sequence[Document], arrays: Arrays) -> Floats:
     return total
 
 
-def _characters(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Rows, Ints]]:
+def _characters(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Ragged, Ints]]:
     """Group by group, the columns that each essay fills."""
     for bags in _character_bags(documents):
         columns = places_in(arrays["characters"], bags.hashes)
@@ -73,7 +73,7 @@ def _characters(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple
         yield bags.rows.keeping(known), columns.take(known)
 
 
-def _words(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Rows, Ints, Floats]]:
+def _words(documents: Sequence[Document], arrays: Arrays) -> Iterator[tuple[Ragged, Ints, Floats]]:
     """Group by group, the columns that each essay fills and its unit vector of TF-IDF values there."""
     for bags in _word_bags(documents):
         columns = places_in(arrays["words"], bags.hashes)
@@ -93,6 +93,6 @@ def _word_bags(documents: Sequence[Document]) -> Iterator[Bags]:
         yield word_bags([document.word_hashes for document in group])
 
 
-def _joined(parts: Iterator[tuple[Rows, Ints]]) -> tuple[Rows, Ints]:
+def _joined(parts: Iterator[tuple[Ragged, Ints]]) -> tuple[Ragged, Ints]:
     lengths, columns = zip(*((rows.lengths, columns.astype(np.int32)) for rows, columns in parts), strict=True)
-    return Rows.of(np.concatenate(lengths)), np.concatenate(columns)
+    return Ragged.of(np.concatenate(lengths)), np.concatenate(columns)

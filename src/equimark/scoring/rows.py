@@ -15,7 +15,7 @@ from equimark.core.progress import Progress
 from equimark.core.traits import column
 from equimark.guards import near_duplicates
 from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
-from equimark.guards.finding import Finding
+from equimark.guards.flag import RaisedFlag
 from equimark.model.calibration import COLUMNS
 from equimark.model.prompt_model import PromptModel
 from equimark.scoring.doubt import doubt, doubt_limit
@@ -92,9 +92,9 @@ def score_rows(
     return Rows(pd.DataFrame({"id": np.array(essays.ids, dtype=object), **columns}), signatures)
 
 
-def _unscorable(blank: str, is_known: bool) -> tuple[Finding, ...]:
+def _unscorable(blank: str, is_known: bool) -> tuple[RaisedFlag, ...]:
     flags = filter(None, [blank, "" if is_known else UNKNOWN_PROMPT])
-    return tuple(Finding(flag, 1.0, _WHY_UNSCORED[flag]) for flag in flags)
+    return tuple(RaisedFlag(flag, 1.0, _WHY_UNSCORED[flag]) for flag in flags)
 
 
 def _empty_columns(models: Mapping[str | None, PromptModel], extras: Extras, n: int) -> Columns:
@@ -127,7 +127,7 @@ def _add_derived(columns: Columns, rows: Ints, model: PromptModel, grades: Grade
             columns[column("label", trait)][rows] = [labels[level] for level in levels]
 
 
-def _add_findings(columns: Columns, findings: Sequence[tuple[Finding, ...]]) -> None:
+def _add_findings(columns: Columns, findings: Sequence[tuple[RaisedFlag, ...]]) -> None:
     columns["flag_strength"][:] = 0
     for row, found in enumerate(findings):
         if found:

@@ -12,7 +12,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.scaling import divisors, standardised
 from equimark.text import english
 from equimark.text.document import Document
-from equimark.text.ragged import Rows
+from equimark.text.ragged import Ragged
 from equimark.text.word_arrays import Keys, length_of
 
 _GROUP = 128
@@ -32,14 +32,14 @@ _MARKS = {
 class _Words:
     """The different words of each of several essays, and how often the essay uses each."""
 
-    rows: Rows
+    rows: Ragged
     keys: Keys
     uses: Ints
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> Self:
         keys = [document.word_keys for document in documents]
-        rows, different, firsts = Rows.of(map(len, keys)).different(np.concatenate(keys))
+        rows, different, firsts = Ragged.of(map(len, keys)).different(np.concatenate(keys))
         return cls(rows, different, np.diff(firsts))
 
 
@@ -47,21 +47,21 @@ def _lengths(strings: Sequence[str]) -> Floats:
     return np.fromiter(map(len, strings), dtype=np.intp, count=len(strings)).astype(float)
 
 
-def _mean(rows: Rows, values: NDArray[Any]) -> Floats:
+def _mean(rows: Ragged, values: NDArray[Any]) -> Floats:
     """0 for an empty row."""
     return rows.sums(values) / np.maximum(rows.lengths, 1)
 
 
-def _spread(rows: Rows, values: NDArray[Any]) -> Floats:
+def _spread(rows: Ragged, values: NDArray[Any]) -> Floats:
     return np.sqrt(_mean(rows, (values - rows.spread(_mean(rows, values))) ** 2))
 
 
 def _any_language(documents: Sequence[Document], different: _Words) -> dict[str, Floats]:
     texts, rows, type_lengths = [document.text for document in documents], different.rows, length_of(different.keys)
-    words = Rows.of(len(document.word_lengths) for document in documents)
+    words = Ragged.of(len(document.word_lengths) for document in documents)
     n_words, lengths = np.maximum(words.lengths, 1), np.concatenate([document.word_lengths for document in documents])
     sentences = [sentence for document in documents for sentence in document.sentences]
-    by_essay = Rows.of(len(document.sentences) for document in documents)
+    by_essay = Ragged.of(len(document.sentences) for document in documents)
     uncapitalised = np.array([sentence.lstrip()[0].islower() for sentence in sentences], dtype=bool)
     marks = {
         name: np.sum([list(map(str.count, texts, repeat(mark))) for mark in group], axis=0)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Ints
-from equimark.text.ragged import Rows
+from equimark.text.ragged import Ragged
 
 Hashes = NDArray[np.uint32]
 
@@ -21,7 +21,7 @@ _MULTIPLIER = np.uint32(0x9E3779B1)
 class Bags:
     """The different n-grams of each of several essays."""
 
-    rows: Rows
+    rows: Ragged
     hashes: Hashes
     """Sorted within each essay."""
     _firsts: Ints
@@ -38,14 +38,14 @@ def hash_words(words: list[str]) -> Hashes:
 
 def word_bags(words: Sequence[Hashes], shortest: int = 1, longest: int = 2) -> Bags:
     """The runs of neighbouring words, given the hashes of each essay's words."""
-    return _bags(np.concatenate(words), Rows.of(map(len, words)), shortest, longest)
+    return _bags(np.concatenate(words), Ragged.of(map(len, words)), shortest, longest)
 
 
 def character_bags(texts: Sequence[str]) -> Bags:
     """The runs of 3 to 5 characters. Accents and Korean syllables are taken apart first."""
     padded = [f" {unicodedata.normalize('NFD', text)} " for text in texts]
     symbols = np.frombuffer("".join(padded).encode("utf-32-le"), dtype=np.uint32)
-    return _bags(symbols, Rows.of(map(len, padded)), 3, 5)
+    return _bags(symbols, Ragged.of(map(len, padded)), 3, 5)
 
 
 def _extend(hashes: Hashes, symbols: Hashes) -> Hashes:
@@ -55,7 +55,7 @@ def _extend(hashes: Hashes, symbols: Hashes) -> Hashes:
     return mixed
 
 
-def _bags(symbols: Hashes, essays: Rows, shortest: int, longest: int) -> Bags:
+def _bags(symbols: Hashes, essays: Ragged, shortest: int, longest: int) -> Bags:
     """Hash all the essays' symbols as one text, then give each essay the runs that lie wholly inside it."""
     runs = {1: symbols}
     for length in range(2, longest + 1):
@@ -64,5 +64,5 @@ def _bags(symbols: Hashes, essays: Rows, shortest: int, longest: int) -> Bags:
     pieces = [
         runs[n][start : max(start, end - n + 1)] for start, end in pairwise(essays.bounds.tolist()) for n in lengths
     ]
-    rows = Rows(Rows.of(map(len, pieces)).bounds[:: len(lengths)])
+    rows = Ragged(Ragged.of(map(len, pieces)).bounds[:: len(lengths)])
     return Bags(*rows.different(np.concatenate(pieces)))

@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class Ragged:
     bounds: Ints
     """Row i is `values[bounds[i] : bounds[i + 1]]`."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Bools, Ints
-from equimark.text.ragged import Rows
+from equimark.text.ragged import Ragged
 
 Keys = NDArray[np.uint64]
 
@@ -23,7 +23,7 @@ _LETTER_BIT = np.uint64(0x20)
 
 @dataclass(frozen=True, eq=False)
 class WordArrays:
-    rows: Rows
+    rows: Ragged
     lengths: Ints
     """In characters."""
     keys: Keys
@@ -47,7 +47,7 @@ class WordArrays:
         keys &= ~(_LETTER_BIT | _LENGTH_BITS)
         keys |= np.strings.isalpha(symbols.take(starts).astype(np.uint32).view("U1")) * _LETTER_BIT
         keys |= np.minimum(lengths.astype(np.uint64), _LENGTH_BITS)
-        return cls(Rows.of(len(part) + 1 for part in spaced).keeping(starts), lengths, keys)
+        return cls(Ragged.of(len(part) + 1 for part in spaced).keeping(starts), lengths, keys)
 
 
 def crc_of(keys: Keys) -> NDArray[np.uint32]:

@@ -2,7 +2,7 @@
 
 A vector has thousands of numbers, and nearly all that they say of a mark lies along the few directions in which essays
 differ most. So an essay is described by its dot products with the training essays, and two essays are compared by
-those: the kernel is G Gᵀ where it would be G, which gives each principal component the square of its variance. A curved
+those: the kernel is G Gᵀ where it would be G, which gives each principal component the square of its variance. An RBF
 kernel on the leading components of all the views together lets the marks bend.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
-from equimark.scorers.kernel_space import curved, rate_for
+from equimark.scorers.kernel_space import rate_for, rbf
 from equimark.scorers.ngram_features import Arrays
 
 _AXES = 16
@@ -25,7 +25,7 @@ def part_of_outputs(vector: Floats, arrays: Arrays) -> Floats:
     """For one essay, from the arrays of `PooledKernels.collapsed`."""
     x = standardised(vector[None], arrays["mean"], arrays["sd"])
     if "axes" in arrays:
-        similarity = curved((x @ arrays["axes"]).astype(float), arrays["anchors"], arrays["rate"])
+        similarity = rbf((x @ arrays["axes"]).astype(float), arrays["anchors"], arrays["rate"])
         outputs: Floats = x @ arrays["weights"] + similarity @ arrays["curved"]
     else:  # the kernels of format 2 are cosines
         blocks = np.hsplit(x, arrays["bounds"][1:-1])
@@ -59,7 +59,7 @@ class PooledKernels:
         return self._kernels(self._with_basis(x))
 
     def collapsed(self, duals: Floats) -> Arrays:
-        """`mean` and `sd`; `weights` (features × outputs); and for the curved kernel `axes` (features × axes), the
+        """`mean` and `sd`; `weights` (features × outputs); and for the RBF kernel `axes` (features × axes), the
         training essays' places on them as `anchors`, `rate`, and `curved` (essays × outputs)."""
         linear = [products @ dual for products, dual in zip(self._products, duals[:-1], strict=True)]
         axes = [self._axes] * len(linear)
@@ -81,7 +81,7 @@ class PooledKernels:
     def _kernels(self, products: Sequence[Floats]) -> list[Floats]:
         places = np.sum([own @ self._axes for own in products], axis=0, dtype=float)
         linear = [own @ basis.T for own, basis in zip(products, self._products, strict=True)]
-        return [*linear, curved(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
+        return [*linear, rbf(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
 
 
 def _as_if_new(products: Floats) -> Floats:

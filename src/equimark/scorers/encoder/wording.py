@@ -10,7 +10,7 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
-from equimark.scorers.kernel_space import curved, rate_for
+from equimark.scorers.kernel_space import rate_for, rbf
 from equimark.scorers.ngram_features import Arrays, in_enough_essays
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
@@ -45,7 +45,7 @@ class WordingKernel:
         anchors = standardised(table, mean, sd)
         self._arrays = {name: hashes for name, (hashes, _) in counted.items()}
         self._arrays |= {"mean": mean, "sd": sd, "anchors": anchors, "rate": rate_for(anchors, self._gamma)}
-        return [curved(anchors, anchors, self._arrays["rate"]).astype(np.float32)]
+        return [rbf(anchors, anchors, self._arrays["rate"]).astype(np.float32)]
 
     def across(self, texts: Sequence[str]) -> list[Floats]:
         return [_similarities(texts, self._arrays).astype(np.float32)]
@@ -58,7 +58,7 @@ class WordingKernel:
 
 def _similarities(texts: Sequence[str], arrays: Arrays) -> Floats:
     x = standardised(_measures(_bags(texts), arrays), arrays["mean"], arrays["sd"])
-    return curved(x, arrays["anchors"], arrays["rate"])
+    return rbf(x, arrays["anchors"], arrays["rate"])
 
 
 def _bags(texts: Sequence[str]) -> dict[str, Bags]:

@@ -58,7 +58,7 @@ class Case(Remembering):
 
 
 @dataclass(frozen=True)
-class Check:
+class Guard:
     name: str
     """Saved models hold the limit under this name, so its measure may never change its meaning."""
     measure: Callable[[Case], Floats]

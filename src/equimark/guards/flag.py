@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Finding:
+class RaisedFlag:
     flag: str
     strength: float
     """From 0 to 1. It is 0.5 for an essay just past the limit, and 1 for one far past it."""
