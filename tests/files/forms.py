@@ -4,9 +4,15 @@ import csv
 import gzip
 import io
 import json
+import re
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
+from equimark.core.errors import DataError
+from equimark.core.messages import on_command_line, worded
 from equimark.files import ReadOptions, read_ratings
 
 
@@ -157,4 +163,13 @@ def listed(ratings):
 
 
 def warned(result):
-    return "\n".join(result.reading.warnings)
+    """The warnings in the command line's words."""
+    return "\n".join(worded(text, on_command_line) for text in result.reading.warnings)
+
+
+@contextmanager
+def refused(pattern):
+    """Expect a `DataError` that matches in the command line's words."""
+    with pytest.raises(DataError) as caught:
+        yield
+    assert re.search(pattern, worded(caught.value.message, on_command_line))

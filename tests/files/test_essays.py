@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from files import forms
-from files.forms import archive, folder, save, warned, workbook
+from files.forms import archive, folder, refused, save, warned, workbook
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -277,7 +277,7 @@ def test_scores_and_traits(tmp_path):
     ],
 )
 def test_bad_tables(tmp_path, rows, cause):
-    with pytest.raises(DataError, match=cause):
+    with refused(cause):
         read_essays(save(tmp_path / "a.csv", rows))
 
 

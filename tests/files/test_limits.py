@@ -12,8 +12,9 @@ import zlib
 import pandas as pd
 import pytest
 from files import forms
+from files.forms import refused
 
-from equimark.core.errors import DataError, UsageError
+from equimark.core.errors import UsageError
 from equimark.files import ReadOptions, read_essays, read_ratings
 from equimark.files.formats.worker import TooSlowError, Worker
 
@@ -180,7 +181,7 @@ def test_limits_can_be_moved(tmp_path):
         (read_essays, files, "max_entries", 2),
     ]:
         assert len(read(path, options=ReadOptions(**{limit: enough}))) == 2
-        with pytest.raises(DataError, match=f"--read {limit}=N"):
+        with refused(f"--read {limit}=N"):
             read(path, options=ReadOptions(**{limit: enough - 1}))
     with pytest.raises(UsageError, match="max_levels"):
         read_ratings(pd.DataFrame(), scale="0:1e12")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
+from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
@@ -16,7 +17,7 @@ from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
 from equimark.files.layout.roles import LayoutError, Picker, Request, joined
-from equimark.files.options import ReadOptions
+from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, Table, shown
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.prose import normalise
@@ -107,7 +108,7 @@ class _Reader:
         shapes = {(*(role for role, columns in p.picker.roles.items() if columns), *p.traits) for p in self._plans}
         if len(shapes) > 1 or (request.options.sheet is None and len({tuple(s.headers) for s in chosen}) > 1):
             names = listing(shown(sheet.name) for sheet in chosen)
-            cause = f"the sheets {names} hold essays, but with different columns; choose with --read sheet=NAME"
+            cause = f"the sheets {names} hold essays, but with different columns" + CHOOSE_SHEET
             raise DataError(cause, sheets.workbook_of(chosen[0]))
         self._seen: dict[str, int] = {}
         """For each ID its row; or, in a table with a row per rating, the hash of its text."""
@@ -181,11 +182,7 @@ class _Reader:
         if picker.roles.get("prompt_text"):
             frame["prompt_text"] = table.columns[picker.roles["prompt_text"][0]].map(normalise).series()
         if sheet.kind == "files":
-            problems, files = table.columns[2], table.columns[3]
-            frame["problem"] = problems.series()
-            for problem in filter(None, problems.values):
-                names = files.take(problems.codes == problems.values.index(problem)).values
-                sheet.notes.warn(f"{listing(names)} can't be read, and will have no score: {problem}")
+            frame["problem"] = table.columns[2].series()
         else:
             frame["row"] = table.rows
         marks = {trait: table.columns[column] for trait, column in plan.traits.items()}
@@ -198,8 +195,9 @@ class _Reader:
         ids = joined(table, picker.roles["id"], picker.id_separator)
         blank = ~ids.filled()
         if blank.any():
-            cause = f"the essay has no ID in {picker.labels(picker.roles['id'])}; give it one, or pass --column id=NAME"
-            raise DataError(f"{cause} (id=none numbers the rows)", picker.sheet.source, int(table.rows[blank.argmax()]))
+            advice = Remedy(", or ", use_column("id"), " (", Hint("columns", "none", key="id"), " numbers the rows)")
+            cause = f"the essay has no ID in {picker.labels(picker.roles['id'])}; give it one" + advice
+            raise DataError(cause, picker.sheet.source, int(table.rows[blank.argmax()]))
         if rounded := rounded_by_excel(ids.values):
             picker.sheet.notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}")
         return ids
@@ -222,16 +220,16 @@ class _Reader:
         sheet = picker.sheet
         if sheet.kind == "files":
             cause = f"the duplicate ID {shown(essay)} comes from {table.columns[3][at]} and another file"
-            return DataError(f"{cause}; remove one, or pass --column id=file", sheet.source)
+            return DataError(f"{cause}; remove one" + Remedy(", or ", use_column("id", "file")), sheet.source)
         where = "with another text" if self._per_rating else f"in row {earlier}"
-        advice = "give each essay its own, or pass --column id=NAME"
+        advice = Remedy(", or ", use_column("id"))
         if len(self._plans) > 1:
-            where, advice = "before", "give each essay its own, or choose one sheet with --read sheet=NAME"
+            where, advice = "before", Remedy(", or choose one sheet with ", Hint("options", key="sheet", form="NAME"))
         elif picker.roles.get("prompt"):
-            advice += f", such as id={picker.expression((*picker.roles['id'], *picker.roles['prompt']))}"
-        return DataError(
-            f"duplicate essay ID: {shown(essay)} also stands {where}; {advice}", sheet.source, int(table.rows[at])
-        )
+            both = picker.expression((*picker.roles["id"], *picker.roles["prompt"]))
+            advice = Remedy(", or ", use_column("id", both))
+        cause = f"duplicate essay ID: {shown(essay)} also stands {where}; give each essay its own" + advice
+        return DataError(cause, sheet.source, int(table.rows[at]))
 
     def with_scores(self, parts: list[_Part], essays: Essays) -> Essays:
         picker, traits = self._plans[0].picker, self._plans[0].traits
@@ -241,7 +239,8 @@ class _Reader:
             roles = {role: name for role, name in essays.reading.columns.items() if role in ESSAY_ROLES}
             essays = replace(essays, reading=replace(essays.reading, columns=roles))
         if self._scored and not traits and (self._per_rating or any(m.names_rater for m in picker.meanings)):
-            notes.warn("it has raters' marks, and no one score per essay; to train on them, pass it as --ratings too")
+            advice = Remedy("; to train on them, give it as ", Hint("ratings"), " too")
+            notes.warn("it has raters' marks, and no one score per essay", advice)
         ends = np.cumsum([len(part.table) for part in parts])
         prompts = Cells.of(essays.table["prompt"].tolist()) if "prompt" in essays.table else None
         for warning in lookalikes(prompts.values if prompts else (), "prompts"):
@@ -251,7 +250,7 @@ class _Reader:
 
             def error_at(position: int, cause: str, column: int = column) -> DataError:
                 sheet = parts[int(np.searchsorted(ends, position, side="right"))].sheet
-                cause = f"in the column {picker.labels([column])}, {cause}"
+                cause = f"in the column {picker.labels([column])}, " + cause
                 return DataError(cause, sheet.source, int(essays.table["row"].iloc[position]))
 
             marks = self._request.marks.read(Cells.concat(part.marks[trait] for part in parts), error_at)
@@ -261,6 +260,5 @@ class _Reader:
             scores[trait] = marks.values
             if scale := check.settle(self._request.scale):
                 scales[trait] = scale
-        later = tuple(text if text.startswith(source) else f"{source}: {text}" for text in notes.warnings)
-        reading = replace(essays.reading, warnings=essays.reading.warnings + later)
+        reading = replace(essays.reading, warnings=essays.reading.warnings + notes.take_warnings(source))
         return replace(essays, scores=pd.DataFrame(scores), declared_scales=scales, reading=reading)

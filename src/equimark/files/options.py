@@ -6,9 +6,21 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from equimark.core.errors import DataError, UsageError, check_choice
+from equimark.core.messages import Hint, Remedy, Use
 
 MB = 1_000_000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+CHOOSE_SHEET = Remedy("; choose with ", Hint("options", key="sheet", form="NAME"))
+
+
+def use_column(role: str, value: str = "", form: str = "NAME") -> Use:
+    """The advice to give a role to a column: `pass --column id=NAME`."""
+    return Use("columns", value, key=role, form="" if value else form)
+
+
+def use_setting(name: str, value: str = "", form: str = "NAME") -> Use:
+    """The advice to set a field of `ReadOptions`: `pass --read dates=dmy`."""
+    return Use("options", value, key=name, form="" if value else form)
 
 
 @dataclass(frozen=True)
@@ -70,24 +82,24 @@ class ReadOptions:
         for pair in pairs:
             name, _, value = pair.partition("=")
             name = name.strip().replace("-", "_")
-            check_choice("--read setting", name, [field.name for field in fields(cls)])
+            check_choice("read setting", name, [field.name for field in fields(cls)])
             if not value:
-                raise UsageError(f"--read {name} needs a value: write {name}=VALUE")
+                raise UsageError(Hint("options", key=name), f" needs a value: write {name}=VALUE")
             if name == "missing":
                 settings[name] = (*settings.get(name, ()), *value.split(","))
             elif name == "header" or name.startswith("max_"):
                 try:
                     settings[name] = 0 if (name, value) == ("header", "none") else int(value)
                 except ValueError:
-                    raise UsageError(f"--read {name} needs a whole number, not {value!r}") from None
+                    raise UsageError(Hint("options", key=name), f" needs a whole number, not {value!r}") from None
             else:
                 settings[name] = _DELIMITERS.get(value, value) if name == "delimiter" else value
         return cls(**settings)
 
     def refusal(self, limit: str, what: str, source: str | None = None, row: int | None = None) -> "LimitError":
         """The error for something past a limit."""
-        cause = f"{what}, past the limit {limit}={getattr(self, limit)}; if that is right, pass --read {limit}=N"
-        return LimitError(cause, source, row)
+        advice = Remedy("; if that is right, ", use_setting(limit, form="N"))
+        return LimitError(f"{what}, past the limit {limit}={getattr(self, limit)}" + advice, source, row)
 
     def check_unpacked(self, packed: int, unpacked: int, source: str) -> None:
         if unpacked > self.max_file_mb * MB:

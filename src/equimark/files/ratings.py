@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
@@ -16,7 +17,7 @@ from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, Layout, find_layout
 from equimark.files.layout.melting import Long, melt
 from equimark.files.layout.roles import LayoutError, Picker, Request
-from equimark.files.options import ReadOptions
+from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
 from equimark.files.table import Sheet, Table, shown
 from equimark.files.values.headers import meaning
 from equimark.files.values.names import lookalikes, rounded_by_excel
@@ -89,7 +90,7 @@ def _check_joinable(parts: list[_Part], longs: list[Long], options: ReadOptions)
     opened = [part.picker.sheet for part in parts]
     if len({tuple(long.names) for long in longs}) > 1:
         names = listing(shown(sheet.name) for sheet in opened)
-        cause = f"the sheets {names} hold marks, but with different columns; choose with --read sheet=NAME"
+        cause = f"the sheets {names} hold marks, but with different columns" + CHOOSE_SHEET
         raise DataError(cause, sheets.workbook_of(opened[0]))
     if options.sheet is None:
         ids = [essay for long in longs for essay in long.names["id"].values]
@@ -113,7 +114,7 @@ class _Assembly:
         part = self._parts[int(np.searchsorted(self._ends, position, side="right"))]
         sheet = part.picker.sheet
         if len(part.layout.marks) > 1:
-            cause = f"in the column {shown(sheet.label(int(self._long.columns[position])))}, {cause}"
+            cause = f"in the column {shown(sheet.label(int(self._long.columns[position])))}, " + cause
         return DataError(cause, sheet.source, int(self._long.rows[position]))
 
     def ratings(self) -> Ratings:
@@ -181,8 +182,9 @@ class _Assembly:
         first = int(repeats.argmax())
         facets = self._settling_columns(keys, int(repeats.sum())) if len(self._parts) == 1 else ()
         if not self._parts[0].layout.sure and repeats.mean() > 0.3:
-            advice = "Pass --column rater=NAME and --column score=NAME, or, if each rater has a column, score=A+B+C"
-            raise picker.lacks("the layout: the IDs repeat, but no column names the raters", advice)
+            long_form = Message(use_column("rater"), " and ", Hint("columns", key="score", form="NAME"))
+            wide_form = Message(", or, if each rater has a column, ", use_column("score", form="A+B+C"))
+            raise picker.lacks("the layout: the IDs repeat, but no column names the raters", long_form, wide_form)
         message = (
             f"{count(int(repeats.sum()), 'rating')} repeat{'s' * int(repeats.sum() == 1)} an earlier one by the same "
             f"rater, and all are kept (the first is in row {long.rows[first]}: essay {shown(long.names['id'][first])}, "
@@ -190,11 +192,10 @@ class _Assembly:
         )
         if facets:
             item, essay = ((*picker.roles[role], *facets) for role in ("item", "id"))
-            message += (
-                f". They differ in {picker.labels(facets)}, which took no role: pass "
-                f"--column item={picker.expression(sorted(item))} if that is a task or a criterion, or "
-                f"--column id={picker.expression(essay)} if they are different essays"
-            )
+            as_item = Message(use_column("item", picker.expression(sorted(item))), " if that is a task or a criterion")
+            as_id = Message(use_column("id", picker.expression(essay)), " if they are different essays")
+            advice = Remedy(": ", as_item, ", or ", as_id)
+            message += f". They differ in {picker.labels(facets)}, which took no role" + advice
         self._notes.warn(message)
 
     def _settling_columns(self, keys: pd.DataFrame, repeats: int) -> tuple[int, ...]:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.roles import LayoutError, Picker, Request, joined
-from equimark.files.options import ReadOptions
+from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, shown
 from equimark.files.values.headers import key
 from equimark.files.values.marks import Kind, MarkReader
@@ -56,8 +57,8 @@ class Returned:
 def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
     def plan(picker: Picker) -> None:
         if not _holds_scores(picker):
-            advice = f"It needs the columns {', '.join(_NEEDED)}"
-            raise picker.lacks("that `equimark score` wrote this table", advice)
+            what = Message("that ", Hint(job="score"), " wrote this table")
+            raise picker.lacks(what, f"It needs the columns {', '.join(_NEEDED)}")
 
     picker = _open(source, Request.of(None, None, _NEEDED, options), plan)
     sheet, rows = picker.sheet, picker.table.rows
@@ -147,8 +148,7 @@ def _open(source: Source, request: Request, plan: Callable[[Picker], None], essa
     with open_source(source, request.options, request.wanted, essays=False) as opened:
         found = sheets.fitting(opened, fit, request.options)
     if len(found) > 1:
-        cause = "several sheets could be meant; choose one with --read sheet=NAME"
-        raise DataError(cause, sheets.workbook_of(opened[0]))
+        raise DataError("several sheets could be meant" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
     ((sheet, picker),) = found
     table = picker.table.take(np.any([cells.filled() for cells in picker.table.columns], axis=0))
     labels = table.columns[picker.roles["id"][0] if picker.roles.get("id") else 0]
@@ -170,7 +170,7 @@ def _plan_marks(picker: Picker) -> None:
     if "id" not in picker.roles:
         picker.give("id", *((names.index("id"),) if beside_scores else next(iter(picker.id_candidates()), ())))
     if not picker.roles["id"]:
-        raise picker.lacks("which column holds the essays' IDs", "Pass --column id=NAME")
+        raise picker.lacks("which column holds the essays' IDs", use_column("id"))
     if beside_scores:
         own = [c for c, name in enumerate(names) if _NOT_MARKS.fullmatch(name)]
         if mistaken := [column for column in picker.roles.get("score", ()) if names[column] in _NEEDED]:
@@ -179,13 +179,15 @@ def _plan_marks(picker: Picker) -> None:
     if "score" not in picker.roles:
         picker.give("score", *_mark_columns(picker))
     if not picker.roles["score"]:
-        advice = f"Type them in a column called {TYPED}, or pass --column score=NAME (NAME+NAME for several raters)"
-        raise picker.lacks("which column holds the human marks", advice)
+        advice = Remedy(", or ", use_column("score"), " (NAME+NAME for several raters)")
+        raise picker.lacks("which column holds the human marks", f"Type them in a column called {TYPED}", advice)
     picker.guess("rater", "rater", "rater_name", "teacher")
     picker.guess("item", "item")
     if picker.roles.get("item") and len(joined(picker.table, picker.roles["item"]).values) > 1:
         cause = f"its marks seem to be by criterion ({picker.labels(picker.roles['item'])}), not for whole essays"
-        raise DataError(f"{cause}; if they are overall marks, pass --column item=none", picker.sheet.source)
+        raise DataError(
+            cause + Remedy("; if they are overall marks, ", use_column("item", "none")), picker.sheet.source
+        )
 
 
 def _mark_columns(picker: Picker) -> list[int]:
@@ -200,7 +202,7 @@ def _mark_columns(picker: Picker) -> list[int]:
     for kind in ("score", "overall", "grade", "teacher"):
         found = [c for c in marked if picker.meanings[c].kind == kind and (kind != "teacher" or picker.holds_marks(c))]
         if len(found) + bool(found and slots) > 1:
-            advice = "Pass --column score=NAME, or NAME+NAME for several raters"
+            advice = Message(use_column("score"), ", or NAME+NAME for several raters")
             raise picker.lacks(f"which of {picker.labels(found + slots)} holds the human marks", advice)
         if found:
             return found

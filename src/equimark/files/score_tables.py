@@ -8,13 +8,14 @@ import pandas as pd
 
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError
+from equimark.core.messages import Hint, Remedy
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.roles import Picker, Request, joined
-from equimark.files.options import ReadOptions
+from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, Table, shown
 from equimark.files.values.marks import Kind
 
@@ -40,25 +41,22 @@ def read_score_table(
 
     def plan(sheet: Sheet) -> tuple[Picker, bool]:
         picker = Picker(sheet, sheet.whole(request.options), replace(request, keep=()), ["id"])
-        flags = {**dict.fromkeys(groups, "--group"), **dict.fromkeys(humans, "--human"), machine: "--machine"}
-        picker.kept = {name: picker.find(name, flag) for name, flag in flags.items()}
+        naming = {**dict.fromkeys(groups, "groups"), **dict.fromkeys(humans, "human"), machine: "machine"}
+        picker.kept = {name: picker.find(name, option) for name, option in naming.items()}
         return picker, True
 
     with open_source(source, request.options, request.wanted, essays=False) as opened:
         found = sheets.fitting(opened, plan, request.options)
     if len(found) > 1:
-        raise DataError(
-            "several sheets hold these columns; choose one with --read sheet=NAME", sheets.workbook_of(opened[0])
-        )
+        raise DataError("several sheets hold these columns" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
     ((sheet, picker),) = found
     picker.table = _without_summaries(picker, names)
     _check_ids(picker)
     for column in picker.free("prompt")[:1]:
         if len(picker.table.columns[column].values) > 1:
-            name = sheet.label(column)
             sheet.notes.warn(
-                f"the overall figures pool several prompts, which flatters them if the prompts' scales or means "
-                f"differ. Go by the figures of --group {shown(name)}"
+                "the overall figures pool several prompts, which flatters them if the prompts' scales or means differ",
+                Remedy(". Go by the figures of ", Hint("groups", sheet.label(column))),
             )
     values, scale = _numbers(picker, names)
     usable = np.ones(len(values), dtype=bool)
@@ -118,5 +116,5 @@ def _check_ids(picker: Picker) -> None:
     repeats = pd.Series(ids.codes).duplicated().to_numpy() & ids.filled()
     if repeats.any():
         at = int(repeats.argmax())
-        cause = f"the ID {shown(ids[at])} appears again; if rows may share one, pass --column id=none"
+        cause = f"the ID {shown(ids[at])} appears again" + Remedy("; if rows may share one, ", use_column("id", "none"))
         raise DataError(cause, picker.sheet.source, int(picker.table.rows[at]))

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from equimark.core.arrays import Bools, Ints
+from equimark.core.messages import Hint, Message
 from equimark.core.reading import LeftOut
 from equimark.files.options import ReadOptions
 
@@ -135,11 +136,17 @@ class Notes:
     """What a reader has to tell, gathered as it goes."""
 
     left_out: list[LeftOut] = field(default_factory=list)
-    warnings: dict[str, None] = field(default_factory=dict)
-    """An ordered set."""
+    warnings: dict[str, bool] = field(default_factory=dict)
+    """Each once, in order, with whether it names its own file."""
 
-    def warn(self, message: str) -> None:
-        self.warnings[message] = None
+    def warn(self, *parts: str | Hint, placed: bool = False) -> None:
+        """Note a warning. One that is `placed` begins with the file's name already."""
+        self.warnings[Message(*parts)] = placed
+
+    def take_warnings(self, source: str) -> tuple[str, ...]:
+        """The warnings since the last call, each with the name of its file."""
+        taken, self.warnings = self.warnings, {}
+        return tuple(text if placed else f"{source}: " + text for text, placed in taken.items())
 
     def leave_out(self, rows: Ints, reason: str) -> None:
         self.left_out.extend(LeftOut(row, reason) for row in rows.tolist())

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from files.forms import listed, ratings_from, save, warned, workbook
+from files.forms import listed, ratings_from, refused, save, warned, workbook
 
 from equimark.core.errors import DataError
 from equimark.files import ReadOptions, read_ratings
@@ -154,7 +154,7 @@ def test_a_summary_in_the_middle_is_reported(tmp_path):
 
 
 def test_one_person_gave_all_the_marks(tmp_path):
-    with pytest.raises(DataError, match="--column rater=none"):
+    with refused("--column rater=none"):
         ratings_from(tmp_path, "id,mark\ns1,3\n")
     assert listed(ratings_from(tmp_path, "id,mark\ns1,3\n", columns={"rater": "none"})) == [("s1", "marker", 3)]
 
@@ -208,7 +208,7 @@ def test_every_row_left_out_has_its_number_and_reason(tmp_path):
     ],
 )
 def test_an_unclear_table_names_the_flag_that_settles_it(tmp_path, text, cause, hints, columns):
-    with pytest.raises(DataError, match=cause):
+    with refused(cause):
         ratings_from(tmp_path, text)
     if columns:
         assert listed(ratings_from(tmp_path, text, *hints, columns=columns)) == PLAIN
@@ -216,7 +216,7 @@ def test_an_unclear_table_names_the_flag_that_settles_it(tmp_path, text, cause, 
 
 def test_two_header_rows_of_unknown_words(tmp_path):
     text = "id,Ann,,Bob,\n,Wit,Pace,Wit,Pace\n" + CROSSED
-    with pytest.raises(DataError, match="--read top=rater"):
+    with refused("--read top=rater"):
         ratings_from(tmp_path, text)
     assert listed(ratings_from(tmp_path, text, "top=rater"))[0] == ("s1", "Ann", "Pace", 4)
     assert listed(ratings_from(tmp_path, text, "top=item"))[0] == ("s1", "Pace", "Ann", 4)
@@ -286,12 +286,12 @@ def test_sheets(tmp_path):
     assert listed(read_ratings(workbook(path, {"9a": marks[:3], "9b": [header, *PLAIN[2:]]}))) == PLAIN
 
     workbook(path, {"Draft": marks[:5], "Final": marks})
-    with pytest.raises(DataError, match=r"'Draft' and 'Final'.*--read sheet=NAME"):
+    with refused(r"'Draft' and 'Final'.*--read sheet=NAME"):
         read_ratings(path)
     assert listed(read_ratings(path, options=ReadOptions(sheet="final"))) == PLAIN
 
     workbook(path, {name: [["id", "score"], *((e, m) for e, r, m in PLAIN if r == name)] for name in ("Ann", "Bob")})
-    with pytest.raises(DataError, match="--column rater=sheet"):
+    with refused("--column rater=sheet"):
         read_ratings(path)
     assert listed(read_ratings(path, columns={"rater": "sheet"})) == PLAIN
 
@@ -341,5 +341,5 @@ def test_facets_specifications(tmp_path, data):
 def test_bad_facets_specifications(tmp_path, data, cause):
     (tmp_path / "in").mkdir()
     (tmp_path / "up.txt").write_text("1,1,1,3\n")
-    with pytest.raises(DataError, match=cause):
+    with refused(cause):
         ratings_from(tmp_path / "in", SPECIFICATION + data, name="spec.txt")

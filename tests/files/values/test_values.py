@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from files.forms import delimited, listed, ratings_from, warned
+from files.forms import delimited, listed, ratings_from, refused, warned
 
 from equimark.core.errors import DataError, UsageError
 from equimark.core.scale import Scale
@@ -94,7 +94,7 @@ def test_what_is_no_mark_names_its_row(tmp_path, cell):
 
 @pytest.mark.parametrize("stray", [44, 3.7, 99, -9, 9, 10, 999, 2.25])
 def test_a_stray_mark_is_an_error_unless_the_scale_is_stated(tmp_path, stray):
-    with pytest.raises(DataError, match=rf"row 12: the mark {stray} .*--scale"):
+    with refused(rf"row 12: the mark {stray} .*--scale"):
         marks_from(tmp_path, [*ORDINARY, stray])
     scale = "0:5:0.05" if stray % 1 else "-9:999"
     assert marks_from(tmp_path, [*ORDINARY, stray], scale=scale).table["score"].iloc[-1] == stray
@@ -104,7 +104,7 @@ def test_a_stray_mark_is_an_error_unless_the_scale_is_stated(tmp_path, stray):
 @pytest.mark.parametrize("code", [99, -9])
 def test_a_common_missing_code(tmp_path, code, header):
     cells = [*ORDINARY, code, code, code]
-    with pytest.raises(DataError, match=f"--read missing={code}"):
+    with refused(f"--read missing={code}"):
         marks_from(tmp_path, cells, header=header)
     assert len(marks_from(tmp_path, [*cells, f"{code}.0"], f"missing={code}", header=header)) == len(ORDINARY)
 
@@ -143,7 +143,7 @@ def test_stated_scales(tmp_path):
         (["4/5", "8/10"], {}, "row 3: this mark is out of 10"),
         ([2, 2.5], {"scale": "1:5"}, "row 3: the mark 2.5 is not on the scale 1 to 5"),
     ]:
-        with pytest.raises(DataError, match=cause):
+        with refused(cause):
             marks_from(tmp_path, cells, **keywords)
 
 
@@ -220,7 +220,7 @@ def test_times_of_day(tmp_path, cell):
 
 def test_unclear_times(tmp_path):
     cells = ["01/02/2024", "02/01/2024"]
-    with pytest.raises(DataError, match=r"row 2: .*--read dates=dmy"):
+    with refused(r"row 2: .*--read dates=dmy"):
         times_from(tmp_path, cells)
     assert times_from(tmp_path, cells, "dates=mdy").table["time"].dt.month.tolist() == [1, 2]
     assert times_from(tmp_path, cells, "dates=dmy").table["time"].dt.month.tolist() == [2, 1]

@@ -74,7 +74,7 @@ class Documents:
         given = self._options.encoding or (_declared_encoding(data) if is_html else None)
         text, encoding = encodings.decode(data, given, name)
         if encoding.doubt:
-            self._warn(f"{name}: {encoding.doubt}")
+            self._warn(f"{name}: " + encoding.doubt)
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if is_html:
             return _html(text, name, self._options)

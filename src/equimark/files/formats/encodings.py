@@ -15,6 +15,8 @@ from functools import cache
 from typing import IO
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Remedy
+from equimark.files.options import use_setting
 from equimark.files.table import shown
 
 _BLOCK = 1 << 20
@@ -106,7 +108,8 @@ def decode(data: bytes, given: str | None, source: str) -> tuple[str, Encoding]:
 
 
 def undecodable(encoding: Encoding, source: str) -> DataError:
-    return DataError(f"it isn't {encoding.name} text throughout; name its encoding with --read encoding=NAME", source)
+    advice = Remedy("; name its encoding with ", Hint("options", key="encoding", form="NAME"))
+    return DataError(f"it isn't {encoding.name} text throughout" + advice, source)
 
 
 def _wide(block: bytes) -> str | None:
@@ -151,10 +154,8 @@ def _legacy(words: list[bytes], marked: bool) -> Encoding:
     unsure = scores[best] - scores[second] < (3 if surprise < 9 else 12) and readings[0] != readings[1]
     doubt = ""
     if unsure or surprise > 13:
-        doubt = (
-            f"the encoding is a guess: {best}, which gives {shown(readings[0])}. "
-            f"If that is garbled, pass --read encoding=NAME, such as {second}"
-        )
+        advice = Remedy(". If that is garbled, ", use_setting("encoding"), f", such as {second}")
+        doubt = f"the encoding is a guess: {best}, which gives {shown(readings[0])}" + advice
     return Encoding(best, AS_WINDOWS if best == "cp1252" else "strict", doubt)
 
 

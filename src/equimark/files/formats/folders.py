@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from equimark.core.errors import DataError
+from equimark.core.messages import on_command_line, worded
 from equimark.core.reading import LeftOut
 from equimark.core.wording import count, listing
 from equimark.files.formats import encodings
@@ -123,15 +124,16 @@ def open_members(members: list[Member], source: str, form: str, options: ReadOpt
     several = [name for name, n in Counter(s.name + " " + s.number for s in submissions if s.number).items() if n > 1]
     if several:
         notes.warn(f"{count(len(several), 'writer')} handed in several files, and each has a row: {listing(several)}")
-    chunks = _chunks(list(zip(essays, submissions, strict=True)), options, notes)
+    chunks = _chunks(list(zip(essays, submissions, strict=True)), source, options, notes)
     headers = [Header(name) for name in _COLUMNS]
     return Sheet(source, f"{form}, IDs from {scheme}", headers, chunks, notes, kind="files")
 
 
-def _chunks(files: list[tuple[Member, Submission]], options: ReadOptions, notes: Notes) -> Iterator[Table]:
+def _chunks(files: list[tuple[Member, Submission]], source: str, options: ReadOptions, notes: Notes) -> Iterator[Table]:
     rows: list[Row] = []
-    held = 0
-    with closing(Documents(options, notes.warn)) as documents:
+    unread: dict[str, list[str]] = defaultdict(list)
+    held, warn = 0, partial(notes.warn, placed=[member.name for member, _ in files] == [source])
+    with closing(Documents(options, warn)) as documents:
         for number, (member, submission) in enumerate(files, 1):
             path, text, problem = PurePosixPath(member.name), "", ""
             try:
@@ -139,14 +141,17 @@ def _chunks(files: list[tuple[Member, Submission]], options: ReadOptions, notes:
                 with reading(member.name):
                     text = documents.text(member.read(), _suffix(path), member.name)
             except DataError as error:
-                problem = error.cause
+                problem = worded(error.cause, on_command_line)
+                unread[error.cause].append(member.name)
             folder = "/".join(path.parts[:-1])
             rows.append(
                 (number, [submission.id, text, problem, member.name, folder, submission.name, submission.number])
             )
             if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(text)) > 20 * MB:
+                for cause, names in unread.items():
+                    warn(f"{listing(names)} can't be read, and will have no score: ", cause)
                 yield Table.of(rows)
-                rows, held = [], 0
+                rows, unread, held = [], defaultdict(list), 0
 
 
 def _suffix(path: PurePosixPath) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import LeftOut
 from equimark.core.wording import count
-from equimark.files.options import ReadOptions
+from equimark.files.options import ReadOptions, use_setting
 from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, Table, shown
 from equimark.files.values.headers import key, meaning
 from equimark.files.values.names import clean_name
@@ -84,7 +85,9 @@ def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], sou
     if given is not None:
         at = next((at for at, (number, _) in enumerate(rows) if number == given), None)
         if at is None:
-            raise DataError("the row named by --read header is blank", source, given)
+            raise DataError(
+                "the row named as the header is blank" + Remedy("; ", use_setting("header", form="ROW")), source, given
+            )
     else:
         uses = Counter(column for _, cells in rows for column in _used(cells))
         usual = {column for column, n in uses.items() if n >= max(uses.values()) / 4}
@@ -191,12 +194,14 @@ def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: 
             if len(cells) == width:
                 continue
             if ragged and any(map(str.strip, cells[width:])):
-                raise DataError(
-                    f"the row has {len(cells)} cells, and the header has {width}. A cell that holds the delimiter "
-                    "(as 3,5 does) needs quotes; or pass --read header=ROW or --read delimiter=X",
-                    source,
-                    number,
+                cause = Message(
+                    f"the row has {len(cells)} cells, and the header has {width}. ",
+                    "A cell that holds the delimiter (as 3,5 does) needs quotes",
+                    Remedy(
+                        "; or ", use_setting("header", form="ROW"), " or ", Hint("options", key="delimiter", form="X")
+                    ),
                 )
+                raise DataError(cause, source, number)
             if ragged and not warned and len(cells) < width and any(len(cell) > 60 for cell in cells):
                 warned = True
                 notes.warn(

@@ -155,7 +155,7 @@ def open_json(stream: Stream, options: ReadOptions) -> Sheet:
         while chunk := list(islice(rows, CHUNK_ROWS)):
             yield Table.of(chunk)
 
-    notes = Notes(warnings={encoding.doubt: None} if encoding.doubt else {})
+    notes = Notes(warnings={encoding.doubt: False} if encoding.doubt else {})
     headers = [Header(header_text(_text(name))) for name in keys]
     return Sheet(stream.source, "JSON" if is_list else "JSON Lines", headers, chunks(), notes)
 

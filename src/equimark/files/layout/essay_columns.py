@@ -3,7 +3,9 @@
 import re
 
 from equimark.core.essays import OVERALL
+from equimark.core.messages import Hint, Remedy
 from equimark.files.layout.roles import Picker
+from equimark.files.options import use_column, use_setting
 from equimark.files.values.headers import ID_ROLES, meaning
 
 ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
@@ -11,7 +13,7 @@ ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 
 def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     """Gives out the roles, and returns the column of each trait."""
-    traits = {name: picker.find(name, "--trait") for name in picker.request.traits} if scored else {}
+    traits = {name: picker.find(name, "traits") for name in picker.request.traits} if scored else {}
     picker.taken.update(traits.values())
     if picker.sheet.kind == "files":
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):
@@ -20,7 +22,7 @@ def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     if "text" not in picker.roles:
         picker.give("text", _text_column(picker))
     if not picker.roles["text"]:
-        raise picker.lacks("which column holds the essays", "Pass --column text=NAME")
+        raise picker.lacks("which column holds the essays", use_column("text"))
     if "id" not in picker.roles:
         picker.give("id", *_id_columns(picker))
     picker.guess("writer", "writer_id", "writer")
@@ -31,7 +33,8 @@ def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     if "score" not in picker.roles:
         picker.give("score", *_score_column(picker))
     if len(picker.roles["score"]) > 1:
-        raise picker.lacks("the essays' score from several columns", "Name one, or pass this table as --ratings")
+        advice = Remedy(", or give this table as ", Hint("ratings"))
+        raise picker.lacks("the essays' score from several columns", "Name one", advice)
     return {OVERALL: picker.roles["score"][0], **traits} if picker.roles["score"] else traits
 
 
@@ -49,16 +52,17 @@ def _text_column(picker: Picker) -> int:
         rivals = [column for column in unnamed[1:] if picker.length(column) > picker.length(unnamed[0]) / 3]
         best = unnamed[0]
     else:
-        raise picker.lacks("which column holds the essays", "Pass --column text=NAME")
+        raise picker.lacks("which column holds the essays", use_column("text"))
     if rivals:
-        columns = sorted([best, *rivals])
-        raise picker.lacks(f"which of {picker.labels(columns)} holds the essays", "Pass --column text=NAME or text=#N")
+        labels = picker.labels(sorted([best, *rivals]))
+        raise picker.lacks(f"which of {labels} holds the essays", use_column("text"), " (#N is the Nth column)")
     if (
         picker.sheet.header_row
         and len(picker.sheet.headers[best].name) > 100
         and not any(m.kind for m in picker.meanings)
     ):
-        raise picker.lacks("the header from the first essay", "Add a header, or pass --read header=none")
+        advice = Remedy(", or ", use_setting("header", "none"))
+        raise picker.lacks("the header from the first essay", "Add a header", advice)
     return best
 
 
@@ -95,7 +99,7 @@ def _score_column(picker: Picker) -> tuple[int, ...]:
         if kind == "summary":
             columns = [c for c in columns if not re.search("av|mean|%|平均|평균", picker.sheet.label(c).lower())]
         if len(columns) > 1:
-            raise picker.lacks(f"which of {picker.labels(columns)} is the essays' score", "Pass --column score=NAME")
+            raise picker.lacks(f"which of {picker.labels(columns)} is the essays' score", use_column("score"))
         if columns:
             return (columns[0],)
     return ()

@@ -5,14 +5,17 @@ from collections import Counter
 from dataclasses import dataclass
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.files.layout.mark_columns import SCORES, is_computed, mark_columns, names_criterion, without_summaries
 from equimark.files.layout.roles import Columns, Picker
+from equimark.files.options import use_column, use_setting
 from equimark.files.table import shown
 from equimark.files.values.headers import key, meaning, plain_name
 from equimark.files.values.marks import Kind
 
 RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
 ONE_RATER = "marker"
+_IF_IT_IS_ONE = Remedy("; if it is one, ", use_column("score", form="A+B+C"), ", naming them all")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def find_layout(picker: Picker) -> Layout:
     elif "id" not in picker.roles:
         _first_column_as_id(picker)
     if not picker.roles["id"]:
-        raise picker.lacks("which column names the essays", "Pass --column id=NAME")
+        raise picker.lacks("which column names the essays", use_column("id"))
     layout = _paired(picker) or _with_rater_column(picker) or _wide(picker)
     picker.taken.update(mark.column for mark in layout.marks)
     repeating = [columns for columns in candidates[1:] if not picker.is_unique(columns[0])]
@@ -58,8 +61,9 @@ def _first_column_as_id(picker: Picker) -> None:
     filled = [column for column in range(len(picker.meanings)) if picker.is_filled(column)]
     names = [picker.sheet.headers[column].name for column in filled]
     if any(picker.request.marks.parse(name).kind is Kind.NUMBER for name in names) and all(names):
-        advice = "If the table has no header, add one, or pass --read header=none and --column id=#1 and so on"
-        raise picker.lacks("which column names the essays", f"Pass --column id=NAME. {advice}")
+        by_place = Remedy(", or ", use_setting("header", "none"), " and ", Hint("columns", "#1", "id"), " and so on")
+        advice = Message(". If the table has no header, add one", by_place)
+        raise picker.lacks("which column names the essays", use_column("id"), advice)
     free = [column for column in filled[:2] if column not in picker.taken]
     if len(free) == 2 and not names[0] and picker.counts_rows(free[0]) and not picker.holds_marks(free[1]):
         free = free[1:] if not picker.meanings[free[1]].kind else free
@@ -101,9 +105,8 @@ def _paired(picker: Picker) -> Layout | None:
     if numeric and not kinds & {*SCORES, "criterion"}:
         return None
     if numeric and not kinds & set(SCORES) and all(picker.meanings[c].names_rater for _, group in pairs for c in group):
-        picker.sheet.notes.warn(
-            f"{picker.labels(raters)} are taken for the raters' IDs; if they hold marks, pass --column rater=none"
-        )
+        advice = Remedy("; if they hold marks, ", use_column("rater", "none"))
+        picker.sheet.notes.warn(f"{picker.labels(raters)} are taken for the raters' IDs", advice)
     picker.taken.update(raters)
     if max(len(group) for _, group in pairs) == 1:
         return Layout("pairs of rater and mark", [MarkColumn(group[0], (rater,)) for rater, group in pairs])
@@ -134,10 +137,8 @@ def _with_rater_column(picker: Picker) -> Layout | None:
         among_raters = by_slot or (not scored and len(unnamed) > 1 and picker.is_unique(picker.roles["id"][0]))
         teachers = [c for c in picker.free("teacher") if not among_raters and (scored or c not in marks)]
         if among_raters and not by_slot and (idle := [c for c in picker.free("teacher") if c not in marks]):
-            picker.sheet.notes.warn(
-                f"{picker.labels(unnamed, 3)} are taken for raters; if they are criteria, "
-                f"pass --column rater={picker.expression(idle[:1])}"
-            )
+            advice = Remedy("; if they are criteria, ", use_column("rater", picker.expression(idle[:1])))
+            picker.sheet.notes.warn(f"{picker.labels(unnamed, 3)} are taken for raters", advice)
         raters = [c for c in (*picker.free("rater", "rater_name"), *teachers) if picker.is_filled(c)]
         picker.give("rater", *raters[:1])
     return _by_criterion(picker, picker.roles["rater"]) if picker.roles["rater"] else None
@@ -159,28 +160,24 @@ def _score_or_criteria(picker: Picker) -> list[int]:
     if len(scores) > 1:
         scores = [column for column in scores if picker.holds_marks(column)] or scores[:1]
     if len(scores) > 1:
-        advice = f"Pass --column score=NAME for one, or score={picker.expression(scores)} if they are criteria"
-        raise picker.lacks(f"which of {picker.labels(scores)} holds the marks", advice)
+        several = Message(" for one, or ", use_column("score", picker.expression(scores)), " if they are criteria")
+        raise picker.lacks(f"which of {picker.labels(scores)} holds the marks", use_column("score"), several)
     if scores and not (len(others) > 1 and is_computed(picker, scores[0], others)):
         if len(criteria) > 1 and not picker.roles["item"]:
-            picker.sheet.notes.warn(
-                f"the marks are taken from {picker.labels(scores)}; to use the criteria instead, "
-                f"pass --column score={shown(picker.expression(criteria), 200)}"
-            )
+            advice = Remedy("; to use the criteria instead, ", use_column("score", picker.expression(criteria)))
+            picker.sheet.notes.warn(f"the marks are taken from {picker.labels(scores)}", advice)
         return scores
     if not criteria and "overall" not in (kinds[column] for column in others):
         others = [column for column in others if kinds[column] != "language"] if len(others) < 3 else others
     for column in picker.free("background"):
         if key(picker.sheet.label(column)) in ("form", "length") and picker.holds_marks(column) and others:
-            picker.sheet.notes.warn(
-                f"{picker.labels([column])} is not taken for a criterion; if it is one, pass --column score=A+B+C"
-            )
+            picker.sheet.notes.warn(f"{picker.labels([column])} is not taken for a criterion", _IF_IT_IS_ONE)
     if len(others) > 1:
         return without_summaries(picker, others)
     single = [c for c in picker.free("overall", "grade", "summary") if picker.is_filled(c)]
     single = sorted(single, key=lambda column: not picker.holds_marks(column)) or others
     if not single:
-        raise picker.lacks("which column holds the marks", "Pass --column score=NAME")
+        raise picker.lacks("which column holds the marks", use_column("score"))
     return single[:1]
 
 
@@ -198,11 +195,10 @@ def _wide(picker: Picker) -> Layout:
     if len(columns) < 2 and "rater" in picker.request.columns:
         return _by_criterion(picker, ONE_RATER)
     if len(columns) < 2:
-        advice = (
-            "Pass --column rater=NAME; or, if each rater has a column, --column score=A+B+C; "
-            + ("or, if each has a sheet, --column rater=sheet; " if picker.sheet.name else "")
-            + "or, if one person gave them all, --column rater=none"
-        )
+        advice = Message(use_column("rater"), "; or, if each rater has a column, ", use_column("score", form="A+B+C"))
+        if picker.sheet.name:
+            advice += Message("; or, if each has a sheet, ", use_column("rater", "sheet"))
+        advice += Message("; or, if one person gave them all, ", use_column("rater", "none"))
         raise picker.lacks("who gave the marks", advice)
     sure = "score" in picker.roles or any(picker.meanings[column].names_rater for column in columns)
     if crossed := _raters_by_criteria(picker, columns):
@@ -225,10 +221,7 @@ def _rater_columns(picker: Picker) -> list[int]:
         if len(unknown) >= len(numbered) and not any(about[c].rest for c in numbered):
             return without_summaries(picker, sorted(numbered + unknown))
         if unknown:
-            picker.sheet.notes.warn(
-                f"{picker.labels(unknown)} is not taken for a rater; if it is one, name every rater's column with "
-                "--column score=A+B+C"
-            )
+            picker.sheet.notes.warn(f"{picker.labels(unknown)} is not taken for a rater", _IF_IT_IS_ONE)
         return numbered
     if sum(names_criterion(about[column]) for column in columns) >= max(len(columns) / 2, 1):
         return columns if _raters_by_criteria(picker, columns) else []
@@ -268,8 +261,9 @@ def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:
     if top is None and evidence[0] == evidence[1]:
         if not headers[0].top and len(parts) < len(sides[0]) * len(sides[1]):
             return []  # first names and surnames, some of them shared
-        cause = f"can't tell whether {shown(parts[0][0])} or {shown(parts[0][1])} is a rater; pass --read top=rater "
-        raise DataError(f"{cause}if it is the first, or --read top=item", picker.sheet.source)
+        cause = f"can't tell whether {shown(parts[0][0])} or {shown(parts[0][1])} is a rater"
+        advice = Remedy("; ", use_setting("top", "rater"), " if it is the first, or else ", use_setting("top", "item"))
+        raise DataError(cause + advice, picker.sheet.source)
     side = int(top == "item" if top else evidence[1] > evidence[0])
     return [MarkColumn(column, part[side], part[1 - side]) for column, part in zip(columns, parts, strict=True)]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from equimark.core.messages import Hint, Remedy
 from equimark.files.layout.roles import Picker
 from equimark.files.values.headers import Meaning, meaning, mentions_summary
 from equimark.files.values.marks import Kind
@@ -104,8 +105,7 @@ def _without_strangers(picker: Picker, columns: list[int]) -> list[int]:
     far = [c for c in unexplained if np.median(numbers[c]) > 2 * top + 2 and len(np.unique(numbers[c])) > 2]
     far = [column for column in far if picker.meanings[column].high is None]
     if far:
-        picker.sheet.notes.warn(
-            f"{picker.labels(far)} lies far from the other marks, so it is not read; "
-            "name the columns of marks with --column score=A+B+C if that is wrong"
-        )
+        naming = Hint("columns", key="score", form="A+B+C")
+        advice = Remedy("; name the columns of marks with ", naming, " if that is wrong")
+        picker.sheet.notes.warn(f"{picker.labels(far)} lies far from the other marks, so it is not read", advice)
     return [column for column in columns if column not in far]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, UsageError, check_choice
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
@@ -25,9 +26,27 @@ ROLES = ("id", "rater", "score", "item", "time", "prompt", "text", "writer", "pr
 
 
 class MissingColumnError(DataError):
-    """The table lacks a column that the user named."""
+    """The table lacks the column `name`, which the user gave to `option` (for `columns`, in the role `role`)."""
 
-    name = ""
+    def __init__(
+        self,
+        cause: str,
+        source: str | None = None,
+        row: int | None = None,
+        name: str = "",
+        option: str = "",
+        role: str = "",
+    ) -> None:
+        super().__init__(_blaming(option, role) + cause, source, row)
+        self.name, self.option, self._lack = name, option, cause
+
+    def named_by(self, option: str) -> "MissingColumnError":
+        """The same error, blamed on another option."""
+        return MissingColumnError(self._lack, self.source, self.row, self.name, option)
+
+
+def _blaming(option: str, role: str) -> Message:
+    return Remedy(Hint(option, key=role), ": ") if option else Message()
 
 
 class LayoutError(DataError):
@@ -89,7 +108,7 @@ class Picker:
         self.sheet, self.table, self.request = sheet, table, request
         self.meanings: list[Meaning] = [meaning(header.name) for header in sheet.headers]
         self.roles = {role: self._named(request.columns[role], role) for role in roles if role in request.columns}
-        self.kept = {name: self.find(name, "--keep") for name in request.keep}
+        self.kept = {name: self.find(name, "keep") for name in request.keep}
         self.taken = {column for columns in self.roles.values() for column in columns}
         self._marks = request.marks
         self._shares: dict[int, dict[Kind, float]] = {}
@@ -180,17 +199,19 @@ class Picker:
         """The columns as `--column` would name them."""
         return "+".join(self.sheet.label(column) for column in columns)
 
-    def lacks(self, what: str, advice: str) -> LayoutError:
+    def lacks(self, what: str, *advice: str | Hint) -> LayoutError:
+        """The error for something that can't be told from the headers. `advice` makes one sentence."""
         filled = [c for c, header in enumerate(self.sheet.headers) if header.name or self.is_filled(c)]
-        return LayoutError(f"can't tell {what}. {advice}. The columns are {self.labels(filled, 20)}", self.sheet.source)
+        cause = Message("can't tell ", what, Remedy(". ", *advice), f". The columns are {self.labels(filled, 20)}")
+        return LayoutError(cause, self.sheet.source)
 
     def _named(self, name: str, role: str) -> Columns:
         if self._matches(name):
-            return (self.find(name, f"--column {role}"),)
+            return (self.find(name, "columns", role),)
         if name.strip().lower() in ("", "none"):
             return ()
         try:
-            return tuple(self.find(part, f"--column {role}") for part in name.split("+"))
+            return tuple(self.find(part, "columns", role) for part in name.split("+"))
         except MissingColumnError as error:
             error.name = name
             raise
@@ -205,24 +226,21 @@ class Picker:
                 return found
         return []
 
-    def find(self, name: str, flag: str) -> int:
+    def find(self, name: str, option: str, role: str = "") -> int:
+        """The one column that the user means by a name, which they gave to `option`."""
         found = self._matches(name)
         if len(found) == 1:
             return found[0]
         if found:
             places = listing(f"#{column + 1}" for column in found)
-            raise DataError(
-                f"{flag}: several columns are called {shown(name)}; name one of {places}", self.sheet.source
-            )
+            cause = f"several columns are called {shown(name)}; name one of {places}"
+            raise DataError(_blaming(option, role) + cause, self.sheet.source)
         names = [header.name for header in self.sheet.headers if header.name]
         close = difflib.get_close_matches(name[:80], [text[:80] for text in names], 1)
         hint = f" (did you mean {shown(close[0])}?)" if close else ""
         columns = listing(map(shown, names), 20) or "unnamed; call them #1, #2 and so on"
-        error = MissingColumnError(
-            f"{flag}: there is no column {shown(name)}{hint}. The columns are {columns}", self.sheet.source
-        )
-        error.name = name
-        raise error
+        cause = f"there is no column {shown(name)}{hint}. The columns are {columns}"
+        raise MissingColumnError(cause, self.sheet.source, name=name, option=option, role=role)
 
     def kept_frame(self, table: Table) -> pd.DataFrame | None:
         if not self.kept:
@@ -235,11 +253,8 @@ class Picker:
         used = self.taken | set(self.kept.values())
         idle = [c for c in range(len(sheet.headers)) if c not in used and self.is_filled(c) and sheet.kind != "files"]
         left_out = tuple(sorted(notes.left_out, key=lambda entry: entry.row or 0))
-        warnings = tuple(
-            text if text.startswith(sheet.source) else f"{sheet.source}: {text}" for text in notes.warnings
-        )
+        warnings = notes.take_warnings(sheet.source)
         notes.left_out.clear()
-        notes.warnings.clear()
         return Reading(sheet.source, form, dict(columns), left_out, warnings, tuple(map(sheet.label, idle)))
 
 

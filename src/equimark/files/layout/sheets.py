@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import LeftOut, Reading
 from equimark.core.wording import listing
 from equimark.files.layout.roles import LayoutError, MissingColumnError
-from equimark.files.options import ReadOptions
+from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_setting
 from equimark.files.table import Sheet, shown
 
 T = TypeVar("T")
@@ -31,14 +32,15 @@ def fitting(
         found = [entry for entry in found if entry[2]]
     chosen = {sheet.name for sheet, _, _ in found}
     if others := [shown(sheet.name) for sheet in sheets if sheet.name not in chosen]:
-        found[0][0].notes.warn(f"not read: {listing(others)}; choose sheets with --read sheet=NAME or sheet=A+B")
+        advice = Remedy("; choose sheets with ", Hint("options", key="sheet", form="NAME[+NAME]"))
+        found[0][0].notes.warn(f"not read: {listing(others)}", advice)
     return [(sheet, result) for sheet, result, _ in found]
 
 
 def which_sheet(sheets: Sequence[Sheet], what: str) -> DataError:
     names = listing((shown(sheet.name) for sheet in sheets), 12)
-    cause = f"the sheets {names} all hold {what}; choose with --read sheet=NAME, or join them with --read sheet=all"
-    return DataError(cause, workbook_of(sheets[0]))
+    advice = CHOOSE_SHEET + Remedy(", or, to join them, ", use_setting("sheet", "all"))
+    return DataError(f"the sheets {names} all hold {what}" + advice, workbook_of(sheets[0]))
 
 
 def workbook_of(sheet: Sheet) -> str:

@@ -11,8 +11,10 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.scale import Scale
 from equimark.core.wording import count
+from equimark.files.options import use_setting
 from equimark.files.table import Cells, shown
 from equimark.files.values import vocabulary
 from equimark.files.values.names import clean_name
@@ -137,10 +139,14 @@ class MarkReader:
         if re.fullmatch(r"\d{4}-\d\d-\d\d.*|\d\d?[-. ]+[^\W\d]{3}|[^\W\d]{3}[-. ]+\d\d", text):
             return f"the mark {shown(text)} is a date{others}; spreadsheets turn 4/5 or 3.5 into one. Type it again"
         what = "doesn't fit the letter grades around it" if letters else "is not a number"
-        return (
-            f"the mark {shown(text)} {what}{others}. Correct it; or, if it means no mark, pass "
-            f"--read missing={shown(text)}; or name the levels, lowest first, as in --scale poor,fair,good"
-        )
+        levels = Remedy("; or name the levels, lowest first, as in ", Hint("scale", "poor,fair,good"))
+        return Message(f"the mark {shown(text)} {what}{others}. Correct it", if_no_mark(text), levels)
+
+
+def if_no_mark(text: str) -> Remedy:
+    """The advice, after "Correct it", for a cell that may be a code for no mark."""
+    quotable = text if len(text) <= 40 and text.isprintable() else ""
+    return Remedy("; or, if it means no mark, ", use_setting("missing", quotable, form="TEXT"))
 
 
 def _thousands(marks: list[Mark]) -> list[float]:

@@ -8,14 +8,15 @@ import pandas as pd
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError, EquimarkError
+from equimark.core.messages import Hint, Remedy
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.options import ReadOptions
 from equimark.files.table import Cells, Notes
-from equimark.files.values.marks import Marks
+from equimark.files.values.marks import Marks, if_no_mark
 
 _MISSING_CODES = (9, 77, 88, 98, 99, 999, 9999)
-_INSIST = "or, if it is right, state the scale with --scale MIN:MAX[:STEP]"
+_INSIST = Remedy("; or, if it is right, state the scale with ", Hint("scale", form="MIN:MAX[:STEP]"))
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,8 @@ class ScaleCheck:
         if off.any():
             others = f" ({count(int(off.sum()), 'such mark')} in all)" if off.sum() > 1 else ""
             at = int(rows[off.argmax()])
-            raise self.error_at(
-                at,
-                f"the mark {values[at]:g} is not on the scale {scale}{others}. Correct it, or change --scale; "
-                f"if it means no mark, pass --read missing={values[at]:g}",
-            )
+            cause = f"the mark {values[at]:g} is not on the scale {scale}{others}. Correct it"
+            raise self.error_at(at, cause + Remedy(", or change ", Hint("scale")) + if_no_mark(f"{values[at]:g}"))
         return scale
 
     @staticmethod
@@ -82,11 +80,8 @@ class ScaleCheck:
         ):
             if beyond.any():
                 at = int(beyond.argmax())
-                raise self.error_at(
-                    at,
-                    f"the mark {values[at]:g} is {word}imum of {end[at]:g} that the file states. Correct it; or, if "
-                    f"it means no mark, pass --read missing={values[at]:g}; {_INSIST}",
-                )
+                cause = f"the mark {values[at]:g} is {word}imum of {end[at]:g} that the file states. Correct it"
+                raise self.error_at(at, cause + if_no_mark(f"{values[at]:g}") + _INSIST)
         tops = np.unique(high[rows][~np.isnan(high[rows])])
         groups = self._groups(rows, self.prompts, self.items)
         if len(tops) != 1 or any(np.isnan(high[group]).all() for group in groups):
@@ -136,9 +131,10 @@ class ScaleCheck:
             return False
         names = [self.items.values[code] for code in np.array([usual[enough].idxmax(), tops[enough].idxmin()])]
         self.notes.warn(
-            f"the items {listing(names)} seem to have different scales, but are read as marks on one. Choose the "
-            "columns with --column score=A+B, or, in a long table, fit each apart with --column prompt=NAME. In "
-            "training, an item that --trait names has its own scale"
+            f"the items {listing(names)} seem to have different scales, but are read as marks on one",
+            Remedy(". Choose the columns with ", Hint("columns", key="score", form="A+B")),
+            Remedy(", or, in a long table, fit each apart with ", Hint("columns", key="prompt", form="NAME")),
+            Remedy(". In training, an item that ", Hint("traits"), " names has its own scale"),
         )
         return True
 
@@ -154,11 +150,11 @@ class ScaleCheck:
             if not quarters:
                 at = int(rows[odd.argmax()])
                 usual = "whole numbers" if whole[halves].all() else "whole or half points"
-                cause = f"the mark {self.marks.values[at]:g} stands among marks that are {usual}. Correct it; {_INSIST}"
-                raise self.error_at(at, cause)
+                cause = f"the mark {self.marks.values[at]:g} stands among marks that are {usual}. Correct it"
+                raise self.error_at(at, cause + _INSIST)
         if not odd.any() and np.mean(~whole) <= 0.01:
             cause = f"only {count(int(np.sum(~whole)), 'mark')} with half points, which doubles the scale's levels"
-            self.notes.warn(str(self.error_at(int(rows[np.argmax(~whole)]), cause)))
+            self.notes.warn(self.error_at(int(rows[np.argmax(~whole)]), cause).message, placed=True)
 
     def _check_strays(self, rows: Ints) -> None:
         """A few marks that lie far beyond the rest are slips of the finger, or codes for "no mark"."""
@@ -186,14 +182,11 @@ class ScaleCheck:
         values = self.marks.values[rows]
         value, rest = values[strays.argmax()], values[~strays]
         others = f" ({count(int(strays.sum()), 'such mark')} in all)" if strays.sum() > 1 else ""
-        error = self.error_at(
-            int(rows[strays.argmax()]),
-            f"the mark {value:g} lies far from the others, which run from {rest.min():g} to {rest.max():g}{others}. "
-            f"Correct it; or, if it means no mark, pass --read missing={value:g}; {_INSIST}",
-        )
+        cause = f"the mark {value:g} lies far from the others, which run from {rest.min():g} to {rest.max():g}{others}"
+        error = self.error_at(int(rows[strays.argmax()]), f"{cause}. Correct it" + if_no_mark(f"{value:g}") + _INSIST)
         if sure:
             raise error
-        self.notes.warn(str(error))
+        self.notes.warn(error.message, placed=True)
 
 
 def _on_grid(values: Floats, step: float) -> Bools:

@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from equimark.core.errors import DataError
+from equimark.core.messages import Remedy
+from equimark.files.options import use_column, use_setting
 from equimark.files.table import Cells, Notes, shown
 from equimark.files.values import vocabulary
 from equimark.files.values.headers import fold
@@ -57,9 +59,8 @@ def read_times(
     best = _ORDERS.index(order) if order else int(failures.argmin())
     if failures[best]:
         at = int(failed[cells.codes, best].argmax())
-        error = error_at(
-            at, f"can't read the time {shown(cells[at])} like the others; correct it, or pass --column time=none"
-        )
+        advice = Remedy(", or ", use_column("time", "none"))
+        error = error_at(at, f"can't read the time {shown(cells[at])} like the others; correct it" + advice)
         if failed.all(axis=1)[cells.codes].sum() > np.sum(~blank[cells.codes]) / 2:
             raise NotTimesError(error.cause, error.source, error.row)
         raise error
@@ -78,12 +79,11 @@ def _day_or_month_first(
     at = int(differ[cells.codes].argmax())
     if re.match(r"\s*\d\d?\. ?\d\d?\.", cells[at]):  # nobody writes the month first with dots
         return 0
-    error = error_at(
-        at, f"the date {shown(cells[at])} may have the day or the month first; pass --read dates=dmy or dates=mdy"
-    )
+    advice = Remedy("; ", use_setting("dates", "dmy"), " or ", use_setting("dates", "mdy"))
+    error = error_at(at, f"the date {shown(cells[at])} may have the day or the month first" + advice)
     if len(np.unique(days[~np.isnan(days[:, 0]), 0])) > 1:
         raise error
-    notes.warn(f"{error} (all marks are from that one day, so it changes nothing)")
+    notes.warn(error.message, " (all marks are from that one day, so it changes nothing)", placed=True)
     return 0
 
 
