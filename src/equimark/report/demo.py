@@ -7,7 +7,7 @@ from equimark.evaluation.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
 from equimark.metrics.agreement import pearson, rmse
 from equimark.report.card import card_section
 from equimark.report.charts import AMBER, BLUE, GREY, chart
-from equimark.report.page import Chart, Page, RaisedFlag, Section, Table
+from equimark.report.page import Chart, Finding, Page, Section, Table
 
 _FILES = {
     "marks.csv": "Input: one row per mark. Use it as a template.",
@@ -38,7 +38,7 @@ def demo_page(demo: Demo) -> Page:
     return Page("Equimark on simulated data", subtitle, _findings(demo), sections)
 
 
-def _findings(demo: Demo) -> tuple[RaisedFlag, ...]:
+def _findings(demo: Demo) -> tuple[Finding, ...]:
     raters, marked, unmarked = demo.raters, demo.marked, demo.unmarked
     planted, diagnosed = raters[raters["quirk"] != ""], raters["diagnosis"].fillna("")
     named = [rater for rater, quirk in planted["quirk"].items() if quirk in diagnosed.to_dict()[rater]]
@@ -47,24 +47,24 @@ def _findings(demo: Demo) -> tuple[RaisedFlag, ...]:
     held = marked["simulated"].between(marked["low"], marked["high"]).mean()
     covered = unmarked["human"].between(unmarked["low"], unmarked["high"]).mean()
     return (
-        RaisedFlag(
+        Finding(
             "All of this data is simulated, so the right answers are known.",
             "The essays are put together from stock phrases, unlike real ones. These figures show "
             "that the method works as meant, not how accurate it will be on your essays.",
             "warning",
         ),
-        RaisedFlag(
+        Finding(
             f"Equimark named {len(named)} of the {len(planted)} planted quirks, and its severities correlate "
             f"{pearson(raters['severity'], raters['estimate']):.2f} with the simulated ones.",
             "Planted: " + "; ".join(f"{rater} {quirk}" for rater, quirk in planted["quirk"].items()) + ". Of the other "
             f"{len(raters) - len(planted)} raters, {(diagnosed.drop(planted.index) != '').sum()} got a diagnosis.",
         ),
-        RaisedFlag(
+        Finding(
             f"Raw means miss the simulated scores by {raw:.2f} points, and rater-adjusted scores by {adjusted:.2f}.",
             f"That is the root mean square. The 90% intervals hold {held:.0%} of the simulated scores.",
             "good" if adjusted < raw else "plain",
         ),
-        RaisedFlag(
+        Finding(
             f"On the {len(unmarked)} untouched, unmarked essays the scorer misses by {machine:.2f} points, and one "
             f"simulated rater by {human:.2f}.",
             f"The scorer's 90% intervals hold {covered:.0%} of that rater's marks, which it never saw.",
@@ -75,11 +75,11 @@ def _findings(demo: Demo) -> tuple[RaisedFlag, ...]:
     )
 
 
-def _guards_finding(demo: Demo) -> RaisedFlag:
+def _guards_finding(demo: Demo) -> Finding:
     scores = demo.scores.set_index("id")
     flagged = scores["flags"] != ""
     caught, others = flagged[demo.tampered.index], flagged.drop(demo.tampered.index)
-    return RaisedFlag(
+    return Finding(
         f"The guards flagged {caught.sum()} of the {len(caught)} essays that were tampered with, and {others.sum()} of "
         f"the other {len(others)}.",
         f"Those, and the {(scores['review'] & ~flagged).sum()} whose scores are least certain, have “review” set in "
@@ -97,11 +97,11 @@ def _flagged(demo: Demo) -> Table:
     )
 
 
-def _school_finding(pupils: pd.DataFrame) -> RaisedFlag:
+def _school_finding(pupils: pd.DataFrame) -> Finding:
     raw, alone, linked = (
         pearson(pupils["simulated"], pupils[name]) for name in ("raw_mean", "adjusted_unlinked", "adjusted")
     )
-    return RaisedFlag(
+    return Finding(
         f"Where six teachers each mark only their own class, raw marks correlate {raw:.2f} with the simulated scores, "
         f"and marks linked by the essays' text {linked:.2f}.",
         f"That is a second simulation, with {CLASS_SIZE} pupils to a class. The rater model alone can't tell a harsh "
