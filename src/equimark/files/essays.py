@@ -16,9 +16,9 @@ from equimark.core.wording import listing
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
-from equimark.files.layout.roles import LayoutError, Picker, Request, joined
+from equimark.files.layout.roles import Instructions, LayoutError, Picker, joined
 from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
-from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.prose import normalise
 from equimark.files.values.scales import ScaleCheck
@@ -39,14 +39,14 @@ def read_essays(
     `columns` maps a role (`id`, `text`, `score`, `prompt`, `writer`, `prompt_text`) to a column, where the guess is
     wrong. `traits` names further columns of scores. With `scored=False` no scores are read or checked.
     """
-    request = Request.of(columns, scale, keep, options, traits)
-    with open_source(source, request.options, request.wanted, essays=True) as opened:
-        reader = _Reader(opened, request, scored=scored)
+    asked = Instructions.of(columns, scale, keep, options, traits)
+    with open_source(source, asked.options, asked.wanted, essays=True) as opened:
+        reader = _Reader(opened, asked, scored=scored)
         parts, cells = [], 0
         for part in reader.parts():
             parts.append(part)
-            if (cells := cells + part.table.size) > request.options.max_cells:
-                raise request.options.refusal("max_cells", f"it has {cells:,} cells or more", part.sheet.source)
+            if (cells := cells + part.table.size) > asked.options.max_cells:
+                raise asked.options.refusal("max_cells", f"it has {cells:,} cells or more", part.sheet.source)
     return reader.with_scores(parts, _unscored(parts, reader.reading()))
 
 
@@ -64,10 +64,10 @@ def iter_essays(
     """
     if batch_size < 1:
         raise UsageError("a batch must hold at least one essay")
-    request = Request.of(columns, None, keep, options)
-    with open_source(source, request.options, request.wanted, essays=True) as opened:
-        reader = _Reader(opened, request, scored=False)
-        held: list[_Part] = []
+    asked = Instructions.of(columns, None, keep, options)
+    with open_source(source, asked.options, asked.wanted, essays=True) as opened:
+        reader = _Reader(opened, asked, scored=False)
+        held: list[_Batch] = []
         for part in reader.parts():
             held.append(part)
             # Some are always held back, so that the last batch can carry the last notes.
@@ -76,19 +76,19 @@ def iter_essays(
                 for start in range(0, ready, batch_size):
                     yield replace(all_held.select(np.arange(start, start + batch_size)), reading=reader.reading())
                 rest = all_held.select(np.arange(ready, n))
-                held = [_Part(part.sheet, rest.table, rest.kept, {})]
+                held = [_Batch(part.sheet, rest.table, rest.kept, {})]
         yield _unscored(held, reader.reading())
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Batch:
     sheet: Sheet
     table: pd.DataFrame
     kept: pd.DataFrame | None
     marks: dict[str, Cells]
 
 
-def _unscored(parts: list[_Part], reading: Reading) -> Essays:
+def _unscored(parts: list[_Batch], reading: Reading) -> Essays:
     table = pd.concat([part.table for part in parts], ignore_index=True)
     kept = None if parts[0].kept is None else pd.concat([part.kept for part in parts], ignore_index=True)
     return Essays(table, kept=kept, reading=reading)
@@ -101,26 +101,26 @@ class _Plan:
 
 
 class _Reader:
-    def __init__(self, opened: list[Sheet], request: Request, *, scored: bool) -> None:
-        self._request, self._scored = request, scored
-        self._plans = [plan for _, plan in sheets.fitting(opened, self._plan, request.options)]
+    def __init__(self, opened: list[Sheet], asked: Instructions, *, scored: bool) -> None:
+        self._asked, self._scored = asked, scored
+        self._plans = [plan for _, plan in sheets.fitting(opened, self._plan, asked.options)]
         chosen = [plan.picker.sheet for plan in self._plans]
         shapes = {(*(role for role, columns in p.picker.roles.items() if columns), *p.traits) for p in self._plans}
-        if len(shapes) > 1 or (request.options.sheet is None and len({tuple(s.headers) for s in chosen}) > 1):
+        if len(shapes) > 1 or (asked.options.sheet is None and len({tuple(s.headers) for s in chosen}) > 1):
             names = listing(shown(sheet.name) for sheet in chosen)
             cause = f"the sheets {names} hold essays, but with different columns" + CHOOSE_SHEET
             raise DataError(cause, sheets.workbook_of(chosen[0]))
         self._seen: dict[str, int] = {}
         """For each ID its row; or, in a table with a row per rating, the hash of its text."""
         about = self._plans[0].picker.meanings
-        self._per_rating = "rater" in request.columns or any(m.kind in ("rater", "rater_name") for m in about)
+        self._per_rating = "rater" in asked.columns or any(m.kind in ("rater", "rater_name") for m in about)
         self._merged = 0
 
     def _plan(self, sheet: Sheet) -> tuple[_Plan, bool]:
         first = next(sheet.chunks, None)
         if first is None:
             raise LayoutError("it has no rows under its header", sheet.source)
-        picker = Picker(sheet, first, self._request, (*ESSAY_ROLES, "score") if self._scored else ESSAY_ROLES)
+        picker = Picker(sheet, first, self._asked, (*ESSAY_ROLES, "score") if self._scored else ESSAY_ROLES)
         traits = plan_essays(picker, scored=self._scored)
         return _Plan(picker, traits), picker.meanings[picker.roles["text"][0]].kind in ("text", "essay")
 
@@ -135,7 +135,7 @@ class _Reader:
             readings.append(picker.reading(picker.sheet.form, {"id": "(the row numbers)", **roles, **traits}))
         return sheets.as_one([plan.picker.sheet for plan in self._plans], readings)
 
-    def parts(self) -> Iterator[_Part]:
+    def parts(self) -> Iterator[_Batch]:
         for plan in self._plans:
             picker = plan.picker
             for chunk in chain([picker.table], picker.sheet.chunks):
@@ -145,7 +145,7 @@ class _Reader:
         if not self._seen:
             raise DataError("it holds no essays", self._plans[0].picker.sheet.source)
 
-    def _data_rows(self, picker: Picker, table: Table) -> Table:
+    def _data_rows(self, picker: Picker, table: TextTable) -> TextTable:
         sheet, roles = picker.sheet, picker.roles
         if sheet.kind == "files" or len(sheet.headers) == 1:
             return table
@@ -162,8 +162,8 @@ class _Reader:
             sheet.notes.leave_out(table.rows[filled & ~keep], "no ID and no text")
         return table if keep.all() else table.take(keep)
 
-    def _part(self, plan: _Plan, table: Table) -> _Part:
-        picker, sheet, options = plan.picker, plan.picker.sheet, self._request.options
+    def _part(self, plan: _Plan, table: TextTable) -> _Batch:
+        picker, sheet, options = plan.picker, plan.picker.sheet, self._asked.options
         texts = table.columns[picker.roles["text"][0]]
         for column in picker.roles["text"][1:]:
             texts = texts.join(table.columns[column], "\n")
@@ -186,9 +186,9 @@ class _Reader:
         else:
             frame["row"] = table.rows
         marks = {trait: table.columns[column] for trait, column in plan.traits.items()}
-        return _Part(sheet, frame, picker.kept_frame(table), marks)
+        return _Batch(sheet, frame, picker.kept_frame(table), marks)
 
-    def _ids(self, picker: Picker, table: Table) -> Cells:
+    def _ids(self, picker: Picker, table: TextTable) -> Cells:
         if not picker.roles["id"]:
             prefix = f"{picker.sheet.name}/" if len(self._plans) > 1 else ""
             return Cells.of([f"{prefix}{row - picker.sheet.header_row}" for row in table.rows.tolist()])
@@ -202,7 +202,7 @@ class _Reader:
             picker.sheet.notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}")
         return ids
 
-    def _register(self, picker: Picker, table: Table, ids: Cells, texts: Cells) -> list[bool]:
+    def _register(self, picker: Picker, table: TextTable, ids: Cells, texts: Cells) -> list[bool]:
         """Whether each row brings a new essay. A table with a row per rating may repeat an essay; no other may."""
         new = []
         for at, (essay, text, row) in enumerate(zip(ids.texts(), texts.texts(), table.rows.tolist(), strict=True)):
@@ -216,7 +216,7 @@ class _Reader:
                 raise self._duplicate(picker, table, at, essay, earlier)
         return new
 
-    def _duplicate(self, picker: Picker, table: Table, at: int, essay: str, earlier: int) -> DataError:
+    def _duplicate(self, picker: Picker, table: TextTable, at: int, essay: str, earlier: int) -> DataError:
         sheet = picker.sheet
         if sheet.kind == "files":
             cause = f"the duplicate ID {shown(essay)} comes from {table.columns[3][at]} and another file"
@@ -231,7 +231,7 @@ class _Reader:
         cause = f"duplicate essay ID: {shown(essay)} also stands {where}; give each essay its own" + advice
         return DataError(cause, sheet.source, int(table.rows[at]))
 
-    def with_scores(self, parts: list[_Part], essays: Essays) -> Essays:
+    def with_scores(self, parts: list[_Batch], essays: Essays) -> Essays:
         picker, traits = self._plans[0].picker, self._plans[0].traits
         notes, source = picker.sheet.notes, essays.reading.source
         if self._merged:
@@ -253,12 +253,12 @@ class _Reader:
                 cause = f"in the column {picker.labels([column])}, " + cause
                 return DataError(cause, sheet.source, int(essays.table["row"].iloc[position]))
 
-            marks = self._request.marks.read(Cells.concat(part.marks[trait] for part in parts), error_at)
+            marks = self._asked.marks.read(Cells.concat(part.marks[trait] for part in parts), error_at)
             about = picker.meanings[column]
             low, high = (np.full(len(essays), np.nan if end is None else end) for end in (about.low, about.high))
-            check = ScaleCheck(marks, low, high, prompts, None, error_at, notes, self._request.options)
+            check = ScaleCheck(marks, low, high, prompts, None, error_at, notes, self._asked.options)
             scores[trait] = marks.values
-            if scale := check.settle(self._request.scale):
+            if scale := check.settle(self._asked.scale):
                 scales[trait] = scale
         reading = replace(essays.reading, warnings=essays.reading.warnings + notes.take_warnings(source))
         return replace(essays, scores=pd.DataFrame(scores), declared_scales=scales, reading=reading)

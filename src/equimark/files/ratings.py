@@ -14,11 +14,11 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
-from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, Layout, find_layout
+from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, MarksLayout, find_layout
 from equimark.files.layout.melting import Long, melt
-from equimark.files.layout.roles import LayoutError, Picker, Request
+from equimark.files.layout.roles import Instructions, LayoutError, Picker
 from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
-from equimark.files.table import Sheet, Table, shown
+from equimark.files.table import Sheet, TextTable, shown
 from equimark.files.values.headers import meaning
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.scales import ScaleCheck
@@ -42,24 +42,24 @@ def read_ratings(
     `"type+criterion"` joins two, and `"none"` leaves the role empty. `scale` is `"MIN:MAX[:STEP]"`, or labels from
     lowest to highest. `keep` names columns to carry into the output.
     """
-    request = Request.of(columns, scale, keep, options)
-    with open_source(source, request.options, request.wanted, essays=False) as opened:
-        parts = [part for _, part in sheets.fitting(opened, lambda sheet: _plan(sheet, request), request.options)]
+    asked = Instructions.of(columns, scale, keep, options)
+    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
+        parts = [part for _, part in sheets.fitting(opened, lambda sheet: _plan(sheet, asked), asked.options)]
     longs = [melt(part.picker, part.layout, part.table) for part in parts]
     if len(parts) > 1:
-        _check_joinable(parts, longs, request.options)
-    return _Assembly(parts, longs, request).ratings()
+        _check_joinable(parts, longs, asked.options)
+    return _Assembly(parts, longs, asked).ratings()
 
 
 @dataclass(frozen=True)
-class _Part:
+class _MarksSheet:
     picker: Picker
-    layout: Layout
-    table: Table
+    layout: MarksLayout
+    table: TextTable
 
 
-def _plan(sheet: Sheet, request: Request) -> tuple[_Part, bool]:
-    table = sheet.whole(request.options)
+def _plan(sheet: Sheet, asked: Instructions) -> tuple[_MarksSheet, bool]:
+    table = sheet.whole(asked.options)
     if not len(table):
         raise LayoutError("it has no rows under its header", sheet.source)
     # Totals would mislead the guess, and their label may stand in any of the first columns.
@@ -68,7 +68,7 @@ def _plan(sheet: Sheet, request: Request) -> tuple[_Part, bool]:
             table = stray_rows.without(
                 sheet, table, table.columns[column], stray_rows.summary_rows(table.columns[column])
             )
-    picker = Picker(sheet, table, request, RATING_ROLES)
+    picker = Picker(sheet, table, asked, RATING_ROLES)
     layout = find_layout(picker)
     for role in ("id", "rater", "item"):
         for column in picker.roles.get(role, ()):
@@ -78,14 +78,14 @@ def _plan(sheet: Sheet, request: Request) -> tuple[_Part, bool]:
             if not summaries.all():
                 table = stray_rows.without(sheet, table, table.columns[column], summaries)
     if len(table) > 3:
-        summaries = stray_rows.computed_last_row([request.marks.numbers(table.columns[m.column]) for m in layout.marks])
+        summaries = stray_rows.computed_last_row([asked.marks.numbers(table.columns[m.column]) for m in layout.marks])
         if summaries.any():
             sheet.notes.warn(f"row {table.rows[-1]} holds the sums or means of the rows above, and is left out")
             table = stray_rows.without(sheet, table, table.columns[picker.roles["id"][0]], summaries)
-    return _Part(picker, layout, table), layout.sure
+    return _MarksSheet(picker, layout, table), layout.sure
 
 
-def _check_joinable(parts: list[_Part], longs: list[Long], options: ReadOptions) -> None:
+def _check_joinable(parts: list[_MarksSheet], longs: list[Long], options: ReadOptions) -> None:
     """Without the user's word, sheets are joined only if they are plainly one per class, or one per rater."""
     opened = [part.picker.sheet for part in parts]
     if len({tuple(long.names) for long in longs}) > 1:
@@ -103,8 +103,8 @@ def _check_joinable(parts: list[_Part], longs: list[Long], options: ReadOptions)
 class _Assembly:
     """The checks and the conversions that need all of the ratings at once."""
 
-    def __init__(self, parts: list[_Part], longs: list[Long], request: Request) -> None:
-        self._parts, self._request = parts, request
+    def __init__(self, parts: list[_MarksSheet], longs: list[Long], asked: Instructions) -> None:
+        self._parts, self._asked = parts, asked
         self._picker, self._notes = parts[0].picker, parts[0].picker.sheet.notes
         self._long = Long.concat(longs)
         self._longs = longs
@@ -118,17 +118,17 @@ class _Assembly:
         return DataError(cause, sheet.source, int(self._long.rows[position]))
 
     def ratings(self) -> Ratings:
-        long, request, names = self._long, self._request, self._long.names
+        long, asked, names = self._long, self._asked, self._long.names
         if not len(long.rows):
             raise DataError("it holds no marks", self._picker.sheet.source)
-        marks = request.marks.read(long.marks, self._error_at)
+        marks = asked.marks.read(long.marks, self._error_at)
         self._check_repeats()
         self._check_names()
         ends = long.low, long.high
         check = ScaleCheck(
-            marks, *ends, names.get("prompt"), names.get("item"), self._error_at, self._notes, request.options
+            marks, *ends, names.get("prompt"), names.get("item"), self._error_at, self._notes, asked.options
         )
-        scale = check.settle(request.scale)
+        scale = check.settle(asked.scale)
         frame = pd.DataFrame({role: names[role].series() for role in ("id", "rater")})
         frame["score"] = marks.values
         for role in ("item", "prompt"):
@@ -138,7 +138,7 @@ class _Assembly:
             self._add_times(frame)
         frame["row"] = long.rows
         kept = None
-        if request.keep:
+        if asked.keep:
             frames = [
                 p.picker.kept_frame(p.table.take(own.positions))
                 for p, own in zip(self._parts, self._longs, strict=True)
@@ -153,9 +153,9 @@ class _Assembly:
             return DataError(cause, place.source, place.row)
 
         try:
-            frame["time"] = read_times(self._long.names["time"], self._request.options.dates, error_at, self._notes)
+            frame["time"] = read_times(self._long.names["time"], self._asked.options.dates, error_at, self._notes)
         except NotTimesError:
-            if "time" in self._request.columns:
+            if "time" in self._asked.columns:
                 raise
             label = self._picker.labels(self._picker.roles["time"])
             self._notes.warn(f"the column {label} holds neither dates nor numbers, so drift can't be measured")
@@ -218,7 +218,7 @@ class _Assembly:
         return best
 
 
-def _described(part: _Part) -> dict[str, str]:
+def _described(part: _MarksSheet) -> dict[str, str]:
     picker, marks = part.picker, part.layout.marks
     described = {role: picker.expression(picker.roles[role]) for role in RATING_ROLES if picker.roles.get(role)}
     raters = dict.fromkeys(picker.expression(mark.rater) for mark in marks if not isinstance(mark.rater, str))

@@ -13,7 +13,7 @@ from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
-from equimark.files.layout.roles import LayoutError, Picker, Request, joined
+from equimark.files.layout.roles import Instructions, LayoutError, Picker, joined
 from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, shown
 from equimark.files.values.headers import key
@@ -60,7 +60,7 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
             what = Message("that ", Hint(job="score"), " wrote this table")
             raise picker.lacks(what, f"It needs the columns {', '.join(_NEEDED)}")
 
-    picker = _open(source, Request.of(None, None, _NEEDED, options), plan)
+    picker = _open(source, Instructions.of(None, None, _NEEDED, options), plan)
     sheet, rows = picker.sheet, picker.table.rows
     columns: dict[str, object] = {}
     judgements = _judgements([header.name for header in sheet.headers])
@@ -108,7 +108,7 @@ def read_returned(
 
     `essays` holds the IDs that were scored, so that a writer called Max is not taken for a row of maxima.
     """
-    picker = _open(source, Request.of(columns, None, (), options), _plan_marks, essays)
+    picker = _open(source, Instructions.of(columns, None, (), options), _plan_marks, essays)
     table, roles = picker.table, picker.roles
     ids, raters = _ids(picker, roles["id"]), joined(table, roles["rater"]).series() if roles.get("rater") else None
     parts = []
@@ -136,17 +136,17 @@ def is_typed(column: str) -> bool:
     return key(column).startswith(key(TYPED))
 
 
-def _open(source: Source, request: Request, plan: Callable[[Picker], None], essays: Collection[str] = ()) -> Picker:
+def _open(source: Source, asked: Instructions, plan: Callable[[Picker], None], essays: Collection[str] = ()) -> Picker:
     def fit(sheet: Sheet) -> tuple[Picker, bool]:
-        roles = Request.of(request.columns, None, (), request.options)
-        picker = Picker(sheet, sheet.whole(request.options), roles, ("id", "score", "rater", "item"))
+        roles = Instructions.of(asked.columns, None, (), asked.options)
+        picker = Picker(sheet, sheet.whole(asked.options), roles, ("id", "score", "rater", "item"))
         if not len(picker.table):
             raise LayoutError("it has no rows under its header", sheet.source)
         plan(picker)
         return picker, True
 
-    with open_source(source, request.options, request.wanted, essays=False) as opened:
-        found = sheets.fitting(opened, fit, request.options)
+    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
+        found = sheets.fitting(opened, fit, asked.options)
     if len(found) > 1:
         raise DataError("several sheets could be meant" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
     ((sheet, picker),) = found

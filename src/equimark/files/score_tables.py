@@ -14,9 +14,9 @@ from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
-from equimark.files.layout.roles import Picker, Request, joined
+from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
-from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values.marks import Kind
 
 
@@ -37,16 +37,16 @@ def read_score_table(
     names = [machine, *humans]
     if len(set(names)) < max(len(names), 2):
         raise UsageError("name one machine column and at least one human column, all different")
-    request = Request.of(columns, scale, [*names, *groups], options)
+    asked = Instructions.of(columns, scale, [*names, *groups], options)
 
     def plan(sheet: Sheet) -> tuple[Picker, bool]:
-        picker = Picker(sheet, sheet.whole(request.options), replace(request, keep=()), ["id"])
+        picker = Picker(sheet, sheet.whole(asked.options), replace(asked, keep=()), ["id"])
         naming = {**dict.fromkeys(groups, "groups"), **dict.fromkeys(humans, "human"), machine: "machine"}
         picker.kept = {name: picker.find(name, option) for name, option in naming.items()}
         return picker, True
 
-    with open_source(source, request.options, request.wanted, essays=False) as opened:
-        found = sheets.fitting(opened, plan, request.options)
+    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
+        found = sheets.fitting(opened, plan, asked.options)
     if len(found) > 1:
         raise DataError("several sheets hold these columns" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
     ((sheet, picker),) = found
@@ -77,19 +77,19 @@ def read_score_table(
     return ScoreTable(values[usable, 0], values[usable, 1:], labels, scale, picker.reading(sheet.form, roles))
 
 
-def _without_summaries(picker: Picker, names: Sequence[str]) -> Table:
+def _without_summaries(picker: Picker, names: Sequence[str]) -> TextTable:
     """Totals and averages are told by their label in the first column, or by being computed from the rows above."""
     table = picker.table
     summaries = stray_rows.summary_rows(table.columns[0]) & (0 not in picker.kept.values())  # a group may be Average
     if len(table) and not summaries.any():
-        numbers = [picker.request.marks.numbers(table.columns[picker.kept[name]]) for name in names[1:]]
+        numbers = [picker.asked.marks.numbers(table.columns[picker.kept[name]]) for name in names[1:]]
         summaries = stray_rows.computed_last_row(numbers)
     return stray_rows.without(picker.sheet, table, table.columns[0], summaries)
 
 
 def _numbers(picker: Picker, names: Sequence[str]) -> tuple[Floats, Scale | None]:
     """Rows × columns, and the scale if it is stated. The columns are read together, so that letters share one scale."""
-    reader, table, n = picker.request.marks, picker.table, len(picker.table)
+    reader, table, n = picker.asked.marks, picker.table, len(picker.table)
     cells = Cells.concat(table.columns[picker.kept[name]] for name in names)
     words = cells.where(lambda cell: reader.parse(cell).kind is Kind.OTHER)
     if words.any():
@@ -100,7 +100,7 @@ def _numbers(picker: Picker, names: Sequence[str]) -> tuple[Floats, Scale | None
         )
         cells = Cells(np.where(words, len(cells.values), cells.codes), [*cells.values, ""]).take(np.arange(len(cells)))
     marks = reader.read(cells, lambda at, cause: DataError(cause, picker.sheet.source, int(table.rows[at % n])))
-    return marks.values.reshape(len(names), n).T, picker.request.scale or marks.scale
+    return marks.values.reshape(len(names), n).T, picker.asked.scale or marks.scale
 
 
 def _check_ids(picker: Picker) -> None:

@@ -114,7 +114,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     columns: list[Cells]
     rows: Ints
 
@@ -124,8 +124,8 @@ class Table:
         columns = zip(*(cells for _, cells in rows), strict=True)
         return cls([Cells.of(column) for column in columns], np.array([number for number, _ in rows], np.int64))
 
-    def take(self, rows: ArrayLike) -> "Table":
-        return Table([column.take(rows) for column in self.columns], self.rows[np.asarray(rows)])
+    def take(self, rows: ArrayLike) -> "TextTable":
+        return TextTable([column.take(rows) for column in self.columns], self.rows[np.asarray(rows)])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -159,7 +159,7 @@ class Sheet:
     source: str
     form: str
     headers: list[Header]
-    chunks: Iterator[Table]
+    chunks: Iterator[TextTable]
     notes: Notes
     name: str = ""
     """Its name in a workbook."""
@@ -171,7 +171,7 @@ class Sheet:
         """How messages and `--column` name a column."""
         return self.headers[column].name or f"#{column + 1}"
 
-    def whole(self, options: ReadOptions) -> Table:
+    def whole(self, options: ReadOptions) -> TextTable:
         piles, rows, n = [_Pile() for _ in self.headers], [np.zeros(0, np.int64)], 0
         for chunk in self.chunks:
             n += len(chunk)
@@ -180,4 +180,4 @@ class Sheet:
             rows.append(chunk.rows.astype(np.int64))
             for pile, column in zip(piles, chunk.columns, strict=True):
                 pile.add(column)
-        return Table([pile.cells() for pile in piles], np.concatenate(rows))
+        return TextTable([pile.cells() for pile in piles], np.concatenate(rows))

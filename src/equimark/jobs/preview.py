@@ -12,7 +12,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files import ReadOptions
 from equimark.files.formats.sources import open_source
-from equimark.files.layout.roles import Request
+from equimark.files.layout.roles import Instructions
 from equimark.raters import describe_design
 
 _ROWS, _COLUMNS, _CHARACTERS, _LEVELS, _CRITERIA = 6, 300, 120, 13, 20
@@ -45,7 +45,7 @@ def first_rows(
     path: Path, columns: Mapping[str, str], options: ReadOptions, reading: Reading | None, *, essays: bool
 ) -> FirstRows:
     """The top of a table as it stands, which can be shown even where its layout isn't understood."""
-    with open_source(path, options, Request.of(columns, None, (), options).wanted, essays=essays) as opened:
+    with open_source(path, options, Instructions.of(columns, None, (), options).wanted, essays=essays) as opened:
         read = [s for s in opened if reading and (s.source == reading.source or repr(s.name) in reading.form)]
         sheet = read[0] if read else max(opened, key=lambda sheet: len(sheet.headers))
         labels = [sheet.label(column) for column in range(min(len(sheet.headers), _COLUMNS))]

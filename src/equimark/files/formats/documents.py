@@ -9,7 +9,7 @@ from typing import Any
 from equimark.core.errors import DataError
 from equimark.files.formats import encodings, pdf
 from equimark.files.formats.streams import open_entry, open_zip, reading
-from equimark.files.formats.worker import TooBigError, TooSlowError, Worker, WorkerError
+from equimark.files.formats.worker import TooBigError, TooSlowError, UnreadableError, Worker
 from equimark.files.options import MB, ReadOptions
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".html", ".htm", ".xhtml", "")
@@ -105,7 +105,7 @@ class Documents:
             raise self._options.refusal("max_seconds", "the PDF takes too long to read", name) from None
         except TooBigError:
             raise self._options.refusal("max_essay_chars", "the PDF is damaged or too long", name) from None
-        except WorkerError as error:
+        except UnreadableError as error:
             cause = "locked with a password" if "password" in str(error).lower() else "damaged"
             raise DataError(f"the PDF is {cause}", name) from None
         text = pdf.paragraphs(pages)

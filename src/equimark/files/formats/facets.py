@@ -13,7 +13,7 @@ from equimark.files.formats import encodings
 from equimark.files.formats.delimited import text_lines
 from equimark.files.formats.streams import Stream, open_path, reading
 from equimark.files.options import ReadOptions
-from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, Table, shown
+from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, TextTable, shown
 from equimark.files.values.headers import key, meaning
 
 _RANGE = re.compile(r"([0-9]{1,10}) ?- ?([0-9]{1,10})")
@@ -104,9 +104,9 @@ def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
     missing = set(_fields(spec.setting("mi")))
     rows = _observations(lines, facets, fixed, missing, source, notes)
 
-    def chunks() -> Iterator[Table]:
+    def chunks() -> Iterator[TextTable]:
         while chunk := list(islice(rows, CHUNK_ROWS)):
-            yield Table.of(chunk)
+            yield TextTable.of(chunk)
         for facet in facets:
             if facet.n_listed > facet.n_used:
                 notes.warn(f"Labels= lists {facet.n_listed:,} for {facet.name}, of which the data has {facet.n_used:,}")

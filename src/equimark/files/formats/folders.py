@@ -21,7 +21,7 @@ from equimark.files.formats.documents import Documents
 from equimark.files.formats.streams import Stream, entry_stream, reading
 from equimark.files.options import MB, ReadOptions
 from equimark.files.platforms.submissions import Submission, identify
-from equimark.files.table import Header, Notes, Row, Sheet, Table, shown
+from equimark.files.table import Header, Notes, Row, Sheet, TextTable, shown
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".json", ".parquet")
 _NOT_ESSAYS = (*TABLE_SUFFIXES, ".gz", ".ini", ".db", ".lnk", ".tmp", ".bak", ".log", ".css", ".js", ".xml")
@@ -129,7 +129,9 @@ def open_members(members: list[Member], source: str, form: str, options: ReadOpt
     return Sheet(source, f"{form}, IDs from {scheme}", headers, chunks, notes, kind="files")
 
 
-def _chunks(files: list[tuple[Member, Submission]], source: str, options: ReadOptions, notes: Notes) -> Iterator[Table]:
+def _chunks(
+    files: list[tuple[Member, Submission]], source: str, options: ReadOptions, notes: Notes
+) -> Iterator[TextTable]:
     rows: list[Row] = []
     unread: dict[str, list[str]] = defaultdict(list)
     held, warn = 0, partial(notes.warn, placed=[member.name for member, _ in files] == [source])
@@ -150,7 +152,7 @@ def _chunks(files: list[tuple[Member, Submission]], source: str, options: ReadOp
             if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(text)) > 20 * MB:
                 for cause, names in unread.items():
                     warn(f"{listing(names)} can't be read, and will have no score: ", cause)
-                yield Table.of(rows)
+                yield TextTable.of(rows)
                 rows, unread, held = [], defaultdict(list), 0
 
 

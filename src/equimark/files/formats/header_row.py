@@ -10,7 +10,7 @@ from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import LeftOut
 from equimark.core.wording import count
 from equimark.files.options import ReadOptions, use_setting
-from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, Table, shown
+from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, TextTable, shown
 from equimark.files.values.headers import key, meaning
 from equimark.files.values.names import clean_name
 
@@ -187,7 +187,7 @@ def _unescape(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _ESCAPED.match(cell) else cell
 
 
-def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: bool) -> Iterator[Table]:
+def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: bool) -> Iterator[TextTable]:
     warned = False
     while chunk := list(islice(rows, max(1, min(CHUNK_ROWS, 2_000_000 // width)))):
         for number, cells in chunk:
@@ -209,8 +209,8 @@ def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: 
                     "is the file cut short, or has an essay a line break outside quotes?"
                 )
             cells[:] = cells[:width] + [""] * (width - len(cells))
-        table = Table.of(chunk)
+        table = TextTable.of(chunk)
         if ragged:
             columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
-            table = Table(columns, table.rows)
+            table = TextTable(columns, table.rows)
         yield table

@@ -15,7 +15,7 @@ from equimark.files.formats.delimited import text_lines
 from equimark.files.formats.header_row import header_text, two_tiers
 from equimark.files.formats.streams import Stream, reading
 from equimark.files.options import MB, ReadOptions
-from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, Table
+from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, TextTable
 
 _Record = tuple[int, dict[str, str]]
 
@@ -54,11 +54,11 @@ def open_frame(frame: pd.DataFrame, source: str) -> Sheet:
     headers = [*(Header(name) for name, _ in labels), *headers]
     columns = [*(column for _, column in labels), *(column for _, column in frame.items())]
 
-    def chunks() -> Iterator[Table]:
+    def chunks() -> Iterator[TextTable]:
         start, size = 0, CHUNK_ROWS
         while start < len(frame):
             cells = [_cells(column.iloc[start : start + size]) for column in columns]
-            yield Table(cells, np.arange(len(cells[0])) + start + 1)
+            yield TextTable(cells, np.arange(len(cells[0])) + start + 1)
             start, size = start + size, 64 * CHUNK_ROWS
 
     return Sheet(source, "DataFrame", headers, chunks(), Notes(), kind="frame")
@@ -80,13 +80,13 @@ def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
     if not names:
         raise DataError("it is empty", stream.source)
 
-    def chunks() -> Iterator[Table]:
+    def chunks() -> Iterator[TextTable]:
         start = 1
         settings = {"read_dictionary": _small_columns(about), "buffer_size": MB, "pre_buffer": False}
         with _parquet_errors(stream.source), pyarrow.parquet.ParquetFile(stream.seekable(), **settings) as file:
             for batch in file.iter_batches(CHUNK_ROWS, use_threads=False):
                 batch.validate(full=True)
-                yield Table([_arrow_cells(array) for array in batch.columns], np.arange(len(batch)) + start)
+                yield TextTable([_arrow_cells(array) for array in batch.columns], np.arange(len(batch)) + start)
                 start += len(batch)
 
     headers = [Header("" if name.startswith("__index_level_") else header_text(name)) for name in names]
@@ -150,10 +150,10 @@ def open_json(stream: Stream, options: ReadOptions) -> Sheet:
     if not keys:
         raise DataError("it is empty", stream.source)
 
-    def chunks() -> Iterator[Table]:
+    def chunks() -> Iterator[TextTable]:
         rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
         while chunk := list(islice(rows, CHUNK_ROWS)):
-            yield Table.of(chunk)
+            yield TextTable.of(chunk)
 
     notes = Notes(warnings={encoding.doubt: False} if encoding.doubt else {})
     headers = [Header(header_text(_text(name))) for name in keys]

@@ -8,9 +8,9 @@ from equimark.core.errors import DataError
 from equimark.core.wording import listing
 from equimark.files.formats.header_row import to_sheet
 from equimark.files.formats.streams import Stream
-from equimark.files.formats.worker import TooBigError, TooSlowError, Worker, WorkerError
+from equimark.files.formats.worker import TooBigError, TooSlowError, UnreadableError, Worker
 from equimark.files.options import MB, ReadOptions
-from equimark.files.table import Cells, Header, Notes, Row, Sheet, Table, shown
+from equimark.files.table import Cells, Header, Notes, Row, Sheet, TextTable, shown
 from equimark.files.values.headers import key
 
 _BYTES_PER_CELL = 100
@@ -45,7 +45,7 @@ def _unpack(stream: Stream, options: ReadOptions) -> list[dict[str, Any]]:
     except TooBigError:
         what = "the workbook is damaged, or its sheets are too large (is there a stray cell far from the table?)"
         raise options.refusal("max_sheet_cells", what, stream.source) from None
-    except WorkerError as error:
+    except UnreadableError as error:
         if "password" in str(error).lower() or "EncryptedPackage".encode("utf-16-le") in data:
             raise DataError("the workbook is locked with a password; save a copy without one", stream.source) from None
         raise DataError(f"it is damaged, or not a workbook ({error})", stream.source) from None
@@ -84,5 +84,5 @@ def _with_sheet_column(sheet: Sheet) -> Sheet:
     """Let `--column rater=sheet` take the raters from the names of the sheets."""
     if any(key(header.name) == "sheet" for header in sheet.headers):
         return sheet
-    chunks = (Table([*chunk.columns, Cells.constant(sheet.name, len(chunk))], chunk.rows) for chunk in sheet.chunks)
+    chunks = (TextTable([*chunk.columns, Cells.constant(sheet.name, len(chunk))], chunk.rows) for chunk in sheet.chunks)
     return replace(sheet, headers=[*sheet.headers, Header("sheet")], chunks=chunks)

@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any, Self
 
 
-class WorkerError(Exception):
+class UnreadableError(Exception):
     """The file couldn't be read."""
 
 
-class TooBigError(WorkerError):
+class TooBigError(UnreadableError):
     """The child ran out of memory, or crashed, which is how native code runs out."""
 
 
-class TooSlowError(WorkerError):
+class TooSlowError(UnreadableError):
     pass
 
 
@@ -62,7 +62,7 @@ class Worker:
         if "result" not in answer:
             # Calamine has a limit of its own.
             too_big = "too_big" in answer or "limit exceeded" in answer["error"]
-            raise TooBigError if too_big else WorkerError(answer["error"])
+            raise TooBigError if too_big else UnreadableError(answer["error"])
         return answer["result"]
 
     def close(self) -> None:

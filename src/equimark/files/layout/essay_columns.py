@@ -13,7 +13,7 @@ ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 
 def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     """Gives out the roles, and returns the column of each trait."""
-    traits = {name: picker.find(name, "traits") for name in picker.request.traits} if scored else {}
+    traits = {name: picker.find(name, "traits") for name in picker.asked.traits} if scored else {}
     picker.taken.update(traits.values())
     if picker.sheet.kind == "files":
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):

@@ -27,14 +27,14 @@ class MarkColumn:
 
 
 @dataclass(frozen=True)
-class Layout:
+class MarksLayout:
     name: str
     marks: list[MarkColumn]
     sure: bool = True
     """Whether the headers name raters as such, and don't merely stand over numbers."""
 
 
-def find_layout(picker: Picker) -> Layout:
+def find_layout(picker: Picker) -> MarksLayout:
     """Gives out the roles, and says where the marks are."""
     candidates = [] if "id" in picker.roles else picker.id_candidates()
     picker.guess("prompt", "prompt")
@@ -60,7 +60,7 @@ def find_layout(picker: Picker) -> Layout:
 def _first_column_as_id(picker: Picker) -> None:
     filled = [column for column in range(len(picker.meanings)) if picker.is_filled(column)]
     names = [picker.sheet.headers[column].name for column in filled]
-    if any(picker.request.marks.parse(name).kind is Kind.NUMBER for name in names) and all(names):
+    if any(picker.asked.marks.parse(name).kind is Kind.NUMBER for name in names) and all(names):
         by_place = Remedy(", or ", use_setting("header", "none"), " and ", Hint("columns", "#1", "id"), " and so on")
         advice = Message(". If the table has no header, add one", by_place)
         raise picker.lacks("which column names the essays", use_column("id"), advice)
@@ -71,7 +71,7 @@ def _first_column_as_id(picker: Picker) -> None:
     picker.give("id", *(free[:1] if about and not about.kind and not about.names_rater else ()))
 
 
-def _paired(picker: Picker) -> Layout | None:
+def _paired(picker: Picker) -> MarksLayout | None:
     """`rater1, score1, rater2, score2`, with one mark or several for each rater."""
     if "rater" in picker.roles:
         return None
@@ -109,13 +109,13 @@ def _paired(picker: Picker) -> Layout | None:
         picker.sheet.notes.warn(f"{picker.labels(raters)} are taken for the raters' IDs", advice)
     picker.taken.update(raters)
     if max(len(group) for _, group in pairs) == 1:
-        return Layout("pairs of rater and mark", [MarkColumn(group[0], (rater,)) for rater, group in pairs])
+        return MarksLayout("pairs of rater and mark", [MarkColumn(group[0], (rater,)) for rater, group in pairs])
     found = [
         MarkColumn(column, (rater,), _without_slot(headers[column].text))
         for rater, group in pairs
         for column in without_summaries(picker, group)
     ]
-    return Layout("each rater beside their marks, by criterion", found)
+    return MarksLayout("each rater beside their marks, by criterion", found)
 
 
 def _without_slot(text: str) -> str:
@@ -127,7 +127,7 @@ def _without_slot(text: str) -> str:
     return plain_name(found[0]) if found else about.rest
 
 
-def _with_rater_column(picker: Picker) -> Layout | None:
+def _with_rater_column(picker: Picker) -> MarksLayout | None:
     if "rater" not in picker.roles:
         marks = mark_columns(picker)
         by_slot = sum(picker.meanings[column].names_rater for column in marks) > 1
@@ -144,12 +144,14 @@ def _with_rater_column(picker: Picker) -> Layout | None:
     return _by_criterion(picker, picker.roles["rater"]) if picker.roles["rater"] else None
 
 
-def _by_criterion(picker: Picker, rater: Columns | str) -> Layout:
+def _by_criterion(picker: Picker, rater: Columns | str) -> MarksLayout:
     columns = list(picker.roles.get("score") or _score_or_criteria(picker))
     if len(columns) == 1:
-        return Layout("long", [MarkColumn(columns[0], rater)])
+        return MarksLayout("long", [MarkColumn(columns[0], rater)])
     names = _distinct_names(picker, columns)
-    return Layout("wide by criterion", [MarkColumn(c, rater, name) for c, name in zip(columns, names, strict=True)])
+    return MarksLayout(
+        "wide by criterion", [MarkColumn(c, rater, name) for c, name in zip(columns, names, strict=True)]
+    )
 
 
 def _score_or_criteria(picker: Picker) -> list[int]:
@@ -190,9 +192,9 @@ def _distinct_names(picker: Picker, columns: list[int]) -> list[str]:
     return names
 
 
-def _wide(picker: Picker) -> Layout:
+def _wide(picker: Picker) -> MarksLayout:
     columns = list(picker.roles.get("score") or _rater_columns(picker))
-    if len(columns) < 2 and "rater" in picker.request.columns:
+    if len(columns) < 2 and "rater" in picker.asked.columns:
         return _by_criterion(picker, ONE_RATER)
     if len(columns) < 2:
         advice = Message(use_column("rater"), "; or, if each rater has a column, ", use_column("score", form="A+B+C"))
@@ -202,9 +204,9 @@ def _wide(picker: Picker) -> Layout:
         raise picker.lacks("who gave the marks", advice)
     sure = "score" in picker.roles or any(picker.meanings[column].names_rater for column in columns)
     if crossed := _raters_by_criteria(picker, columns):
-        return Layout("wide by rater and criterion", crossed, sure)
+        return MarksLayout("wide by rater and criterion", crossed, sure)
     names = _distinct_names(picker, columns)
-    return Layout("wide by rater", [MarkColumn(c, name) for c, name in zip(columns, names, strict=True)], sure)
+    return MarksLayout("wide by rater", [MarkColumn(c, name) for c, name in zip(columns, names, strict=True)], sure)
 
 
 def _rater_columns(picker: Picker) -> list[int]:
@@ -257,7 +259,7 @@ def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:
             return [MarkColumn(column, part[0]) for column, part in zip(columns, parts, strict=True)]
         return []
     evidence = [sum(map(_rater_evidence, side)) / len(side) for side in sides]
-    top = picker.request.options.top
+    top = picker.asked.options.top
     if top is None and evidence[0] == evidence[1]:
         if not headers[0].top and len(parts) < len(sides[0]) * len(sides[1]):
             return []  # first names and surnames, some of them shared

@@ -51,7 +51,7 @@ def names_criterion(about: Meaning) -> bool:
 
 def is_computed(picker: Picker, column: int, others: list[int], *, named: bool = True) -> bool:
     """Whether a column is the sum or the mean of others, or, if its name suggests so, their maximum or minimum."""
-    reader, head = picker.request.marks, np.arange(min(len(picker.table), 500))
+    reader, head = picker.asked.marks, np.arange(min(len(picker.table), 500))
     own = reader.numbers(picker.table.columns[column].take(head))
     rest = np.column_stack([reader.numbers(picker.table.columns[other].take(head)) for other in others])
     rows = ~np.isnan(own) & (np.sum(~np.isnan(rest), axis=1) > 0)
@@ -94,7 +94,7 @@ def _without_strangers(picker: Picker, columns: list[int]) -> list[int]:
     """A column of word counts or seat numbers, under a header that says nothing, lies far from the marks."""
     if len(columns) < 3:
         return columns
-    reader, numbers = picker.request.marks, {}
+    reader, numbers = picker.asked.marks, {}
     for column in columns:
         values = reader.numbers(picker.table.columns[column])
         numbers[column] = values[~np.isnan(values)]

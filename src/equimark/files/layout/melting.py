@@ -10,9 +10,9 @@ from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError
 from equimark.core.reading import LeftOut
 from equimark.core.wording import count, listing
-from equimark.files.layout.layouts import Layout, MarkColumn
+from equimark.files.layout.layouts import MarkColumn, MarksLayout
 from equimark.files.layout.roles import Columns, Picker, joined
-from equimark.files.table import Cells, Table, shown
+from equimark.files.table import Cells, TextTable, shown
 from equimark.files.values.headers import meaning
 from equimark.files.values.marks import Kind
 
@@ -50,7 +50,7 @@ class Long:
         return Long({role: cells.take(which) for role, cells in self.names.items()}, self.marks.take(which), *arrays)  # type: ignore[arg-type]
 
 
-def melt(picker: Picker, layout: Layout, table: Table) -> Long:
+def melt(picker: Picker, layout: MarksLayout, table: TextTable) -> Long:
     separators = {"id": picker.id_separator, "time": " "}
     shared = {
         role: joined(table, columns, separators.get(role, "/"))
@@ -76,7 +76,7 @@ def _with_items(of_row: Cells, of_column: Cells | None) -> Cells:
     return of_row if of_column is None else of_row.join(of_column, "/")
 
 
-def _filled_down(picker: Picker, names: dict[str, Cells], table: Table) -> dict[str, Cells]:
+def _filled_down(picker: Picker, names: dict[str, Cells], table: TextTable) -> dict[str, Cells]:
     """Merged cells, saved as CSV, leave a name in the first of their rows only."""
     filled, roles = dict(names), []
     for role, cells in names.items():
@@ -94,7 +94,7 @@ def _filled_down(picker: Picker, names: dict[str, Cells], table: Table) -> dict[
     return filled
 
 
-def _one_column(picker: Picker, mark: MarkColumn, table: Table, shared: dict[str, Cells]) -> Long:
+def _one_column(picker: Picker, mark: MarkColumn, table: TextTable, shared: dict[str, Cells]) -> Long:
     cells, header = table.columns[mark.column], picker.sheet.headers[mark.column]
     positions = np.flatnonzero(cells.filled())
     n = len(positions)
@@ -110,8 +110,8 @@ def _one_column(picker: Picker, mark: MarkColumn, table: Table, shared: dict[str
     )
 
 
-def _usable(picker: Picker, long: Long, table: Table, *, wide: bool) -> Long:
-    notes, reader = picker.sheet.notes, picker.request.marks
+def _usable(picker: Picker, long: Long, table: TextTable, *, wide: bool) -> Long:
+    notes, reader = picker.sheet.notes, picker.asked.marks
     any_cell = np.zeros(len(table), bool)
     for cells in table.columns:
         any_cell |= cells.filled()
@@ -139,7 +139,7 @@ def _usable(picker: Picker, long: Long, table: Table, *, wide: bool) -> Long:
     return long.take(~drop) if drop.any() else long
 
 
-def _check_raw_names(picker: Picker, columns: Columns, table: Table, role: str) -> None:
+def _check_raw_names(picker: Picker, columns: Columns, table: TextTable, role: str) -> None:
     for column in columns:
         cells = table.columns[column]
         if picker.sheet.kind == "delimited":

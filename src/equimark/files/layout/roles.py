@@ -14,7 +14,7 @@ from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.files.options import ReadOptions
-from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values.headers import ID_ROLES, Meaning, key, meaning, plain_name, without_scale
 from equimark.files.values.marks import Kind, MarkReader
 from equimark.files.values.names import clean_name
@@ -54,7 +54,7 @@ class LayoutError(DataError):
 
 
 @dataclass(frozen=True)
-class Request:
+class Instructions:
     """What the user has said about a table."""
 
     columns: Mapping[str, str]
@@ -71,7 +71,7 @@ class Request:
         keep: Sequence[str],
         options: ReadOptions | None,
         traits: Sequence[str] = (),
-    ) -> "Request":
+    ) -> "Instructions":
         options = options or ReadOptions()
         for role in columns or ():
             check_choice("role", role, ROLES)
@@ -97,20 +97,20 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))
 
 
-def joined(table: Table, columns: Columns, separator: str = "/") -> Cells:
+def joined(table: TextTable, columns: Columns, separator: str = "/") -> Cells:
     return reduce(lambda a, b: a.join(b, separator), (table.columns[column].map(clean_name) for column in columns))
 
 
 class Picker:
     """Gives out a table's columns, each to one role. `table` is all of the rows, or the first of them."""
 
-    def __init__(self, sheet: Sheet, table: Table, request: Request, roles: Iterable[str]) -> None:
-        self.sheet, self.table, self.request = sheet, table, request
+    def __init__(self, sheet: Sheet, table: TextTable, asked: Instructions, roles: Iterable[str]) -> None:
+        self.sheet, self.table, self.asked = sheet, table, asked
         self.meanings: list[Meaning] = [meaning(header.name) for header in sheet.headers]
-        self.roles = {role: self._named(request.columns[role], role) for role in roles if role in request.columns}
-        self.kept = {name: self.find(name, "keep") for name in request.keep}
+        self.roles = {role: self._named(asked.columns[role], role) for role in roles if role in asked.columns}
+        self.kept = {name: self.find(name, "keep") for name in asked.keep}
         self.taken = {column for columns in self.roles.values() for column in columns}
-        self._marks = request.marks
+        self._marks = asked.marks
         self._shares: dict[int, dict[Kind, float]] = {}
         for column, header in enumerate(sheet.headers):
             if key(header.name) == "note" and not self.holds_marks(column):  # a mark only in French and German
@@ -187,7 +187,7 @@ class Picker:
     @property
     def id_separator(self) -> str:
         """A space between a given name and a surname; a slash between columns that the user joined."""
-        return "/" if "id" in self.request.columns else " "
+        return "/" if "id" in self.asked.columns else " "
 
     def _rank(self, column: int) -> int:
         return ID_ROLES.index(self.meanings[column].kind)
@@ -242,7 +242,7 @@ class Picker:
         cause = f"there is no column {shown(name)}{hint}. The columns are {columns}"
         raise MissingColumnError(cause, self.sheet.source, name=name, option=option, role=role)
 
-    def kept_frame(self, table: Table) -> pd.DataFrame | None:
+    def kept_frame(self, table: TextTable) -> pd.DataFrame | None:
         if not self.kept:
             return None
         return pd.DataFrame({name: table.columns[column].map(_kept).series() for name, column in self.kept.items()})

@@ -7,7 +7,7 @@ import numpy as np
 from equimark.core.arrays import Bools, Floats
 from equimark.core.reading import LeftOut
 from equimark.core.wording import listing
-from equimark.files.table import Cells, Sheet, Table, shown
+from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values import vocabulary
 from equimark.files.values.headers import key, meaning, mentions_summary
 from equimark.files.values.names import clean_name
@@ -62,7 +62,7 @@ def computed_last_row(columns: list[Floats]) -> Bools:
     return found
 
 
-def repeated_headers(sheet: Sheet, table: Table) -> Bools:
+def repeated_headers(sheet: Sheet, table: TextTable) -> Bools:
     named = [column for column, header in enumerate(sheet.headers) if header.text][:4]
     again = np.full(len(table), len(named) > 1)
     for column in named:
@@ -75,7 +75,7 @@ def _reads_as(header: str, cell: str) -> bool:
     return header[0] in cell and len(cell) < 200 and clean_name(cell) == header
 
 
-def without(sheet: Sheet, table: Table, labels: Cells, summaries: Bools) -> Table:
+def without(sheet: Sheet, table: TextTable, labels: Cells, summaries: Bools) -> TextTable:
     """The table without its summaries and its repeated headers, which are noted."""
     headers = repeated_headers(sheet, table)
     sheet.notes.leave_out(table.rows[headers], "the header again")

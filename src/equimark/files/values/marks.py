@@ -51,7 +51,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Marks:
+class ParsedMarks:
     """A column of marks. `values` is NaN where a mark is missing."""
 
     values: Floats
@@ -110,7 +110,7 @@ class MarkReader:
         """The cells that are plain numbers, and NaN elsewhere; for comparing columns."""
         return np.array([self.parse(value).value for value in cells.values], float)[cells.codes]
 
-    def read(self, cells: Cells, error_at: Callable[[int, str], DataError]) -> Marks:
+    def read(self, cells: Cells, error_at: Callable[[int, str], DataError]) -> ParsedMarks:
         """`error_at(position, cause)` makes the error for a cell that is no mark."""
         marks = [self.parse(value) for value in cells.values]
         kinds = np.array([mark.kind.value for mark in marks], np.int8)[cells.codes]
@@ -129,7 +129,7 @@ class MarkReader:
         else:
             values = _thousands(marks)
         out_of = np.array([mark.out_of for mark in marks], np.float32)
-        return Marks(np.array(values, float)[cells.codes], out_of[cells.codes], scale)
+        return ParsedMarks(np.array(values, float)[cells.codes], out_of[cells.codes], scale)
 
     def _complaint(self, cell: str, n: int, letters: bool) -> str:
         others = f" ({count(n, 'such cell')} in all)" if n > 1 else ""

@@ -13,7 +13,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.options import ReadOptions
 from equimark.files.table import Cells, Notes
-from equimark.files.values.marks import Marks, if_no_mark
+from equimark.files.values.marks import ParsedMarks, if_no_mark
 
 _MISSING_CODES = (9, 77, 88, 98, 99, 999, 9999)
 _INSIST = Remedy("; or, if it is right, state the scale with ", Hint("scale", form="MIN:MAX[:STEP]"))
@@ -23,7 +23,7 @@ _INSIST = Remedy("; or, if it is right, state the scale with ", Hint("scale", fo
 class ScaleCheck:
     """One set of marks, and what is needed to say where a wrong one stands."""
 
-    marks: Marks
+    marks: ParsedMarks
     low: Floats
     high: Floats
     """For each mark, the ends of the scale that its header states, or NaN."""
