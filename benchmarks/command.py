@@ -13,7 +13,7 @@ WORK = Path(__file__).parent / "work"
 
 def data_folder() -> Path:
     if not os.environ.get("EQUIMARK_DATA"):
-        sys.exit("set EQUIMARK_DATA to the folder that docs/data.md describes")
+        sys.exit("set EQUIMARK_DATA to the folder that benchmarks/README.md describes")
     return Path(os.environ["EQUIMARK_DATA"])
 
 

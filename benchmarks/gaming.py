@@ -1,4 +1,4 @@
-"""The tables of docs/guards.md: python benchmarks/gaming.py [recipes] [small] [learners] [encoder]
+"""The tables of guards.md: python benchmarks/gaming.py [recipes] [small] [learners] [encoder]
 
 Each ASAP prompt's model is trained on folds 1 to 4, and every recipe is applied to each essay of fold 0.
 """

@@ -1,4 +1,4 @@
-"""Load on `equimark serve`: 32 clients on loopback, against a server that this starts. For docs/http-api.md.
+"""Load on `equimark serve`: 32 clients on loopback, against a server that this starts. For speed.md.
 
 EQUIMARK_DATA=... python benchmarks/http_load.py [--seconds 15] [--train N]
 """

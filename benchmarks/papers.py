@@ -5,7 +5,7 @@
     python benchmarks/papers.py --list       each row's command
 
 An interrupted row resumes from its last epoch. Results go to benchmarks/results/papers.json and from there into
-docs/reproduction.md. To run a row again, delete it from that file.
+papers.md. To run a row again, delete it from that file.
 """
 
 import fnmatch

@@ -1,4 +1,4 @@
-"""Fill the tables of docs/reproduction.md. Each stands between two comments that name it."""
+"""Fill the tables of papers.md. Each stands between two comments that name it."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from command import markdown
 from papers_rows import LOSSES, ROWS
 
-PAGE = Path(__file__).parents[1] / "docs" / "reproduction.md"
+PAGE = Path(__file__).parent / "papers.md"
 NOT_RUN = "not run"
 
 # The papers' own figures.

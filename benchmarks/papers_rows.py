@@ -1,4 +1,4 @@
-"""The command behind each row of docs/reproduction.md."""
+"""The command behind each row of papers.md."""
 
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
 SMALL = f"{MINILM} --epochs 3"

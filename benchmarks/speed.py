@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, one part at a time. Linux only. Run nothing else while a part is timed.
+"""The tables of speed.md, one part at a time. Linux only. Run nothing else while a part is timed.
 
     python benchmarks/speed.py PART --prepare    # make its files and models, in benchmarks/work/speed
     python benchmarks/speed.py PART              # time it, first preparing whatever is missing

@@ -12,10 +12,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder of public data sets, which the repository may not hold (see docs/data.md)."""
+    """The folder of public data sets, which the repository may not hold (see benchmarks/README.md)."""
     folder = os.environ.get("EQUIMARK_DATA")
     if not folder:
-        pytest.skip("needs real data: set EQUIMARK_DATA (see docs/data.md)")
+        pytest.skip("needs real data: set EQUIMARK_DATA (see benchmarks/README.md)")
     return Path(folder).resolve()
 
 

@@ -17,7 +17,9 @@ from equimark.scorers import SCORERS
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+BENCHMARKS = sorted((ROOT / "benchmarks").glob("*.md"))
+FOR_USERS = [ROOT / "README.md", *MANUAL, *BENCHMARKS]
+PAGES = [*FOR_USERS, ROOT / "CONTRIBUTING.md"]
 NOT_RUN = re.compile(r"^equimark serve|--scheduler|--scorer (encoder|lstm|bilstm|bert|multiscale)|--config \w+-")
 """These need a server, a download or minutes. Like the commands in `text` blocks, they are only parsed."""
 QUICKER = {"crossval": "--folds 2", "stability": "--folds 2 --data-sets 3"}
@@ -41,7 +43,7 @@ def runnable(page):
 
 
 def by_name(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 @pytest.fixture
@@ -53,7 +55,7 @@ def inputs(demo, tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
-@by_name([page for page in [ROOT / "README.md", *MANUAL] if runnable(page) or blocks(page, "python")])
+@by_name([page for page in FOR_USERS if runnable(page) or blocks(page, "python")])
 def test_the_examples_run(page, inputs, demo, run):
     """A page may use a model or a cross-validation that another page makes."""
     lines = runnable(page)
@@ -104,5 +106,19 @@ def test_links_lead_somewhere(page):
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
+def test_the_readmes_list_every_page():
     assert [page.name for page in MANUAL if f"(docs/{page.name})" not in text_of(ROOT / "README.md")] == []
+    index = ROOT / "benchmarks" / "README.md"
+    assert [page.name for page in BENCHMARKS if page != index and f"({page.name})" not in text_of(index)] == []
+
+
+@pytest.mark.parametrize("folder", ["src", "tests", "benchmarks"])
+def test_the_pages_that_the_code_names_exist(folder):
+    code = "".join(text_of(path) for path in (ROOT / folder).rglob("*.py"))
+    assert [name for name in re.findall(r"(?:docs|benchmarks)/[\w-]+\.md", code) if not (ROOT / name).exists()] == []
+
+
+def test_the_modules_that_the_architecture_names_exist():
+    names = re.findall(r"`([a-z]+/[a-z_/]+\.py)`", text_of(ROOT / "CONTRIBUTING.md").partition("## Adding a scorer")[0])
+    assert len(names) > 10
+    assert [name for name in names if not any((top / name).exists() for top in (ROOT, ROOT / "src" / "equimark"))] == []

@@ -1,4 +1,4 @@
-"""What docs/input.md and docs/file-safety.md show is what happens."""
+"""What docs/input.md and docs/files.md show is what happens."""
 
 import re
 from dataclasses import asdict
@@ -22,6 +22,6 @@ def test_the_examples_of_a_section_hold_the_same_ratings(tmp_path, heading, n):
 
 
 def test_the_limits_are_the_defaults():
-    rows = re.findall(r"\| `(max_\w+)` \| ([\d,]+) ", (DOCS / "file-safety.md").read_text("utf-8"))
+    rows = re.findall(r"\| `(max_\w+)` \| ([\d,]+) ", (DOCS / "files.md").read_text("utf-8"))
     limits = {name: value for name, value in asdict(ReadOptions()).items() if name.startswith("max_")}
     assert {name: int(value.replace(",", "")) for name, value in rows} == limits

@@ -186,7 +186,7 @@ def test_the_reference_needs_no_other_server(serve):
 
 
 def test_the_manuals_requests_work_and_its_limits_are_right(serve, model):
-    manual = (Path(__file__).parents[2] / "docs" / "http-api.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "serve.md").read_text(encoding="utf-8")
     requests = re.findall(r"curl http://[^/]+(/\S+) [^\n]*\\\n +-d '(.*?)'\n", manual, flags=re.DOTALL)
     assert [serve(model).post(path, content=body, headers=JSON).status_code for path, body in requests] == [200, 200]
     stated = (limits.ESSAYS, limits.EXPLAINED, limits.ESSAY_CHARACTERS, limits.RATINGS, limits.LEVELS, limits.WAITING)
