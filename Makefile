@@ -7,7 +7,7 @@ demo: .venv/installed-core
 	$(BIN)/equimark demo -o equimark-demo --force
 
 test: .venv/installed-test
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -rfE
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from skipped import pytest_terminal_summary  # noqa: F401
 
 from equimark.cli.app import main
 
@@ -15,7 +16,7 @@ def real_data():
     """The folder of public data sets, which the repository may not hold (see benchmarks/README.md)."""
     folder = os.environ.get("EQUIMARK_DATA")
     if not folder:
-        pytest.skip("needs real data: set EQUIMARK_DATA (see benchmarks/README.md)")
+        pytest.skip("needs real data; set EQUIMARK_DATA to the folder that benchmarks/README.md describes")
     return Path(folder).resolve()
 
 

@@ -134,7 +134,7 @@ def test_unreadable_files_keep_their_rows(tmp_path):
     assert [entry.reason for entry in essays.reading.left_out] == ["marks.csv is not an essay's file"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs pipes and links")
+@pytest.mark.skipif(os.name == "nt", reason="needs pipes and links; run on Linux or macOS")
 def test_a_pipe_or_a_looping_link_in_a_folder_does_not_hang(tmp_path):
     os.mkfifo(folder(tmp_path, {"a.txt": "Fine."}) / "b.txt")
     (tmp_path / "c").symlink_to(tmp_path)

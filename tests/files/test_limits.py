@@ -151,7 +151,7 @@ CASES = {
 @pytest.fixture(scope="module")
 def answers(tmp_path_factory):
     if sys.platform != "linux":
-        pytest.skip("needs Linux's resource limits")
+        pytest.skip("needs resource limits; run on Linux")
     folder = tmp_path_factory.mktemp("limits")
     for name, (make, _) in CASES.items():
         if data := make(folder / name):

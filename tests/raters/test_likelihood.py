@@ -68,7 +68,7 @@ def test_gradient_and_information_match_differences(fit):
 
 
 def test_the_sampler_has_the_same_likelihood(fit):
-    pytest.importorskip("numpyro")
+    pytest.importorskip("numpyro", reason='needs NumPyro; pip install ".[bayes]"')
     import jax
 
     from equimark.raters.nuts import log_density
@@ -82,7 +82,7 @@ def test_the_sampler_has_the_same_likelihood(fit):
 
 
 def test_nuts_gives_the_same_kind_of_result_near_the_mode():
-    pytest.importorskip("numpyro")
+    pytest.importorskip("numpyro", reason='needs NumPyro; pip install ".[bayes]"')
     from equimark.moderation.adjust import adjust
     from equimark.report.raters import panel_page
 

@@ -41,7 +41,7 @@ class Live:
 def browser():
     path = os.environ.get("EQUIMARK_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
-        pytest.skip("needs chromium on the PATH, or in EQUIMARK_BROWSER; .ci/run installs it")
+        pytest.skip("needs Chromium; put it on the PATH or name it in EQUIMARK_BROWSER, or use .ci/run")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

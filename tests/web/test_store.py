@@ -219,7 +219,7 @@ def test_each_criterion_can_be_scored_too(serve, inputs):
 
 
 def test_the_encoder_keeps_nothing_outside_the_store(serve, inputs, monkeypatch):
-    pytest.importorskip("equimark.scorers.encoder.scorer")
+    pytest.importorskip("equimark.scorers.encoder.scorer", reason='needs ONNX Runtime; pip install ".[onnx]"')
 
     def stopped(essays, ratings, settings, progress):
         raise UsageError(f"a cache of {settings.scorer.cache_gb:g} GB")

@@ -42,7 +42,7 @@ IDS = [
     "'quoted",
 ]
 FRAME = pd.DataFrame({"id": ["007", "=A1"], "n": [3.0, -2.5], "x": np.float32([0.1, np.nan]), "review": [True, False]})
-posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs signals; run on Linux or macOS")
 
 
 def snapshot(path):
