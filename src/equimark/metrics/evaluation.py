@@ -1,4 +1,4 @@
-"""Judge any system's scores against humans', by RSMTool's conventions. docs/evaluation.md defines each figure."""
+"""Judge any system's scores against humans', by RSMTool's conventions. docs/methods.md defines each figure."""
 
 import math
 from collections.abc import Mapping

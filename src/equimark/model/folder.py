@@ -1,4 +1,4 @@
-"""The model folder: manifest.json and safetensors files. docs/model-folder.md describes the format."""
+"""The model folder: manifest.json and safetensors files. CONTRIBUTING.md describes the format."""
 
 import hashlib
 import json

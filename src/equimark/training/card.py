@@ -1,6 +1,6 @@
 """The model card: what a model learned from, how well it does on essays that it didn't learn from, and its limits.
 
-docs/model-card.md describes its keys.
+docs/train.md describes its keys.
 """
 
 import copy

@@ -1,4 +1,4 @@
-"""What one request may ask for. docs/http-api.md and the served reference state these."""
+"""What one request may ask for. docs/serve.md and the served reference state these."""
 
 from equimark.files.options import MB
 

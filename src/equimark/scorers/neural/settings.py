@@ -1,4 +1,4 @@
-"""The settings that all neural scorers share. docs/neural.md explains each."""
+"""The settings that all neural scorers share. docs/train.md and docs/methods.md explain them."""
 
 import math
 from collections.abc import Mapping
