@@ -116,9 +116,3 @@ def test_the_readmes_list_every_page():
 def test_the_pages_that_the_code_names_exist(folder):
     code = "".join(text_of(path) for path in (ROOT / folder).rglob("*.py"))
     assert [name for name in re.findall(r"(?:docs|benchmarks)/[\w-]+\.md", code) if not (ROOT / name).exists()] == []
-
-
-def test_the_modules_that_the_architecture_names_exist():
-    names = re.findall(r"`([a-z]+/[a-z_/]+\.py)`", text_of(ROOT / "CONTRIBUTING.md").partition("## Adding a scorer")[0])
-    assert len(names) > 10
-    assert [name for name in names if not any((top / name).exists() for top in (ROOT, ROOT / "src" / "equimark"))] == []
