@@ -60,6 +60,35 @@ def test_unicode_encodings(tmp_path, encoding):
     assert listed(ratings) == [("1", "田中一", 3)]
 
 
+SPANISH = """El año pasado, según la señora Muñoz, los niños aprendían más rápido. También está aquí la razón: después
+del último día, él pidió información política y económica, además de música, educación y atención. Así será mañana,
+aún sin ningún público, cuando el país esté allí. Sí, quizá la mayoría tenía una opinión común, difícil y única."""
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", SPANISH),
+        ("mac_roman", SPANISH),
+        ("cp1252", "François José Müller Pérez Sánchez Luís Anaïs Núñez Hélène João Köhler Seán Peña Inês"),
+        ("cp1252", "We waited — and waited."),
+        ("cp1252", "It cost £5, which isn’t much."),
+        ("cp1250", "Příliš žluťoučký kůň úpěl ďábelské ódy, řekl učitel žákům, kteří ještě neuměli číst."),
+        ("cp1251", "Школе нужен сад, потому что дети учатся лучше, когда работают руками на свежем воздухе весной."),
+        ("gb18030", " ".join(a[0] + b[1:] for a in NAMES["gb18030"] for b in NAMES["gb18030"][:4])),
+        ("euc_jp", "受験番号 採点者 得点 鈴木 石川"),
+    ],
+)
+def test_an_essay_in_a_legacy_encoding(tmp_path, encoding, text):
+    text = " ".join(text.split())
+    assert essays_from(tmp_path, f'id,text\n1,"{text}"\n'.encode(encoding)).texts == [text]
+
+
+def test_a_byte_that_cp1252_leaves_undefined(tmp_path):
+    essays = essays_from(tmp_path, f'id,text\n1,"{SPANISH}"\n'.encode("cp1252") + b"2,\x93Hi\x94\x9d\n")
+    assert (essays.texts[0].split(), essays.texts[1]) == (SPANISH.split(), "“Hi”")
+
+
 def test_the_only_accent_comes_after_megabytes(tmp_path):
     rows = "".join(f"{n},{'word ' * 200}\n" for n in range(2500))
     assert essays_from(tmp_path, f"id,text\n{rows}last,Café\n".encode("cp1252")).texts[-1] == "Café"
