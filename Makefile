@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed-core
 	$(BIN)/equimark demo -o equimark-demo --force
 
 test: .venv/installed-test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -rfE
+
+test-lowest:
+	PYTHON=$(PYTHON) .ci/lowest
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
