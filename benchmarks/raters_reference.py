@@ -17,7 +17,7 @@ from equimark.files import read_ratings
 from equimark.moderation.adjust import adjust
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
-from equimark.raters.grid import build_grid
+from equimark.raters.likelihood import build_grid
 from equimark.raters.residuals import Residuals
 
 TAM_NAMES = {"mfrm": "rsm", "steps": "ratersteps"}

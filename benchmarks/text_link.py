@@ -14,7 +14,7 @@ from command import WORK, data_folder, markdown
 import equimark as em
 from equimark.moderation.text_link import link_by_text
 from equimark.raters import fit_raters
-from equimark.raters.effects import rater_effects
+from equimark.raters.diagnoses import rater_effects
 from equimark.raters.intervals import Z90
 from equimark.simulate.classes import simulate_classes
 from equimark.simulate.ratings import random_raters

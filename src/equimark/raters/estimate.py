@@ -1,5 +1,7 @@
-"""Find the mode of the marginal posterior."""
+"""Find the mode of the marginal posterior, by L-BFGS with a preconditioner, which SciPy's doesn't take."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +10,10 @@ from scipy.special import chdtri
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, silent
-from equimark.raters.grid import build_grid, grid_suits
 from equimark.raters.groups import group_means
 from equimark.raters.information import complete_information
 from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out, pooled_values
-from equimark.raters.lbfgs import History, minimise
-from equimark.raters.likelihood import AbilityPrior, Posterior
+from equimark.raters.likelihood import AbilityPrior, Posterior, build_grid, grid_suits
 from equimark.raters.marks import Marks
 from equimark.raters.parameters import SLOPE
 from equimark.raters.settings import RaterSettings
@@ -22,6 +22,8 @@ from equimark.raters.shrinkage import Shrinkage, estimate_spreads
 _ROUGH, _FINE, _EXACT = 0.3, 2e-4, 1e-5
 """Tolerances, in log posterior. `_FINE` leaves an error of about a hundredth of a standard error."""
 _LABEL = "Fitting the raters"
+History = deque[tuple[Floats, Floats, float]]
+"""Recent steps, each with the change in the gradient and the product of the two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,7 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
         # Raters come first and couple only through the shared parameters, so the factors stay sparse in this order.
         curvature = (complete_information(posterior, layout) + precision).tocsc()
         solve = splu(curvature, permc_spec="NATURAL", diag_pivot_thresh=0).solve
-        vector, converged = minimise(
+        vector, converged = _lbfgs(
             objective, vector, solve, longest, history, tolerance=tolerance, iterations=iterations
         )
         posterior = move(vector)
@@ -140,3 +142,51 @@ def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progre
     n_held = 0 if means.centred is None else np.count_nonzero(np.diff(means.centred.indptr))
     freedom = wider.size - fit.layout.size - n_held
     return trial if 2 * (fit.objective - trial.objective) > chdtri(freedom, 0.01) else fit
+
+
+def _lbfgs(
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    solve: Callable[[Floats], Floats],
+    longest_step: Floats,
+    history: History,
+    *,
+    tolerance: float,
+    iterations: int,
+) -> tuple[Floats, bool]:
+    """The point reached, and whether the gain still to be had is below `tolerance`.
+
+    `solve` applies the inverse of an approximate Hessian, so the first step is a Newton step of EM. No coordinate moves
+    by more than its `longest_step` at once. `history` is extended, so that a later call can go on from it.
+    """
+    point = start
+    value, gradient = objective(point)
+    for _ in range(iterations):
+        direction = -_apply_inverse(gradient, history, solve)
+        gain = -float(gradient @ direction)
+        if abs(gain) < tolerance + 1e-11 * abs(value):
+            return point, True
+        length = 1 / max(1.0, float(np.abs(direction / longest_step).max()))
+        for _ in range(25):
+            new_value, new_gradient = objective(point + length * direction)
+            if new_value <= value - 1e-4 * length * abs(gain):
+                break
+            length /= 3
+        else:
+            return point, False
+        step, change = length * direction, new_gradient - gradient
+        if (curvature := float(step @ change)) > 0:
+            history.append((step, change, curvature))
+        point, value, gradient = point + step, new_value, new_gradient
+    return point, False
+
+
+def _apply_inverse(gradient: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
+    vector, factors = gradient, []
+    for step, change, curvature in reversed(history):
+        factors.append(step @ vector / curvature)
+        vector = vector - factors[-1] * change
+    vector = solve(vector)
+    for (step, change, curvature), factor in zip(history, reversed(factors), strict=True):
+        vector = vector + (factor - change @ vector / curvature) * step
+    return vector

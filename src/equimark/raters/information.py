@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from equimark.core.arrays import Floats, Ints
-from equimark.raters.grid import Chunk
 from equimark.raters.layout import Layout
-from equimark.raters.likelihood import Posterior, normalise
+from equimark.raters.likelihood import Chunk, Posterior
 from equimark.raters.marks import Sparse, tally
 from equimark.raters.parameters import GROUP_MEAN, SLOPE, level_design
 
@@ -62,7 +62,7 @@ def _scores(posterior: Posterior, degree: int) -> Iterator[tuple[Chunk, Ints, Fl
     for tier, (table, log_z) in zip(posterior.grid, posterior.tables, strict=True):
         expected = _expected_derivatives(posterior, tier.cells, tier.nodes, table)
         for chunk in tier.chunks:
-            weights = normalise(posterior.log_density(tier, chunk, log_z))
+            weights = softmax(posterior.log_density(tier, chunk, log_z), axis=1)
             basis = _basis(weights, tier.nodes, degree)
             yield chunk, tier.cells, _score_coefficients(posterior, chunk, tier.cells, expected, basis)
 

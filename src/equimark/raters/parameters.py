@@ -99,15 +99,20 @@ class Facet:
         """d: one column for each level but the lowest."""
         return self.coordinates[:, STEPS] @ contrasts(self.coordinates.shape[1] - 2).T
 
+    @property
+    def typical(self) -> Floats:
+        """The mean coordinates, with no group's mean ability."""
+        typical: Floats = self.coordinates.mean(axis=0)
+        typical[GROUP_MEAN] = 0
+        return typical
+
     def find(self, names: Sequence[str]) -> Ints:
         """Each name's row; −1 for an unknown one."""
         return pd.Index(self.names).get_indexer(pd.Index(names))
 
     def take(self, names: Sequence[str]) -> Floats:
         """The coordinates of some names. An unknown one gets the typical values."""
-        typical = self.coordinates.mean(axis=0)
-        typical[GROUP_MEAN] = 0
-        return np.vstack([self.coordinates, typical])[self.find(names)]
+        return np.vstack([self.coordinates, self.typical])[self.find(names)]
 
     def join(self, other: Self) -> Self:
         """These, then those of `other` that are new."""

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from equimark.core.arrays import Floats, Ints
-from equimark.raters.likelihood import Posterior, normalise
+from equimark.raters.likelihood import Posterior
 from equimark.raters.marks import Marks, tally
 from equimark.raters.parameters import level_moments
 
@@ -53,7 +53,8 @@ class Residuals:
                 density = posterior.log_density(tier, chunk, log_z)[row_of[marks.essay[part]]]
                 own = np.outer(posterior.slope[marks.cell[part]] * level, tier.nodes) - log_z[cell]
                 own = _sum_within(marks.essay[part] * len(marks.raters) + marks.rater[part], own)
-                moments = _moments(level, means[cell], variances[cell], normalise(density), normalise(density - own))
+                weights, blind = softmax(density, axis=1), softmax(density - own, axis=1)
+                moments = _moments(level, means[cell], variances[cell], weights, blind)
                 values[:, part] = [*moments, *_agreement(posterior, part)]
         return cls(marks, *values)
 

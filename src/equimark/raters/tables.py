@@ -7,7 +7,7 @@ from scipy import sparse
 from equimark.core.arrays import Floats, Ints
 from equimark.raters.fit import RaterFit
 from equimark.raters.marks import NO_ITEM
-from equimark.raters.parameters import GROUP_MEAN, LOCATION, SLOPE, contrasts, level_moments, probabilities
+from equimark.raters.parameters import LOCATION, SLOPE, contrasts, level_moments, probabilities
 from equimark.raters.residuals import Residuals
 
 MOST_UNEXPECTED = 200
@@ -32,7 +32,7 @@ def rater_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
         "outfit": outfit,
         "panel": fit.design.rater_panel.to_numpy(),
         "raw_mean": _raw_means(fit, marks.rater),
-        "fair_average": _fair_averages(fit, raters.coordinates + _average(fit.reference.items.coordinates)),
+        "fair_average": _fair_averages(fit, raters.coordinates + fit.reference.items.typical),
         "agreement": np.bincount(marks.rater, residuals.agreed) / comparisons,
         "agreement_expected": np.bincount(marks.rater, residuals.agreed_expected) / comparisons,
         "disordered_steps": (np.diff(raters.steps) < 0).any(axis=1),
@@ -87,7 +87,7 @@ def item_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
             "infit": infit,
             "outfit": outfit,
             "raw_mean": _raw_means(fit, marks.item),
-            "fair_average": _fair_averages(fit, items.coordinates + _average(fit.reference.raters.coordinates)),
+            "fair_average": _fair_averages(fit, items.coordinates + fit.reference.raters.typical),
         }
     )
     return table.iloc[:0] if marks.items == (NO_ITEM,) else table
@@ -166,12 +166,6 @@ def unexpected_table(fit: RaterFit, residuals: Residuals, rows: "pd.Series[int] 
 
 def _raw_means(fit: RaterFit, group: Ints) -> Floats:
     return fit.scale.value(np.bincount(group, fit.marks.level) / np.bincount(group))
-
-
-def _average(coordinates: Floats) -> Floats:
-    average: Floats = coordinates.mean(axis=0)
-    average[GROUP_MEAN] = 0
-    return average
 
 
 def _fair_averages(fit: RaterFit, cells: Floats) -> Floats:
