@@ -18,6 +18,7 @@ from equimark.model.prompt_model import as_read
 from equimark.scorers.encoder.kernels import PooledKernels
 from equimark.scorers.encoder.scorer import EncoderSettings, choose_reader, mixed
 from equimark.scorers.encoder.wording import WordingKernel
+from equimark.scorers.kernel import Kernel
 from equimark.scorers.kernel_fit import MoreKernels, fit_kernel
 from equimark.scorers.protocol import Run, TrainingSet
 from equimark.scorers.state_cache import StateCache
@@ -100,7 +101,7 @@ def predicted(essays: pd.DataFrame, variant: Variant) -> Floats:
     data = TrainingSet(
         list(texts[training]), Targets(marks, 0 * marks), levels, levels.max() + 1, np.arange(len(marks))
     )
-    fitted, learned = fit_kernel(data, SETTINGS, Run(), more, variant.step_share)
+    fitted, learned = fit_kernel(Kernel, data, SETTINGS, Run(), more, variant.step_share)
     test = list(texts[~training])
     kernels = [kernel for some in more for kernel in some.across(test)]
     own = sum(kernel @ dual for kernel, dual in zip(kernels, learned.duals, strict=True))

@@ -132,5 +132,6 @@ def test_an_index_does_not_outlive_its_vocabulary():
         assert places_in(np.uint32([first, 99]), np.uint32([first])).tolist() == [0]
 
 
-def test_the_word_list_is_wordfreqs():
-    assert english._frequency_bands() == wordfreq.get_frequency_list("en", "small")
+@pytest.mark.parametrize("language", ["en", "de", "ja"])
+def test_the_word_list_is_wordfreqs(language):
+    assert list(english.frequency_bands(language)) == wordfreq.get_frequency_list(language, "small")

@@ -61,7 +61,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
     return "copied", f"{borrowed:.0%} of it is wording that several training essays share, as when a source is copied."
 
 
-def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, least_words: int) -> tuple[Guard, Guard]:
+def _guards(name: str, copied: Callable[[Case], Bools], least_share: float, least_words: int) -> tuple[Guard, Guard]:
     def share(case: Case) -> Floats:
         return case.words.total(case.once(copied)) / case.words.lengths
 
@@ -75,8 +75,8 @@ def _checks(name: str, copied: Callable[[Case], Bools], least_share: float, leas
 
 
 GUARDS = (
-    *_checks("prompt", _from_known_prompt, 0.5, 40),
-    *_checks("borrowed", _borrowed, 0.5, 40),
-    *_checks("borrowed_or_given", _borrowed_or_given, 0.9, 90),
-    *_checks("given", _from_given_prompt, _MOST_SHARE, _MOST_WORDS),
+    *_guards("prompt", _from_known_prompt, 0.5, 40),
+    *_guards("borrowed", _borrowed, 0.5, 40),
+    *_guards("borrowed_or_given", _borrowed_or_given, 0.9, 90),
+    *_guards("given", _from_given_prompt, _MOST_SHARE, _MOST_WORDS),
 )

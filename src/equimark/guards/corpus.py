@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -126,7 +127,7 @@ class Corpus(Remembering):
         return max(self.sizes["words"] - float(self.words.counts.sum(dtype=float)), 1.0)
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        arrays = {f"{name}.{part}": array for name in _TALLIES for part, array in getattr(self, name).parts().items()}
+        arrays = {key: attrgetter(key)(self) for name in _TALLIES for key in (f"{name}.hashes", f"{name}.counts")}
         return {"language": asdict(self.language), "sizes": dict(self.sizes)}, arrays
 
     @classmethod

@@ -1,13 +1,9 @@
 """What wordfreq's lists of about forty languages say: which language some words are in, and how common each is."""
 
 import functools
-import gzip
-import importlib.util
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-import msgpack
 import numpy as np
 
 from equimark.guards.tally import Tally
@@ -32,15 +28,9 @@ _LEAST_LISTED_SHARE = 0.75
 
 
 def _bands(language: str) -> Iterator[tuple[float, list[str]]]:
-    """The words by falling frequency, split as an essay's are. wordfreq's own reader can't stop early."""
-    package = importlib.util.find_spec("wordfreq")
-    with gzip.open(Path((package and package.origin) or "").parent / "data" / f"small_{language}.msgpack.gz") as file:
-        reader = msgpack.Unpacker(file, read_size=16_384)
-        n_bands = reader.read_array_header() - 1
-        reader.skip()
-        for band in range(n_bands):
-            words = tokens.words(" ".join(reader.unpack()))
-            yield 10 ** (-band / 100), [word for word in words if not word[0].isdigit()]
+    """The words by falling share of text, split as an essay's are."""
+    for band, words in enumerate(english.frequency_bands(language)):
+        yield 10 ** (-band / 100), [word for word in tokens.words(" ".join(words)) if not word[0].isdigit()]
 
 
 @functools.cache

@@ -15,6 +15,7 @@ _PRIOR = 0.4
 _MOST, _UNNATURAL = 2.5, 1.5
 _UNCOUNTED = 0.6
 """A pair that only one essay has isn't remembered, so no count doesn't quite mean none."""
+_BAD_JOINTS = ("scrambled", "Many of its words stand next to words that they can't naturally follow.")
 
 
 def _any_new_pair(corpus: Corpus) -> float:
@@ -53,13 +54,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 
 GUARDS = (
-    Guard(
-        "bad_joints",
-        _bad_joints,
-        lambda case, essay: ("scrambled", "Many of its words stand next to words that they can't naturally follow."),
-        0.0005,
-        0.055,
-    ),
+    Guard("bad_joints", _bad_joints, lambda *_: _BAD_JOINTS, 0.0005, 0.055),
     Guard("disorder", _overall, _explain, 0.001, 0.5, 2),
     Guard("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
 )

@@ -9,6 +9,8 @@ _MARKS = np.zeros(0x3100, dtype=bool)
 _MARKS[[ord(mark) for mark in ',;:-("!?.、。،؟।「«']] = True
 _SHRINK = 20
 """Words added below a rate, so that a very short essay can't be extreme by chance."""
+_LONG_WORDS = ("unusual", "Its words are much longer than those of the training essays.")
+_MUCH_PUNCTUATION = ("unusual", "It has much more punctuation than the training essays have.")
 
 
 def _word_length(case: Case) -> Floats:
@@ -23,18 +25,6 @@ def _punctuation(case: Case) -> Floats:
 
 
 GUARDS = (
-    Guard(
-        "word_length",
-        _word_length,
-        lambda case, essay: ("unusual", "Its words are much longer than those of the training essays."),
-        0.0005,
-        2,
-    ),
-    Guard(
-        "punctuation",
-        _punctuation,
-        lambda case, essay: ("unusual", "It has much more punctuation than the training essays have."),
-        0.0005,
-        0.25,
-    ),
+    Guard("word_length", _word_length, lambda *_: _LONG_WORDS, 0.0005, 2),
+    Guard("punctuation", _punctuation, lambda *_: _MUCH_PUNCTUATION, 0.0005, 0.25),
 )

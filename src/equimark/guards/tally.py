@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.text.hash_index import places_in
@@ -46,6 +45,3 @@ class Tally:
         counts = np.zeros(len(hashes) + 1)
         counts[np.searchsorted(hashes, self.hashes)] = self.counts
         return counts
-
-    def parts(self) -> dict[str, NDArray[Any]]:
-        return {"hashes": self.hashes, "counts": self.counts}

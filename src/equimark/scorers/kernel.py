@@ -12,31 +12,15 @@ from typing import ClassVar, Self
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.settings import check_range
 from equimark.scorers import factors, ngram_features
 from equimark.scorers.gp import selection
+from equimark.scorers.kernel_space import KernelSettings as KernelSettings
 from equimark.scorers.kernel_space import rbf
-from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
+from equimark.scorers.protocol import Arrays, Fitted, Run, State, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
 
 _MOST_CANDIDATES = 1500
-
-
-@dataclass(frozen=True)
-class KernelSettings:
-    gamma: float = 0.3
-    """How fast the similarity of two essays falls with the distance between their measures."""
-    character_min_essays: int = 3
-    """A character n-gram counts if this many training essays have it."""
-    word_min_essays: int = 2
-    max_essays: int = 4000
-    """The exact process costs the cube of the essays, so past this many a random sample serves as the basis for all."""
-
-    def __post_init__(self) -> None:
-        check_range(self, 1e-6, np.inf, "gamma")
-        check_range(self, 2, np.inf, "character_min_essays", "word_min_essays")
-        check_range(self, 10, np.inf, "max_essays")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +28,7 @@ class Kernel:
     Settings: ClassVar[type] = KernelSettings
 
     measures: Measures
-    arrays: ngram_features.Arrays
+    arrays: Arrays
     """`characters` and `words` (sorted hashes), `idf`, `anchors` (the basis' measures), `rate` (γ / median d²),
     `intercept`, and `weights_0` to `weights_4`: for each kernel, features × traits. All but the oldest models have
     `content`: the mean of what the measures leave to other kernels, and its slope on length."""
@@ -53,7 +37,7 @@ class Kernel:
     def fit(cls, data: TrainingSet, settings: KernelSettings, run: Run) -> Fitted:
         from equimark.scorers.kernel_fit import fit_kernel  # scoring starts faster without SciPy
 
-        return fit_kernel(data, settings, run)[0]
+        return fit_kernel(cls, data, settings, run)[0]
 
     def predict(self, texts: Sequence[str]) -> Floats:
         documents = Document.of_each(texts)

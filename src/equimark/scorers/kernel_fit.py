@@ -11,9 +11,8 @@ from equimark.core.progress import track
 from equimark.scorers import factors, ngram_features
 from equimark.scorers.gp.exact import Observed, add_kernels
 from equimark.scorers.gp.traits import Basis, Learned, learn
-from equimark.scorers.kernel import Kernel, KernelSettings
-from equimark.scorers.kernel_space import USUAL_SHARES, Space, rate_for
-from equimark.scorers.protocol import Fitted, Run, TrainingSet
+from equimark.scorers.kernel_space import USUAL_SHARES, KernelSettings, Space, rate_for
+from equimark.scorers.protocol import Arrays, Fitted, Run, Scorer, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
 
@@ -28,11 +27,17 @@ class MoreKernels(Protocol):
 
 
 def fit_kernel(
-    data: TrainingSet, settings: KernelSettings, run: Run, more: Sequence[MoreKernels] = (), step_share: float = 0.0
+    make: Callable[[Measures, Arrays], Scorer],
+    data: TrainingSet,
+    settings: KernelSettings,
+    run: Run,
+    more: Sequence[MoreKernels] = (),
+    step_share: float = 0.0,
 ) -> tuple[Fitted, Learned]:
-    """With `more`, the fitted scorer gives only its own kernels' part of the outputs, and `Learned` has the rest.
+    """The fitted scorer, which `make` builds from the arrays, and what was learned for the kernels in `more`.
 
-    Only then can there be a `step_share`, which is that of `learn`.
+    With `more`, the scorer gives only its own kernels' part of the outputs. Only then can there be a `step_share`,
+    which is that of `learn`.
     """
     rng = np.random.default_rng(run.seed)
     values, variances = data.targets.measurements()
@@ -60,7 +65,7 @@ def fit_kernel(
     content = np.sum([part for name, part in zip(usual, parts, strict=True) if not name.startswith("measures")], axis=0)
     slope = factors.on_length(content, anchors[:, measures.names.index(factors.LENGTH)])
     arrays |= {"intercept": learned.intercepts, "content": np.array([content.mean(), slope])}
-    scorer = Kernel(measures, {**arrays, **space.weights(learned.duals)})
+    scorer = make(measures, {**arrays, **space.weights(learned.duals)})
     shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
     fitted = Fitted(scorer, learned.held_out, chosen=shares, learning_curve=learned.curve)
     return fitted, replace(learned, duals=learned.duals[len(USUAL_SHARES) :])

@@ -1,13 +1,15 @@
-"""The kernels of the kernel scorer between essays and its basis, and how they collapse into weights."""
+"""The kernel scorer's settings, its kernels between essays and its basis, and how they collapse into weights."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from equimark.core.arrays import Floats
+from equimark.core.settings import check_range
 from equimark.scorers import ngram_features
-from equimark.scorers.ngram_features import Arrays
+from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 
 USUAL_SHARES = {
@@ -23,6 +25,22 @@ _FLUENCY = {"characters": 1, "different words": 1, "different long words": 1, "u
 """Marks nearly always follow this sum. As a kernel of its own, it can be learned from a handful of essays."""
 
 
+@dataclass(frozen=True)
+class KernelSettings:
+    gamma: float = 0.3
+    """How fast the similarity of two essays falls with the distance between their measures."""
+    character_min_essays: int = 3
+    """A character n-gram counts if this many training essays have it."""
+    word_min_essays: int = 2
+    max_essays: int = 4000
+    """The exact process costs the cube of the essays, so past this many a random sample serves as the basis for all."""
+
+    def __post_init__(self) -> None:
+        check_range(self, 1e-6, np.inf, "gamma")
+        check_range(self, 2, np.inf, "character_min_essays", "word_min_essays")
+        check_range(self, 10, np.inf, "max_essays")
+
+
 def squared_distances(x: Floats, anchors: Floats) -> Floats:
     distances: Floats = x @ (-2 * anchors.T)
     distances += np.einsum("ij,ij->i", x, x)[:, None]
@@ -36,6 +54,7 @@ def rate_for(anchors: Floats, gamma: float, least: float = 1.0) -> Floats:
 
 
 def rbf(x: Floats, anchors: Floats, rate: Floats) -> Floats:
+    """The radial basis function kernel, exp(−rate · d²), of each row of `x` with each anchor."""
     distances = squared_distances(x, anchors)
     distances *= -float(rate[0])
     similarities: Floats = np.exp(distances, out=distances)
@@ -63,7 +82,7 @@ class _Products:
 
 
 class Space:
-    """`arrays` has the vocabularies, `anchors` (the basis' measures) and `rate`."""
+    """The kernels with the basis essays. `arrays` has the vocabularies, `anchors` (their measures) and `rate`."""
 
     def __init__(self, basis: Sequence[Document], names: Sequence[str], arrays: Arrays) -> None:
         self._arrays, self._anchors = arrays, arrays["anchors"]

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats, Ints
+from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
 from equimark.text.ngrams import Bags, Hashes, character_bags, word_bags
 from equimark.text.ragged import Ragged, groups
-
-Arrays = dict[str, NDArray[Any]]
 
 _GROUP_CHARACTERS = 24_000
 _GROUP_WORDS = 24_000

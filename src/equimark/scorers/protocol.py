@@ -14,6 +14,8 @@ from equimark.core.targets import Targets
 if TYPE_CHECKING:
     from equimark.raters import RaterFit
 
+Arrays = dict[str, NDArray[Any]]
+
 
 @dataclass(frozen=True, eq=False)
 class Marking:

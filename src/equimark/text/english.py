@@ -3,7 +3,8 @@
 import functools
 import gzip
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import msgpack
@@ -24,23 +25,23 @@ def is_english(documents: Sequence[Document]) -> bool:
     return bool(np.isin(keys, WordArrays.of([_FUNCTION_WORDS]).keys).sum() > _LEAST_SHARE * len(keys))
 
 
-def _frequency_bands() -> list[list[str]]:
-    """wordfreq's small English list. Its file is read directly, which takes a tenth of the time of importing it."""
-    package = importlib.util.find_spec("wordfreq")
-    path = Path((package and package.origin) or "").parent / "data" / "small_en.msgpack.gz"
-    if path.is_file():
-        header, *bands = msgpack.unpackb(gzip.decompress(path.read_bytes()))
-        if header == {"format": "cB", "version": 1}:
-            return list(bands)
-    import wordfreq
+def frequency_bands(language: str) -> Iterator[list[str]]:
+    """The words of wordfreq's small list: those of band n make up 10^(−n/100) of text each.
 
-    return wordfreq.get_frequency_list("en", "small")
+    Its file is read directly, which takes a tenth of the time of importing it, and can stop early.
+    """
+    package = importlib.util.find_spec("wordfreq")
+    with gzip.open(Path((package and package.origin) or "").parent / "data" / f"small_{language}.msgpack.gz") as file:
+        reader = msgpack.Unpacker(file, read_size=16_384)
+        n_bands = reader.read_array_header() - 1
+        reader.skip()
+        yield from islice(reader, n_bands)
 
 
 @functools.cache
 def _zipf_by_key() -> tuple[Keys, Floats]:
     """Sorted keys, and their values followed by a 0. A word that ends in 's counts as the word before that."""
-    bands = [[word for word in words if " " not in word] for words in _frequency_bands()]
+    bands = [[word for word in words if " " not in word] for words in frequency_bands("en")]
     plain = [" ".join(word for word in words if not word.endswith("'s")) for words in bands]
     listed = WordArrays.of(plain + ["'s ".join([*words, ""]) for words in bands])
     values = listed.rows.spread(np.tile(9 - np.arange(len(bands)) / 100, 2))

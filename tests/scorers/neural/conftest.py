@@ -1,6 +1,8 @@
 from collections import Counter
+from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from samples import essay_table
@@ -41,6 +43,21 @@ def make_encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def encoder(make_encoder):
     return make_encoder()
+
+
+@pytest.fixture
+def renamed(make_encoder):
+    """Save an encoder with `part` of its weights' names changed, and give its folder."""
+
+    def make(part):
+        file = Path(make_encoder()) / "model.safetensors"
+        weights = {
+            key.replace(part, "other"): value for key, value in safetensors.torch.load(file.read_bytes()).items()
+        }
+        safetensors.torch.save_file(weights, file, {"format": "pt"})
+        return str(file.parent)
+
+    return make
 
 
 @pytest.fixture

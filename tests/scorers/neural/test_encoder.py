@@ -3,8 +3,10 @@ import os
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from equimark.core.errors import UsageError
+from equimark.scorers.neural.multiscale import BertSettings
 from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
 from equimark.scorers.state_cache import StateCache
@@ -53,6 +55,31 @@ def test_a_document_is_cut_to_what_the_encoder_can_take(make_encoder, architectu
 def test_a_folder_without_an_encoder_says_what_to_pass(tmp_path):
     with pytest.raises(UsageError, match='pass encoder="FOLDER"'):
         Pretrained.fetch(str(tmp_path))
+
+
+@pytest.mark.parametrize("part", ["encoder", "word_embeddings", "token_type_embeddings", "layer.2.output.dense"])
+def test_weights_under_other_names_are_refused_rather_than_drawn_at_random(renamed, part):
+    with pytest.raises(UsageError, match=f"lack .*{part}"):
+        Pretrained.fetch(renamed(part))
+
+
+def test_a_checkpoint_may_lack_the_pooler_which_is_trained_anyway(renamed, encoder):
+    ids = torch.tensor([[0, 10, 11, 2]])
+    without, whole = (Pretrained.fetch(folder).model(ids)[0] for folder in (renamed("pooler"), encoder))
+    assert torch.equal(without, whole)
+
+
+def test_the_default_encoder_is_fetched_at_a_fixed_commit(monkeypatch):
+    asked = []
+
+    def absent(name, file, revision, local_files_only):
+        asked.append(revision)
+        raise OSError
+
+    monkeypatch.setattr(transformers.utils, "cached_file", absent)
+    with pytest.raises(UsageError):
+        Pretrained.fetch(BertSettings().encoder)
+    assert [len(bytes.fromhex(revision)) for revision in asked] == [20, 20]
 
 
 def fill(cache, keys):

@@ -164,6 +164,26 @@ def test_an_encoder_that_it_cant_run_gets_advice(make_encoder, tmp_path):
         read_weights(str(tmp_path), 7)
 
 
+@pytest.mark.parametrize("part", ["encoder", "word_embeddings", "token_type_embeddings", "layer.2.output.dense"])
+def test_weights_under_other_names_are_refused(renamed, part):
+    with pytest.raises(UsageError, match=f"lack .*{part}"):
+        read_weights(renamed(part), 7)
+
+
+@pytest.mark.parametrize("name", [scorer.ENGLISH, scorer.MULTILINGUAL])
+def test_a_default_encoder_is_fetched_at_a_fixed_commit(monkeypatch, name):
+    asked = []
+
+    def absent(name, file, revision, local_files_only=False):
+        asked.append(revision)
+        raise FileNotFoundError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", absent)
+    with pytest.raises(UsageError):
+        read_weights(name, 7)
+    assert [len(bytes.fromhex(revision)) for revision in asked] == [20, 20]
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_a_folder_of_each_format_still_gives_its_scores(version):
     """Each has a tiny encoder with random weights, and was trained on simulated essays. Never make them again."""

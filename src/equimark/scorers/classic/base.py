@@ -1,22 +1,19 @@
 """What the classic learners share. scikit-learn fits them; the fitted values are kept as arrays and applied here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats
 from equimark.core.progress import track
 from equimark.core.splits import deal
 from equimark.scorers import factors
-from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
+from equimark.scorers.protocol import Arrays, Fitted, Run, State, TrainingSet
 from equimark.text.document import Document
 from equimark.text.measures import Measures
-
-Arrays = Mapping[str, NDArray[Any]]
 
 _INNER_FOLDS = 5
 
@@ -76,4 +73,4 @@ class OnMeasures(ABC):
     @classmethod
     def restore(cls, state: State) -> Self:
         measures = Measures.restore(state.values["measures"], state.arrays["measures"])
-        return cls(measures, tuple(state.arrays[name] for name in state.values["traits"]))
+        return cls(measures, tuple(dict(state.arrays[name]) for name in state.values["traits"]))

@@ -6,7 +6,8 @@ import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.settings import check_range
-from equimark.scorers.classic.base import Arrays, OnMeasures
+from equimark.scorers.classic.base import OnMeasures
+from equimark.scorers.protocol import Arrays
 
 
 @dataclass(frozen=True)

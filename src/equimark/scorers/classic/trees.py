@@ -9,7 +9,8 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
 from equimark.core.settings import check_range
-from equimark.scorers.classic.base import Arrays, OnMeasures
+from equimark.scorers.classic.base import OnMeasures
+from equimark.scorers.protocol import Arrays
 
 _FEATURE_SHARE = 1 / 3
 

@@ -14,7 +14,7 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
 from equimark.scorers.kernel_space import rate_for, rbf
-from equimark.scorers.ngram_features import Arrays
+from equimark.scorers.protocol import Arrays
 
 _AXES = 16
 _AXES_FOR_DIAGONAL = 3

@@ -22,8 +22,7 @@ from equimark.scorers.encoder.reader import Reader
 from equimark.scorers.encoder.source import read_weights
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.kernel import Kernel, KernelSettings
-from equimark.scorers.ngram_features import Arrays
-from equimark.scorers.protocol import Fitted, Run, State, TrainingSet
+from equimark.scorers.protocol import Arrays, Fitted, Run, State, TrainingSet
 from equimark.scorers.state_cache import StateCache
 from equimark.text.document import Document
 from equimark.text.english import is_english
@@ -84,7 +83,7 @@ class Encoder:
             return np.array([vector for _, vector in zip(counted, reader.read(texts, cache), strict=True)])
 
         pooled, usual = kernels.PooledKernels(read, widths), wording.WordingKernel(settings.gamma)
-        fitted, learned = fit_kernel(data, settings, run, [pooled, usual], settings.ordinal)
+        fitted, learned = fit_kernel(Kernel, data, settings, run, [pooled, usual], settings.ordinal)
         assert isinstance(fitted.scorer, Kernel)
         arrays = pooled.collapsed(learned.duals[:-1]) | {"offsets": learned.offsets, "mix": learned.mix}
         wording_arrays = usual.collapsed(learned.duals[-1])

@@ -10,14 +10,12 @@ import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16, in which some encoders a
 import numpy as np
 import safetensors
 import tokenizers
-from numpy.typing import NDArray
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Remedy
+from equimark.scorers import hub
 from equimark.scorers.encoder.weights import Weights
-from equimark.scorers.hub import loading
-
-Arrays = dict[str, NDArray[Any]]
+from equimark.scorers.protocol import Arrays
 
 _BERT = {
     "query": "encoder.layer.{}.attention.self.query",
@@ -47,7 +45,7 @@ _ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 
 def read_weights(name: str, layers: int) -> Weights:
     """At most this many layers. An encoder that was downloaded once is used without the network."""
-    with loading(name, "config.json, tokenizer.json and model.safetensors"):
+    with hub.loading(name, "config.json, tokenizer.json and model.safetensors"):
         return _from_files(name, layers)
 
 
@@ -55,9 +53,9 @@ def _file(name: str, file: str) -> Path:
     if Path(name).is_dir():
         return (Path(name) / file).resolve(strict=True)
     try:
-        return Path(huggingface_hub.hf_hub_download(name, file, local_files_only=True))
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=hub.revision(name), local_files_only=True))
     except FileNotFoundError:
-        return Path(huggingface_hub.hf_hub_download(name, file))
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=hub.revision(name)))
 
 
 def _from_files(name: str, layers: int) -> Weights:
@@ -79,10 +77,12 @@ def _from_files(name: str, layers: int) -> Weights:
     with safetensors.safe_open(_file(name, "model.safetensors"), "np") as file:
         keys = {_plain(key, family): key for key in file.keys()}  # noqa: SIM118 (it is no dictionary)
 
-        def read(key: str) -> NDArray[Any] | None:
-            return file.get_tensor(keys[key]).astype(np.float32) if key in keys else None
+        def read(key: str) -> Any:
+            if key not in keys:
+                raise UsageError(f"the weights of {name!r} lack {key}")
+            return file.get_tensor(keys[key]).astype(np.float32)
 
-        arrays |= _embeddings(read, config["pad_token_id"] + 1 if family in _ROBERTAS else 0)
+        arrays |= _embeddings(read, config)
         for layer in range(layers):
             for part, place in _FAMILIES[family].items():
                 arrays |= _part(read, place.format(layer), f"{layer}.{part}")
@@ -106,20 +106,18 @@ def _plain(key: str, family: str) -> str:
     return key.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
 
-def _embeddings(read: Callable[[str], Any], first_position: int) -> Arrays:
-    positions = read("embeddings.position_embeddings.weight")[first_position:]
-    types, projection = read("embeddings.token_type_embeddings.weight"), read("embeddings_project.weight")
-    return {
-        "words": read("embeddings.word_embeddings.weight"),
-        "positions": positions if types is None else positions + types[0],
-        **_part(read, "embeddings.LayerNorm", "first_norm"),
-        **({} if projection is None else _part(read, "embeddings_project", "projection")),
-    }
+def _embeddings(read: Callable[[str], Any], config: dict[str, Any]) -> Arrays:
+    family, words = config["model_type"], read("embeddings.word_embeddings.weight")
+    first = config["pad_token_id"] + 1 if family in _ROBERTAS else 0
+    positions = read("embeddings.position_embeddings.weight")[first:]
+    if family != "distilbert":
+        positions = positions + read("embeddings.token_type_embeddings.weight")[0]
+    arrays = {"words": words, "positions": positions, **_part(read, "embeddings.LayerNorm", "first_norm")}
+    if family == "electra" and words.shape[1] != config["hidden_size"]:
+        arrays |= _part(read, "embeddings_project", "projection")
+    return arrays
 
 
 def _part(read: Callable[[str], Any], theirs: str, ours: str) -> Arrays:
     """A layer norm, or a linear map as inputs × outputs."""
-    weight, bias = read(f"{theirs}.weight"), read(f"{theirs}.bias")
-    if weight is None or bias is None:
-        raise ValueError(f"its weights lack {theirs}")
-    return {ours: weight.T, f"{ours}.bias": bias}
+    return {ours: read(f"{theirs}.weight").T, f"{ours}.bias": read(f"{theirs}.bias")}

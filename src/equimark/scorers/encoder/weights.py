@@ -1,15 +1,14 @@
 """An encoder's lower layers as plain values."""
 
 import functools
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import tokenizers
 from numpy.typing import NDArray
+
+from equimark.scorers import hub
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +26,7 @@ class Weights:
     def fingerprint(self) -> str:
         """A hash of everything that the encoder's output depends on."""
         shape = {key: value for key, value in self.described.items() if key not in ("name", "revision")}
-        digest = hashlib.sha256(json.dumps(shape, sort_keys=True).encode())
-        for _, array in sorted(self.arrays.items()):
-            digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
+        return hub.fingerprint(shape, self.arrays)
 
     @functools.cached_property
     def tokenizer(self) -> tokenizers.Tokenizer:

@@ -11,7 +11,8 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
 from equimark.scorers.kernel_space import rate_for, rbf
-from equimark.scorers.ngram_features import Arrays, in_enough_essays
+from equimark.scorers.ngram_features import in_enough_essays
+from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
 from equimark.text.ngrams import Bags, Hashes, word_bags

@@ -1,7 +1,6 @@
 """A pretrained encoder with its tokenizer: fetched by name or folder, or restored from a model folder."""
 
 import functools
-import hashlib
 import json
 import weakref
 from collections.abc import Iterator, Mapping
@@ -19,7 +18,8 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Ints
 from equimark.core.errors import DataError, UsageError
 from equimark.core.messages import Remedy, Use
-from equimark.scorers.hub import loading
+from equimark.core.wording import listing
+from equimark.scorers import hub
 
 _RESTORED: "weakref.WeakValueDictionary[str, Pretrained]" = weakref.WeakValueDictionary()
 """The scorers of a model's prompts share one encoder in memory."""
@@ -42,7 +42,7 @@ class Pretrained:
 
     @classmethod
     def fetch(cls, name: str) -> "Pretrained":
-        return _fetch(name) if not Path(name).is_dir() else _read(name)
+        return _read(name) if Path(name).is_dir() else _fetch(name)
 
     @classmethod
     def restore(cls, described: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Pretrained":
@@ -76,10 +76,7 @@ class Pretrained:
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of everything that the encoder's output depends on."""
-        digest = hashlib.sha256(json.dumps(self._config, sort_keys=True).encode())
-        for _, array in sorted(self.arrays().items()):
-            digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
+        return hub.fingerprint(self._config, self.arrays())
 
     @functools.cached_property
     def max_tokens(self) -> int:
@@ -123,15 +120,21 @@ def _quiet() -> Iterator[None]:
 
 
 def _read(name: str, *, local_only: bool = False) -> Pretrained:
-    options = {"local_files_only": local_only, "trust_remote_code": False}
-    with loading(name, "a model saved by save_pretrained"), _quiet(), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)  # weights that the checkpoint lacks, such as RoBERTa's pooler, start alike each time
-        config = Path(transformers.utils.cached_file(name, "config.json", local_files_only=local_only))
-        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, **options)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
+    options = {"local_files_only": local_only, "revision": hub.revision(name)}
+    with hub.loading(name, "a model saved by save_pretrained"), _quiet(), torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # a pooler that the checkpoint lacks, as RoBERTa's does, starts alike each time
+        config = Path(transformers.utils.cached_file(name, "config.json", **options))
+        model, loaded = transformers.AutoModel.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False, **options
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, trust_remote_code=False, **options
+        ).backend_tokenizer
     if model.config.is_encoder_decoder:
         example = Use("encoder", "google-bert/bert-base-uncased")
         raise UsageError(f"{name!r} is an encoder-decoder", Remedy("; ", example, " or another encoder"))
+    if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler.")):
+        raise UsageError(f"the weights of {name!r} lack {listing(missing, 2)}, so it would run partly at random")
     if tokenizer.get_vocab_size(with_added_tokens=False) <= len(tokenizer.get_added_tokens_decoder()):
         raise UsageError(f"{name!r} holds no vocabulary; save its tokenizer there too")
     return Pretrained(name, None if Path(name).is_dir() else config.parent.name, model, tokenizer)
