@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -18,7 +18,9 @@ from equimark.core.reading import LeftOut
 from equimark.core.wording import count, listing
 from equimark.files.formats import encodings
 from equimark.files.formats.documents import Documents
+from equimark.files.formats.own_outputs import RECEIPT, own_output_test
 from equimark.files.formats.streams import Stream, entry_stream, reading
+from equimark.files.inputs import note_read
 from equimark.files.options import MB, ReadOptions
 from equimark.files.platforms.submissions import Submission, identify
 from equimark.files.table import Header, Notes, Row, Sheet, TextTable, shown
@@ -31,58 +33,75 @@ _FILES_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class Member:
+    """A file in a folder or an archive."""
+
     name: str
     """The path inside the folder or archive."""
     size: int
     read: Callable[[], bytes]
+    path: Path | None = None
+    """Where a folder's file lies."""
+    is_output: bool = False
+    """Whether Equimark wrote it."""
 
 
 def folder_members(folder: Path, source: str, options: ReadOptions) -> list[Member]:
-    members, pending, seen = [], [(folder, "")], 0
+    """The files under a folder, but for hidden ones. Links to folders are not followed."""
+    members, pending, seen, real = [], [(folder, "")], 0, folder.resolve()
+    root, receipts = real.as_posix().rstrip("/") + "/", [above / RECEIPT for above in real.parents]
     while pending:
         current, prefix = pending.pop()
+        receipts.append(real / prefix / RECEIPT)
         with reading(str(Path(source, prefix))), os.scandir(current) as entries:
             for entry in entries:
                 if (seen := seen + 1) > options.max_entries:
                     raise options.refusal("max_entries", "the folder holds too many files", source)
-                name = prefix + _decoded(os.fsencode(entry.name))
+                name, path = prefix + _decoded(os.fsencode(entry.name)), Path(entry.path)
                 if is_hidden(name):
                     continue
                 if entry.is_dir(follow_symlinks=False):
-                    pending.append((Path(entry.path), name + "/"))
+                    pending.append((path, name + "/"))
                 elif entry.is_file():
-                    members.append(Member(name, entry.stat().st_size, Path(entry.path).read_bytes))
+                    members.append(Member(name, entry.stat().st_size, path.read_bytes, path))
                 else:
                     members.append(Member(name, 0, partial(_refuse, "it is not a plain file")))
-    return members
+    # Path.is_file would raise in a folder that may not be searched.
+    is_output = own_output_test({path.as_posix(): path.read_bytes for path in receipts if os.path.isfile(path)})  # noqa: PTH113
+    return [replace(member, is_output=True) if is_output(root + member.name) else member for member in members]
 
 
-def zip_members(archive: zipfile.ZipFile, source: str) -> list[Member]:
+def zip_members(archive: zipfile.ZipFile, source: str, options: ReadOptions) -> list[Member]:
+    """The files in an archive, but for hidden ones, and without a folder that wraps them all."""
     # Windows writes names in the local code page, and macOS in UTF-8, both without saying so.
     unmarked = [e.filename.encode("cp437", "replace") for e in archive.filelist if not e.flag_bits & 0x800]
     encoding = _encoding_of_names(b"\n".join(unmarked))
-    members = []
+    members, receipts = [], {}
     for entry in archive.filelist:
         name = entry.filename
         if not entry.flag_bits & 0x800:
             name = name.encode("cp437", "replace").decode(encoding, "replace")
         name = name.replace("\\", "/")
-        parts = [part for part in name.split("/") if part not in ("", ".", "..")]
-        if name.endswith("/") or not parts or is_hidden("/".join(parts)):
-            continue
+        inner = "/".join(part for part in name.split("/") if part not in ("", ".", ".."))
         read: Callable[[], bytes] = entry_stream(archive, entry, source).read
+        if inner.rpartition("/")[2] == RECEIPT and entry.file_size <= options.max_document_mb * MB:
+            receipts[inner] = read
+        if name.endswith("/") or not inner or is_hidden(inner):
+            continue
         if ".." in name.split("/") or re.match("/|[A-Za-z]:/", name):
             read = partial(_refuse, f"its path {shown(name)} points outside the archive")
         elif stat.S_ISLNK(entry.external_attr >> 16):
             read = partial(_refuse, "it is a link, not a file")
-        members.append(Member("/".join(parts), entry.file_size, read))
+        members.append(Member(inner, entry.file_size, read))
+    is_output = own_output_test(receipts)
+    members = [replace(member, is_output=True) if is_output(member.name) else member for member in members]
     tops = {member.name.partition("/")[0] for member in members}
     if len(tops) == 1 and all("/" in member.name for member in members) and "_assignsubmission_" not in min(tops):
-        members = [Member(m.name.partition("/")[2], m.size, m.read) for m in members]
+        members = [replace(member, name=member.name.partition("/")[2]) for member in members]
     return members
 
 
 def single_member(stream: Stream, size: int) -> list[Member]:
+    """One document, as a folder that holds nothing else."""
     name = _decoded(os.fsencode(Path(stream.source).name))
     return [Member(name.removesuffix(".gz"), size, stream.read)]
 
@@ -110,16 +129,23 @@ def _natural(member: Member) -> list[str]:
 
 
 def open_members(members: list[Member], source: str, form: str, options: ReadOptions) -> Sheet:
-    notes, essays = Notes(), []
+    """A table with a row for each essay's file. The other files are noted as left out."""
+    notes, essays, outputs = Notes(), [], []
     for member in sorted(members, key=_natural):
-        if PurePosixPath(member.name).suffix.lower() in _NOT_ESSAYS and "_assignsubmission_" not in member.name:
+        if member.is_output:
+            outputs.append(member.name)
+        elif PurePosixPath(member.name).suffix.lower() in _NOT_ESSAYS and "_assignsubmission_" not in member.name:
             notes.left_out.append(LeftOut(None, f"{member.name} is not an essay's file"))
         else:
             essays.append(member)
     if not essays:
         tables = [shown(m.name) for m in members if m.name.lower().endswith(TABLE_SUFFIXES)]
         hint = f"; to read a table, name it: {listing(tables)}" if tables else ""
-        raise DataError(f"it holds no essays (.txt, .md, .html, .docx, .odt or .pdf){hint}", source)
+        but = ", only Equimark's own output" if outputs else ""
+        raise DataError(f"it holds no essays (.txt, .md, .html, .docx, .odt or .pdf){but}{hint}", source)
+    if outputs:
+        notes.left_out.insert(0, LeftOut(None, f"Equimark's own output: {listing(outputs)}"))
+    note_read(*(member.path for member in essays if member.path))
     scheme, submissions = identify([member.name for member in essays])
     several = [name for name, n in Counter(s.name + " " + s.number for s in submissions if s.number).items() if n > 1]
     if several:

@@ -123,4 +123,5 @@ class _Opener:
         if len(files) == 1 and files[0].filename.lower().endswith(folders.TABLE_SUFFIXES) and not nested:
             return self._stream(entry_stream(archive, files[0], stream.source), nested=True)
         self._need_essays("an archive of several files", stream.source)
-        return [folders.open_members(folders.zip_members(archive, stream.source), stream.source, "zip", self._options)]
+        members = folders.zip_members(archive, stream.source, self._options)
+        return [folders.open_members(members, stream.source, "zip", self._options)]
