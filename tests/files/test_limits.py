@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -195,5 +196,5 @@ def test_one_oversized_document_does_not_stop_the_rest(tmp_path):
 
 
 def test_a_worker_that_takes_too_long_is_stopped():
-    with Worker(10**9, 0) as worker, pytest.raises(TooSlowError):
+    with closing(Worker(10**9, 0)) as worker, pytest.raises(TooSlowError):
         worker.run("pdf", forms.pdf(["A."]), characters=9)

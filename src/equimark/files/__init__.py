@@ -1,7 +1,8 @@
 """Files in and out: tables and documents as people save them, and outputs that are whole or absent.
 
-Reading goes: bytes (`streams`, `encodings`) → a table of text (`sources` and a module per format) → roles and layout
-(`headers`, `roles`, `layouts`, `essay_plan`) → values (`names`, `marks`, `scales`, `times`, `prose`).
+The readers (`ratings`, `essays`, `score_tables`, `returned`) stand on these layers, each of which uses only later ones:
+`layout` (columns → roles), `formats` (bytes → a table of text), `platforms` (file names → IDs), `values` (cells →
+marks, names and times), `table`, and `options` with `inputs`. `output` is the way out.
 """
 
 from equimark.files.essays import iter_essays, read_essays

@@ -12,12 +12,11 @@ from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
-from equimark.core.wording import listing
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
-from equimark.files.layout.roles import Instructions, LayoutError, Picker, joined
-from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
+from equimark.files.layout.roles import Instructions, Picker, joined
+from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.prose import normalise
@@ -82,6 +81,8 @@ def iter_essays(
 
 @dataclass(frozen=True)
 class _Batch:
+    """Essays from some rows of one sheet, with their scores still as text."""
+
     sheet: Sheet
     table: pd.DataFrame
     kept: pd.DataFrame | None
@@ -94,56 +95,46 @@ def _unscored(parts: list[_Batch], reading: Reading) -> Essays:
     return Essays(table, kept=kept, reading=reading)
 
 
-@dataclass(frozen=True)
-class _Plan:
-    picker: Picker
-    traits: dict[str, int]
-
-
 class _Reader:
+    """Goes once through the sheets that hold essays."""
+
     def __init__(self, opened: list[Sheet], asked: Instructions, *, scored: bool) -> None:
         self._asked, self._scored = asked, scored
-        self._plans = [plan for _, plan in sheets.fitting(opened, self._plan, asked.options)]
-        chosen = [plan.picker.sheet for plan in self._plans]
-        shapes = {(*(role for role, columns in p.picker.roles.items() if columns), *p.traits) for p in self._plans}
+        self._pickers = sheets.fitting(opened, self._plan, asked.options)
+        chosen = [picker.sheet for picker in self._pickers]
+        shapes = {(*(role for role, columns in p.roles.items() if columns), *p.traits) for p in self._pickers}
         if len(shapes) > 1 or (asked.options.sheet is None and len({tuple(s.headers) for s in chosen}) > 1):
-            names = listing(shown(sheet.name) for sheet in chosen)
-            cause = f"the sheets {names} hold essays, but with different columns" + CHOOSE_SHEET
-            raise DataError(cause, sheets.workbook_of(chosen[0]))
+            raise sheets.which_sheet(chosen, "hold essays, but with different columns")
         self._seen: dict[str, int] = {}
         """For each ID its row; or, in a table with a row per rating, the hash of its text."""
-        about = self._plans[0].picker.meanings
+        about = self._pickers[0].meanings
         self._per_rating = "rater" in asked.columns or any(m.kind in ("rater", "rater_name") for m in about)
         self._merged = 0
 
-    def _plan(self, sheet: Sheet) -> tuple[_Plan, bool]:
-        first = next(sheet.chunks, None)
-        if first is None:
-            raise LayoutError("it has no rows under its header", sheet.source)
+    def _plan(self, sheet: Sheet) -> tuple[Picker, bool]:
+        first = next(sheet.chunks, TextTable.of([]))
         picker = Picker(sheet, first, self._asked, (*ESSAY_ROLES, "score") if self._scored else ESSAY_ROLES)
-        traits = plan_essays(picker, scored=self._scored)
-        return _Plan(picker, traits), picker.meanings[picker.roles["text"][0]].kind in ("text", "essay")
+        plan_essays(picker, scored=self._scored)
+        return picker, picker.meanings[picker.roles["text"][0]].kind in ("text", "essay")
 
     def reading(self) -> Reading:
         readings = []
-        for plan in self._plans:
-            picker = plan.picker
+        for picker in self._pickers:
             roles = {role: picker.expression(picker.roles[role]) for role in ESSAY_ROLES if picker.roles.get(role)}
-            traits = {trait: picker.sheet.label(column) for trait, column in plan.traits.items()}
+            traits = {trait: picker.sheet.label(column) for trait, column in picker.traits.items()}
             if picker.sheet.kind == "files":
                 roles = {role: name for role, name in roles.items() if role != name} or {"id": "(the file names)"}
             readings.append(picker.reading(picker.sheet.form, {"id": "(the row numbers)", **roles, **traits}))
-        return sheets.as_one([plan.picker.sheet for plan in self._plans], readings)
+        return sheets.as_one([picker.sheet for picker in self._pickers], readings)
 
     def parts(self) -> Iterator[_Batch]:
-        for plan in self._plans:
-            picker = plan.picker
+        for picker in self._pickers:
             for chunk in chain([picker.table], picker.sheet.chunks):
                 table = self._data_rows(picker, chunk)
                 if len(table):
-                    yield self._part(plan, table)
+                    yield self._part(picker, table)
         if not self._seen:
-            raise DataError("it holds no essays", self._plans[0].picker.sheet.source)
+            raise DataError("it holds no essays", self._pickers[0].sheet.source)
 
     def _data_rows(self, picker: Picker, table: TextTable) -> TextTable:
         sheet, roles = picker.sheet, picker.roles
@@ -154,7 +145,7 @@ class _Reader:
         labels = table.columns[roles["id"][0]] if roles["id"] else texts
         summaries = stray_rows.summary_rows(labels) & (wordless if roles["id"] else True)
         table = stray_rows.without(sheet, table, labels, summaries)
-        filled = np.any([cells.filled() for cells in table.columns], axis=0)
+        filled = table.filled()
         keep = filled | (sheet.kind == "frame" and not roles["id"])
         if roles["id"]:
             named = joined(table, roles["id"]).where(lambda name: name.strip("`~=_*- "))
@@ -162,8 +153,8 @@ class _Reader:
             sheet.notes.leave_out(table.rows[filled & ~keep], "no ID and no text")
         return table if keep.all() else table.take(keep)
 
-    def _part(self, plan: _Plan, table: TextTable) -> _Batch:
-        picker, sheet, options = plan.picker, plan.picker.sheet, self._asked.options
+    def _part(self, picker: Picker, table: TextTable) -> _Batch:
+        sheet, options = picker.sheet, self._asked.options
         texts = table.columns[picker.roles["text"][0]]
         for column in picker.roles["text"][1:]:
             texts = texts.join(table.columns[column], "\n")
@@ -185,12 +176,12 @@ class _Reader:
             frame["problem"] = table.columns[2].series()
         else:
             frame["row"] = table.rows
-        marks = {trait: table.columns[column] for trait, column in plan.traits.items()}
+        marks = {trait: table.columns[column] for trait, column in picker.traits.items()}
         return _Batch(sheet, frame, picker.kept_frame(table), marks)
 
     def _ids(self, picker: Picker, table: TextTable) -> Cells:
         if not picker.roles["id"]:
-            prefix = f"{picker.sheet.name}/" if len(self._plans) > 1 else ""
+            prefix = f"{picker.sheet.name}/" if len(self._pickers) > 1 else ""
             return Cells.of([f"{prefix}{row - picker.sheet.header_row}" for row in table.rows.tolist()])
         ids = joined(table, picker.roles["id"], picker.id_separator)
         blank = ~ids.filled()
@@ -223,7 +214,7 @@ class _Reader:
             return DataError(f"{cause}; remove one" + Remedy(", or ", use_column("id", "file")), sheet.source)
         where = "with another text" if self._per_rating else f"in row {earlier}"
         advice = Remedy(", or ", use_column("id"))
-        if len(self._plans) > 1:
+        if len(self._pickers) > 1:
             where, advice = "before", Remedy(", or choose one sheet with ", Hint("options", key="sheet", form="NAME"))
         elif picker.roles.get("prompt"):
             both = picker.expression((*picker.roles["id"], *picker.roles["prompt"]))
@@ -232,7 +223,7 @@ class _Reader:
         return DataError(cause, sheet.source, int(table.rows[at]))
 
     def with_scores(self, parts: list[_Batch], essays: Essays) -> Essays:
-        picker, traits = self._plans[0].picker, self._plans[0].traits
+        picker, traits = self._pickers[0], self._pickers[0].traits
         notes, source = picker.sheet.notes, essays.reading.source
         if self._merged:
             traits = {}

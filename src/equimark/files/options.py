@@ -10,22 +10,21 @@ from equimark.core.messages import Hint, Remedy, Use
 
 MB = 1_000_000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-CHOOSE_SHEET = Remedy("; choose with ", Hint("options", key="sheet", form="NAME"))
 
 
 def use_column(role: str, value: str = "", form: str = "NAME") -> Use:
-    """The advice to give a role to a column: `pass --column id=NAME`."""
+    """The advice to give a role to a column: `pass columns={"id": "NAME"}`."""
     return Use("columns", value, key=role, form="" if value else form)
 
 
 def use_setting(name: str, value: str = "", form: str = "NAME") -> Use:
-    """The advice to set a field of `ReadOptions`: `pass --read dates=dmy`."""
+    """The advice to set a field of `ReadOptions`."""
     return Use("options", value, key=name, form="" if value else form)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is `--read NAME=VALUE` on the command line. None means: tell from the file."""
+    """How to read a file, and the limits on it. None means: tell from the file."""
 
     sheet: str | None = None
     """A sheet's name or number, several joined by `+`, or `all`."""

@@ -16,8 +16,8 @@ from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, MarksLayout, find_layout
 from equimark.files.layout.melting import Long, melt
-from equimark.files.layout.roles import Instructions, LayoutError, Picker
-from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
+from equimark.files.layout.roles import Instructions, Picker
+from equimark.files.options import ReadOptions, use_column, use_setting
 from equimark.files.table import Sheet, TextTable, shown
 from equimark.files.values.headers import meaning
 from equimark.files.values.names import lookalikes, rounded_by_excel
@@ -44,30 +44,30 @@ def read_ratings(
     """
     asked = Instructions.of(columns, scale, keep, options)
     with open_source(source, asked.options, asked.wanted, essays=False) as opened:
-        parts = [part for _, part in sheets.fitting(opened, lambda sheet: _plan(sheet, asked), asked.options)]
-    longs = [melt(part.picker, part.layout, part.table) for part in parts]
+        planned = sheets.fitting(opened, lambda sheet: _plan(sheet, asked), asked.options)
+    parts = [_MarksSheet(*plan, melt(*plan)) for plan in planned]
     if len(parts) > 1:
-        _check_joinable(parts, longs, asked.options)
-    return _Assembly(parts, longs, asked).ratings()
+        _check_joinable(parts, asked.options)
+    return _Assembly(parts, asked).ratings()
 
 
 @dataclass(frozen=True)
 class _MarksSheet:
+    """One sheet's marks, as they stand and melted."""
+
     picker: Picker
     layout: MarksLayout
     table: TextTable
+    long: Long
 
 
-def _plan(sheet: Sheet, asked: Instructions) -> tuple[_MarksSheet, bool]:
+def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout, TextTable], bool]:
     table = sheet.whole(asked.options)
-    if not len(table):
-        raise LayoutError("it has no rows under its header", sheet.source)
     # Totals would mislead the guess, and their label may stand in any of the first columns.
     for column in [c for c, cells in enumerate(table.columns) if any(cells.values)][:1]:
         if meaning(sheet.headers[column].name).kind not in ("item", "task", "prompt", "background", "time"):
-            table = stray_rows.without(
-                sheet, table, table.columns[column], stray_rows.summary_rows(table.columns[column])
-            )
+            labels = table.columns[column]
+            table = stray_rows.without(sheet, table, labels, stray_rows.summary_rows(labels))
     picker = Picker(sheet, table, asked, RATING_ROLES)
     layout = find_layout(picker)
     for role in ("id", "rater", "item"):
@@ -82,33 +82,33 @@ def _plan(sheet: Sheet, asked: Instructions) -> tuple[_MarksSheet, bool]:
         if summaries.any():
             sheet.notes.warn(f"row {table.rows[-1]} holds the sums or means of the rows above, and is left out")
             table = stray_rows.without(sheet, table, table.columns[picker.roles["id"][0]], summaries)
-    return _MarksSheet(picker, layout, table), layout.sure
+    return (picker, layout, table), layout.sure
 
 
-def _check_joinable(parts: list[_MarksSheet], longs: list[Long], options: ReadOptions) -> None:
+def _check_joinable(parts: list[_MarksSheet], options: ReadOptions) -> None:
     """Without the user's word, sheets are joined only if they are plainly one per class, or one per rater."""
     opened = [part.picker.sheet for part in parts]
+    longs = [part.long for part in parts]
     if len({tuple(long.names) for long in longs}) > 1:
-        names = listing(shown(sheet.name) for sheet in opened)
-        cause = f"the sheets {names} hold marks, but with different columns" + CHOOSE_SHEET
-        raise DataError(cause, sheets.workbook_of(opened[0]))
+        raise sheets.which_sheet(opened, "hold marks, but with different columns")
     if options.sheet is None:
         ids = [essay for long in longs for essay in long.names["id"].values]
         raters = [rater for long in longs for rater in long.names["rater"].values]
         alike = len({tuple(sheet.headers) for sheet in opened}) == 1
         if not alike or not (len(set(ids)) == len(ids) or len(set(raters)) == len(raters) == len(parts)):
-            raise sheets.which_sheet(opened, "marks")
+            raise sheets.which_sheet(
+                opened, "all hold marks", Remedy(", or, to join them, ", use_setting("sheet", "all"))
+            )
 
 
 class _Assembly:
     """The checks and the conversions that need all of the ratings at once."""
 
-    def __init__(self, parts: list[_MarksSheet], longs: list[Long], asked: Instructions) -> None:
+    def __init__(self, parts: list[_MarksSheet], asked: Instructions) -> None:
         self._parts, self._asked = parts, asked
         self._picker, self._notes = parts[0].picker, parts[0].picker.sheet.notes
-        self._long = Long.concat(longs)
-        self._longs = longs
-        self._ends = np.cumsum([len(long.rows) for long in longs])
+        self._long = Long.concat([part.long for part in parts])
+        self._ends = np.cumsum([len(part.long.rows) for part in parts])
 
     def _error_at(self, position: int, cause: str) -> DataError:
         part = self._parts[int(np.searchsorted(self._ends, position, side="right"))]
@@ -124,10 +124,8 @@ class _Assembly:
         marks = asked.marks.read(long.marks, self._error_at)
         self._check_repeats()
         self._check_names()
-        ends = long.low, long.high
-        check = ScaleCheck(
-            marks, *ends, names.get("prompt"), names.get("item"), self._error_at, self._notes, asked.options
-        )
+        groups = names.get("prompt"), names.get("item")
+        check = ScaleCheck(marks, long.low, long.high, *groups, self._error_at, self._notes, asked.options)
         scale = check.settle(asked.scale)
         frame = pd.DataFrame({role: names[role].series() for role in ("id", "rater")})
         frame["score"] = marks.values
@@ -139,10 +137,7 @@ class _Assembly:
         frame["row"] = long.rows
         kept = None
         if asked.keep:
-            frames = [
-                p.picker.kept_frame(p.table.take(own.positions))
-                for p, own in zip(self._parts, self._longs, strict=True)
-            ]
+            frames = [part.picker.kept_frame(part.table.take(part.long.positions)) for part in self._parts]
             kept = pd.concat(frames, ignore_index=True)
         readings = [p.picker.reading(f"{p.picker.sheet.form}, {p.layout.name}", _described(p)) for p in self._parts]
         return Ratings(frame, scale, kept, sheets.as_one([part.picker.sheet for part in self._parts], readings))
@@ -185,11 +180,10 @@ class _Assembly:
             long_form = Message(use_column("rater"), " and ", Hint("columns", key="score", form="NAME"))
             wide_form = Message(", or, if each rater has a column, ", use_column("score", form="A+B+C"))
             raise picker.lacks("the layout: the IDs repeat, but no column names the raters", long_form, wide_form)
-        message = (
-            f"{count(int(repeats.sum()), 'rating')} repeat{'s' * int(repeats.sum() == 1)} an earlier one by the same "
-            f"rater, and all are kept (the first is in row {long.rows[first]}: essay {shown(long.names['id'][first])}, "
-            f"rater {shown(long.names['rater'][first])})"
-        )
+        whose = f"essay {shown(long.names['id'][first])}, rater {shown(long.names['rater'][first])}"
+        how_many = count(int(repeats.sum()), "rating repeats", "ratings repeat")
+        message = f"{how_many} an earlier one by the same rater, and all are kept"
+        message += f" (the first is in row {long.rows[first]}: {whose})"
         if facets:
             item, essay = ((*picker.roles[role], *facets) for role in ("item", "id"))
             as_item = Message(use_column("item", picker.expression(sorted(item))), " if that is a task or a criterion")

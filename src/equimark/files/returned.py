@@ -4,18 +4,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Ints
 from equimark.core.errors import DataError
 from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
-from equimark.files.formats.sources import Source, open_source
+from equimark.files.formats.sources import Source
 from equimark.files.layout import sheets, stray_rows
-from equimark.files.layout.roles import Instructions, LayoutError, Picker, joined
-from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
-from equimark.files.table import Cells, Sheet, shown
+from equimark.files.layout.roles import Instructions, Picker, joined
+from equimark.files.options import ReadOptions, use_column
+from equimark.files.table import Cells, shown
 from equimark.files.values.headers import key
 from equimark.files.values.marks import Kind, MarkReader
 from equimark.files.values.names import clean_name
@@ -29,6 +28,7 @@ _EFFECTS = ("effect_length", "effect_vocabulary", "effect_sentences", "effect_co
 _NOT_MARKS = re.compile(r"(score|estimate|low|high|effect)(_.+)?|grade|label|review(_rank)?|doubt|flag_strength")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")
 """The apostrophe that keeps a spreadsheet from taking text for a formula."""
+_PLAIN = MarkReader(None, ())
 _TRUTH = {
     **dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
     **dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), False),
@@ -37,6 +37,8 @@ _TRUTH = {
 
 @dataclass(frozen=True, eq=False)
 class Scored:
+    """A table of the machine's scores, read back."""
+
     table: pd.DataFrame
     """`id`, `score`, `estimate`, `review` and every other named column; text, but for the machine's scores."""
     rows: Ints
@@ -47,6 +49,8 @@ class Scored:
 
 @dataclass(frozen=True, eq=False)
 class Returned:
+    """The marks that humans gave to scored essays."""
+
     table: pd.DataFrame
     """One row per filled cell: `id`, `mark` (as typed), `rater` (or ""), and `row`."""
     reading: Reading
@@ -55,6 +59,8 @@ class Returned:
 
 
 def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
+    """The table that scoring wrote, with its numbers and its `review` flags restored."""
+
     def plan(picker: Picker) -> None:
         if not _holds_scores(picker):
             what = Message("that ", Hint(job="score"), " wrote this table")
@@ -73,9 +79,9 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
         elif header.name == "review":
             _check(picker, column, lambda cell: key(cell) in _TRUTH, "is neither true nor false")
             columns["review"] = cells.where(lambda cell: _TRUTH[key(cell)])
-        elif header.name in _NEEDED or (header.name in numeric and _all_numbers(cells)):
+        elif header.name in _NEEDED or (header.name in numeric and all(map(_is_number, cells.values))):
             _check(picker, column, _is_number, f"is not a number; type marks in a new column, {TYPED}")
-            columns[header.name] = _numbers(cells)
+            columns[header.name] = _PLAIN.numbers(cells)
         elif header.name:
             columns[header.name] = cells.map(_unguarded).series()
     table = pd.DataFrame(columns)
@@ -137,27 +143,15 @@ def is_typed(column: str) -> bool:
 
 
 def _open(source: Source, asked: Instructions, plan: Callable[[Picker], None], essays: Collection[str] = ()) -> Picker:
-    def fit(sheet: Sheet) -> tuple[Picker, bool]:
-        roles = Instructions.of(asked.columns, None, (), asked.options)
-        picker = Picker(sheet, sheet.whole(asked.options), roles, ("id", "score", "rater", "item"))
-        if not len(picker.table):
-            raise LayoutError("it has no rows under its header", sheet.source)
-        plan(picker)
-        return picker, True
-
-    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
-        found = sheets.fitting(opened, fit, asked.options)
-    if len(found) > 1:
-        raise DataError("several sheets could be meant" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
-    ((sheet, picker),) = found
-    table = picker.table.take(np.any([cells.filled() for cells in picker.table.columns], axis=0))
+    picker = sheets.only_one(source, asked, ("id", "score", "rater", "item"), plan)
+    table = picker.table.take(picker.table.filled())
     labels = table.columns[picker.roles["id"][0] if picker.roles.get("id") else 0]
     summaries = stray_rows.summary_rows(labels)
     if summaries.any():
         summaries &= ~labels.where(lambda label: clean_name(label) in essays)
     if _holds_scores(picker):  # there, an essay called Max is told from a summary by its `review`
         summaries &= ~table.columns[picker.find("review", "review")].filled()
-    picker.table = stray_rows.without(sheet, table, labels, summaries)
+    picker.table = stray_rows.without(picker.sheet, table, labels, summaries)
     return picker
 
 
@@ -219,15 +213,7 @@ def _unguarded(text: str) -> str:
 
 def _is_number(cell: str) -> bool:
     """Or a gap, which R saves as NA."""
-    return not cell.strip() or MarkReader(None, ()).parse(cell).kind in (Kind.NUMBER, Kind.MISSING)
-
-
-def _all_numbers(cells: Cells) -> bool:
-    return all(map(_is_number, cells.values))
-
-
-def _numbers(cells: Cells) -> Floats:
-    return MarkReader(None, ()).numbers(cells)
+    return not cell.strip() or _PLAIN.parse(cell).kind in (Kind.NUMBER, Kind.MISSING)
 
 
 def _check(picker: Picker, column: int, is_right: Callable[[str], bool], complaint: str) -> None:

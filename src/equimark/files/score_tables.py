@@ -1,7 +1,6 @@
 """Reading a table of machine and human scores, whose columns the user names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,11 @@ from equimark.core.messages import Hint, Remedy
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
-from equimark.files.formats.sources import Source, open_source
+from equimark.files.formats.sources import Source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.roles import Instructions, Picker, joined
-from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_column
-from equimark.files.table import Cells, Sheet, TextTable, shown
+from equimark.files.options import ReadOptions, use_column
+from equimark.files.table import Cells, TextTable, shown
 from equimark.files.values.marks import Kind
 
 
@@ -30,26 +29,22 @@ def read_score_table(
     scale: Scale | str | None = None,
     options: ReadOptions | None = None,
 ) -> ScoreTable:
-    """A row without a number in the machine's or the first human's column is left out, and listed.
+    """The machine's and the humans' scores, with each row's groups.
 
+    A row without a number in the machine's or the first human's column is left out, and listed.
     Scores needn't be levels. `columns` may name the `id`, which must not repeat.
     """
     names = [machine, *humans]
     if len(set(names)) < max(len(names), 2):
         raise UsageError("name one machine column and at least one human column, all different")
     asked = Instructions.of(columns, scale, [*names, *groups], options)
+    naming = {**dict.fromkeys(groups, "groups"), **dict.fromkeys(humans, "human"), machine: "machine"}
 
-    def plan(sheet: Sheet) -> tuple[Picker, bool]:
-        picker = Picker(sheet, sheet.whole(asked.options), replace(asked, keep=()), ["id"])
-        naming = {**dict.fromkeys(groups, "groups"), **dict.fromkeys(humans, "human"), machine: "machine"}
+    def plan(picker: Picker) -> None:
         picker.kept = {name: picker.find(name, option) for name, option in naming.items()}
-        return picker, True
 
-    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
-        found = sheets.fitting(opened, plan, asked.options)
-    if len(found) > 1:
-        raise DataError("several sheets hold these columns" + CHOOSE_SHEET, sheets.workbook_of(opened[0]))
-    ((sheet, picker),) = found
+    picker = sheets.only_one(source, asked, ["id"], plan)
+    sheet = picker.sheet
     picker.table = _without_summaries(picker, names)
     _check_ids(picker)
     for column in picker.free("prompt")[:1]:
@@ -65,13 +60,11 @@ def read_score_table(
         sheet.notes.leave_out(picker.table.rows[gaps], f"no score in {shown(name)}")
         usable &= ~gaps
     if usable.sum() < 2:
-        raise DataError(
-            f"fewer than two rows have a number in both {shown(machine)} and {shown(humans[0])}", sheet.source
-        )
+        cause = f"fewer than two rows have a number in both {shown(machine)} and {shown(humans[0])}"
+        raise DataError(cause, sheet.source)
     if not usable.all():
-        sheet.notes.warn(
-            f"left out {count(int((~usable).sum()), 'row')} without a machine score or a first human score"
-        )
+        rows = count(int((~usable).sum()), "row")
+        sheet.notes.warn(f"left out {rows} without a machine score or a first human score")
     labels = pd.DataFrame({name: joined(picker.table, (picker.kept[name],)).take(usable).series() for name in groups})
     roles = {"machine": machine, "human": ", ".join(humans), **({"group": ", ".join(groups)} if groups else {})}
     return ScoreTable(values[usable, 0], values[usable, 1:], labels, scale, picker.reading(sheet.form, roles))
@@ -81,7 +74,7 @@ def _without_summaries(picker: Picker, names: Sequence[str]) -> TextTable:
     """Totals and averages are told by their label in the first column, or by being computed from the rows above."""
     table = picker.table
     summaries = stray_rows.summary_rows(table.columns[0]) & (0 not in picker.kept.values())  # a group may be Average
-    if len(table) and not summaries.any():
+    if not summaries.any():
         numbers = [picker.asked.marks.numbers(table.columns[picker.kept[name]]) for name in names[1:]]
         summaries = stray_rows.computed_last_row(numbers)
     return stray_rows.without(picker.sheet, table, table.columns[0], summaries)

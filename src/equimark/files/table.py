@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import islice
 from typing import Literal, Self
 
 import numpy as np
@@ -42,10 +44,10 @@ class Cells:
 
     @classmethod
     def concat(cls, parts: Iterable["Cells"]) -> "Cells":
-        pile = _Pile()
+        growing = _GrowingColumn()
         for part in parts:
-            pile.add(part)
-        return pile.cells()
+            growing.add(part)
+        return growing.cells()
 
     def take(self, rows: ArrayLike) -> "Cells":
         taken = self.codes[np.asarray(rows)]
@@ -87,7 +89,7 @@ class Cells:
         return len(self.codes)
 
 
-class _Pile:
+class _GrowingColumn:
     """A column that grows, keeping one copy of each value."""
 
     def __init__(self) -> None:
@@ -104,6 +106,8 @@ class _Pile:
 
 @dataclass(frozen=True)
 class Header:
+    """The name over a column."""
+
     text: str
     top: str = ""
     """The heading above it, where the header has two rows."""
@@ -115,6 +119,8 @@ class Header:
 
 @dataclass(frozen=True)
 class TextTable:
+    """Columns of text, and the number that a spreadsheet shows for each row."""
+
     columns: list[Cells]
     rows: Ints
 
@@ -127,8 +133,18 @@ class TextTable:
     def take(self, rows: ArrayLike) -> "TextTable":
         return TextTable([column.take(rows) for column in self.columns], self.rows[np.asarray(rows)])
 
+    def filled(self) -> Bools:
+        """Whether each row has any cell that is not blank."""
+        return reduce(np.logical_or, (cells.filled() for cells in self.columns))
+
     def __len__(self) -> int:
         return len(self.rows)
+
+
+def in_chunks(rows: Iterator[Row]) -> Iterator[TextTable]:
+    """Rows of equal length, as tables of a size that is quick to work on."""
+    while chunk := list(islice(rows, CHUNK_ROWS)):
+        yield TextTable.of(chunk)
 
 
 @dataclass
@@ -168,16 +184,17 @@ class Sheet:
     """With `files`, each row is a file of a folder or zip."""
 
     def label(self, column: int) -> str:
-        """How messages and `--column` name a column."""
+        """How messages and the user name a column."""
         return self.headers[column].name or f"#{column + 1}"
 
     def whole(self, options: ReadOptions) -> TextTable:
-        piles, rows, n = [_Pile() for _ in self.headers], [np.zeros(0, np.int64)], 0
+        """All of the rows that are left, as one table."""
+        columns, rows, n = [_GrowingColumn() for _ in self.headers], [np.zeros(0, np.int64)], 0
         for chunk in self.chunks:
             n += len(chunk)
-            if n * len(piles) > options.max_cells:
-                raise options.refusal("max_cells", f"it has {n * len(piles):,} cells or more", self.source)
+            if n * len(columns) > options.max_cells:
+                raise options.refusal("max_cells", f"it has {n * len(columns):,} cells or more", self.source)
             rows.append(chunk.rows.astype(np.int64))
-            for pile, column in zip(piles, chunk.columns, strict=True):
-                pile.add(column)
-        return TextTable([pile.cells() for pile in piles], np.concatenate(rows))
+            for growing, column in zip(columns, chunk.columns, strict=True):
+                growing.add(column)
+        return TextTable([growing.cells() for growing in columns], np.concatenate(rows))

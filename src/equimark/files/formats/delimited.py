@@ -26,11 +26,9 @@ _SAMPLE_LINES = 300
 
 
 def open_delimited(stream: Stream, options: ReadOptions, wanted: frozenset[str]) -> Sheet:
-    with reading(stream.source), stream.open() as file:
-        encoding = encodings.detect(file, options.encoding, stream.source)
+    """A CSV or TSV file as a table, with its encoding, delimiter and header found."""
     notes = Notes()
-    if encoding.doubt:
-        notes.warn(encoding.doubt)
+    encoding = encoding_of(stream, options, notes)
     with closing(text_lines(stream, encoding, options)) as lines:
         sample = list(_up_to(islice(lines, _SAMPLE_LINES), 4 * MB))
     declared = _SEP_LINE.fullmatch(sample[0]) if sample else None
@@ -42,6 +40,15 @@ def open_delimited(stream: Stream, options: ReadOptions, wanted: frozenset[str])
     rows = _Parser(islice(lines, skip, None), delimiter, stream.source, options, notes).rows()
     split = "one column" if delimiter == _NO_DELIMITER else f"split at {_NAMES.get(delimiter, repr(delimiter))}"
     return to_sheet(rows, stream.source, f"{encoding.name} text, {split}", notes, options, wanted, ragged=True)
+
+
+def encoding_of(stream: Stream, options: ReadOptions, notes: Notes) -> encodings.Encoding:
+    """A text file's encoding. Any doubt of it is noted."""
+    with reading(stream.source), stream.open() as file:
+        encoding = encodings.detect(file, options.encoding, stream.source)
+    if encoding.doubt:
+        notes.warn(encoding.doubt)
+    return encoding
 
 
 def text_lines(stream: Stream, encoding: encodings.Encoding, options: ReadOptions) -> Generator[str]:
@@ -134,9 +141,8 @@ class _Parser:
                 if len(cells) > self._width:
                     self._width = len(cells)
                     if len(cells) > most:
-                        raise self._options.refusal(
-                            "max_columns", "the row has too many cells", self._source, self._number
-                        )
+                        what = "the row has too many cells"
+                        raise self._options.refusal("max_columns", what, self._source, self._number)
                 yield self._number, cells
                 if not returned:
                     break
@@ -211,8 +217,8 @@ class _Parser:
         if not fits:
             cause = 'a quote (") opens a cell in this row and is not properly closed; close it, or double it ("")'
             raise DataError(cause, self._source, self._number)
-        if any(cell[:1] == '"' and cell.count('"') % 2 for cell in cells) and (mended := self._mended) < 5:
-            self._mended = mended + 1
+        if any(cell[:1] == '"' and cell.count('"') % 2 for cell in cells) and self._mended < 5:
+            self._mended += 1
             self._notes.warn(f"row {self._number} has an unclosed quote, and was read to the end of its line")
         return cells
 

@@ -50,7 +50,7 @@ class Documents:
             raise self._options.refusal("max_document_mb", f"it holds {size // MB:,} MB", name)
 
     def text(self, data: bytes, suffix: str, name: str) -> str:
-        """The file's first bytes decide, since a name can lie. Raises `DataError` if there is no text to be had."""
+        """A file's text, or a `DataError`. Its first bytes decide its kind, since a name can lie."""
         if data.startswith(b"PK\x03\x04"):
             text = self._office(data, name)
         elif data.lstrip()[:5] == b"%PDF-" or (suffix == ".pdf" and b"%PDF-" in data[:1024]):

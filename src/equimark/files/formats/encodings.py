@@ -92,6 +92,7 @@ def detect(file: IO[bytes], given: str | None, source: str) -> Encoding:
 
 
 def decode(data: bytes, given: str | None, source: str) -> tuple[str, Encoding]:
+    """A whole file's text, and its encoding."""
     encoding = detect(io.BytesIO(data), given, source)
     try:
         return data.decode(encoding.name, encoding.errors).lstrip("\ufeff"), encoding
@@ -100,6 +101,7 @@ def decode(data: bytes, given: str | None, source: str) -> tuple[str, Encoding]:
 
 
 def undecodable(encoding: Encoding, source: str) -> DataError:
+    """The error for bytes that the encoding doesn't fit."""
     advice = Remedy("; name its encoding with ", Hint("options", key="encoding", form="NAME"))
     return DataError(f"it isn't {encoding.name} text throughout" + advice, source)
 

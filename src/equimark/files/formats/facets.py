@@ -4,16 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from equimark.core.errors import DataError
 from equimark.core.reading import LeftOut
-from equimark.files.formats import encodings
-from equimark.files.formats.delimited import text_lines
-from equimark.files.formats.streams import Stream, open_path, reading
+from equimark.files.formats.delimited import encoding_of, text_lines
+from equimark.files.formats.streams import Stream, open_path
 from equimark.files.options import ReadOptions
-from equimark.files.table import CHUNK_ROWS, Header, Notes, Row, Sheet, TextTable, shown
+from equimark.files.table import Header, Notes, Row, Sheet, TextTable, in_chunks, shown
 from equimark.files.values.headers import key, meaning
 
 _RANGE = re.compile(r"([0-9]{1,10}) ?- ?([0-9]{1,10})")
@@ -24,6 +22,7 @@ _Line = tuple[int, str]
 
 
 def is_specification(head: bytes) -> bool:
+    """Whether a file's first bytes have a `Facets=` line."""
     return bool(re.search(rb"(?im)(^|\r|\xef\xbb\xbf)[ \t]*facets[a-z ]{0,10}=[ \t]*\d", head.replace(b"\0", b"")))
 
 
@@ -76,7 +75,9 @@ class _Specification:
 
 
 def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
-    notes, lines = Notes(), _lines(stream, options)
+    """The data of a specification, or of its `Data=` file, with the elements' labels."""
+    notes = Notes()
+    lines = _lines(stream, options, notes)
     spec = _read_settings(lines, stream.source, notes)
     sizes = _NUMBER.findall(spec.setting("fac"))
     n = int(sizes[0]) if sizes else 0
@@ -85,9 +86,8 @@ def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
     order = [int(number) for number in _NUMBER.findall(spec.setting("ent"))]
     if sorted(order) != list(range(1, n + 1)):
         if order:
-            notes.warn(
-                f"Entered in data={spec.setting('ent')} doesn't name each facet once; the order of Labels= is used"
-            )
+            entered = spec.setting("ent")
+            notes.warn(f"Entered in data={entered} doesn't name each facet once; the order of Labels= is used")
         order = list(range(1, n + 1))
     facets = [spec.facets.get(number) or _Facet(f"facet {number}") for number in order]
     for facet in facets:
@@ -99,14 +99,13 @@ def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
     source = stream.source
     if data_file := spec.setting("da"):
         data = _data_file(stream, data_file, options)
-        lines, source = _lines(data, options), data.source
+        lines, source = _lines(data, options, notes), data.source
     fixed = {order.index(number): value for number, value in spec.fixed.items() if number in order}
     missing = set(_fields(spec.setting("mi")))
     rows = _observations(lines, facets, fixed, missing, source, notes)
 
     def chunks() -> Iterator[TextTable]:
-        while chunk := list(islice(rows, CHUNK_ROWS)):
-            yield TextTable.of(chunk)
+        yield from in_chunks(rows)
         for facet in facets:
             if facet.n_listed > facet.n_used:
                 notes.warn(f"Labels= lists {facet.n_listed:,} for {facet.name}, of which the data has {facet.n_used:,}")
@@ -114,10 +113,8 @@ def open_facets(stream: Stream, options: ReadOptions) -> Sheet:
     return Sheet(source, "Facets specification", [Header(name) for name in (*names, "score")], chunks(), notes)
 
 
-def _lines(stream: Stream, options: ReadOptions) -> Iterator[_Line]:
-    with reading(stream.source), stream.open() as file:
-        encoding = encodings.detect(file, options.encoding, stream.source)
-    for number, line in enumerate(text_lines(stream, encoding, options), 1):
+def _lines(stream: Stream, options: ReadOptions, notes: Notes) -> Iterator[_Line]:
+    for number, line in enumerate(text_lines(stream, encoding_of(stream, options, notes), options), 1):
         if text := line.partition(";")[0].strip():
             yield number, text
 
@@ -200,9 +197,8 @@ def _observations(
         elements, marks = parts[: len(facets)], parts[len(facets) :]
         spans = [(at, found) for at, element in enumerate(elements) if (found := _RANGE.fullmatch(element))]
         if not marks or len(spans) > 1:
-            raise DataError(
-                f"a line of data needs {len(facets)} elements, one range at most, and marks", source, number
-            )
+            cause = f"a line of data needs {len(facets)} elements, one range at most, and marks"
+            raise DataError(cause, source, number)
         at, span = (spans[0][0], range(int(spans[0][1][1]), int(spans[0][1][2]) + 1)) if spans else (-1, range(1))
         if any(marks[len(span) :]):
             raise DataError(f"the line has {len(marks)} marks, and its elements call for {len(span)}", source, number)

@@ -107,6 +107,7 @@ def single_member(stream: Stream, size: int) -> list[Member]:
 
 
 def is_hidden(name: str) -> bool:
+    """Whether a path is hidden, or one that Office or macOS leaves behind."""
     return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in name.split("/"))
 
 
@@ -172,9 +173,8 @@ def _chunks(
                 problem = worded(error.cause, on_command_line)
                 unread[error.cause].append(member.name)
             folder = "/".join(path.parts[:-1])
-            rows.append(
-                (number, [submission.id, text, problem, member.name, folder, submission.name, submission.number])
-            )
+            cells = [submission.id, text, problem, member.name, folder, submission.name, submission.number]
+            rows.append((number, cells))
             if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(text)) > 20 * MB:
                 for cause, names in unread.items():
                     warn(f"{listing(names)} can't be read, and will have no score: ", cause)

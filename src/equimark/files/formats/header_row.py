@@ -23,6 +23,7 @@ _LONGEST_BLANK_RUN = 1_100_000
 
 
 def header_text(cell: str) -> str:
+    """A header's cell, tidied. What pandas calls an unnamed column is blank."""
     text = clean_name(cell)
     return "" if _UNNAMED.fullmatch(text) else text
 
@@ -45,7 +46,7 @@ def to_sheet(
     ragged: bool = False,
     name: str = "",
 ) -> Sheet:
-    """`ragged` rows come from delimited text, where a row of the wrong length is a sign of trouble."""
+    """The rows as a table under their header. `ragged` rows are delimited text, whose length may be wrong."""
     rows = _filled(rows, source)
     ahead = list(islice(rows, 2 * _SEARCHED + (options.header or 0)))
     filled = [(number, cells) for number, cells in ahead if any(map(str.strip, cells))]
@@ -56,7 +57,7 @@ def to_sheet(
         headers = [Header("")] * max(len(cells) for _, cells in filled)
     else:
         first, last = _header_rows(filled, options.header, wanted, source)
-        headers = _headers([_unescaped(cells) if ragged else cells for _, cells in filled[first : last + 1]])
+        headers = _headers([list(map(_unescape, cells)) if ragged else cells for _, cells in filled[first : last + 1]])
     for number, cells in filled[:first]:
         title = " ".join(filter(None, map(str.strip, cells)))
         notes.left_out.append(LeftOut(number, f"above the header: {shown(title)}"))
@@ -94,12 +95,9 @@ def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], sou
         merits = [_merit(cells, usual, wanted) - 0.02 * at for at, (_, cells) in enumerate(rows[:_SEARCHED])]
         for at, ((_, cells), (_, below)) in enumerate(pairwise(rows[:_SEARCHED])):
             # `Teacher, Ms Lee, Date, 2024-05-03` stands above the header, not above data.
-            if (
-                any(map(_NUMERIC.fullmatch, cells))
-                and not any(map(_NUMERIC.fullmatch, below))
-                and _used(below) >= usual
-            ):
-                merits[at] -= 2 * bool(known_words(below, wanted))
+            numbers_above = any(map(_NUMERIC.fullmatch, cells)) and not any(map(_NUMERIC.fullmatch, below))
+            if numbers_above and _used(below) >= usual and known_words(below, wanted):
+                merits[at] -= 2
         at = merits.index(max(merits))
     if at + 2 < len(rows) and _are_tiers(rows[at], rows[at + 1], rows[at + 2 :]):
         return at, at + 1
@@ -176,10 +174,6 @@ def two_tiers(pairs: Iterable[tuple[str, ...]]) -> list[Header]:
         else header
         for header in headers
     ]
-
-
-def _unescaped(cells: list[str]) -> list[str]:
-    return [_unescape(cell) for cell in cells]
 
 
 def _unescape(cell: str) -> str:

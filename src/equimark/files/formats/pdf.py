@@ -23,7 +23,7 @@ class _Line(NamedTuple):
 
 
 def paragraphs(pages: list[dict[str, Any]]) -> str:
-    """`pages` is the answer of the worker's `pdf` job."""
+    """The text, a paragraph to a line. `pages` is the answer of the worker's `pdf` job."""
     lines = _body([[_Line._make([*line, n]) for line in page["lines"]] for n, page in enumerate(pages)])
     if not lines:
         return ""

@@ -3,19 +3,17 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, EquimarkError, needs_extra
-from equimark.files.formats import encodings
-from equimark.files.formats.delimited import text_lines
+from equimark.files.formats.delimited import encoding_of, text_lines
 from equimark.files.formats.header_row import header_text, two_tiers
-from equimark.files.formats.streams import Stream, reading
+from equimark.files.formats.streams import Stream
 from equimark.files.options import MB, ReadOptions
-from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, TextTable
+from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, TextTable, in_chunks
 
 _Record = tuple[int, dict[str, str]]
 
@@ -39,7 +37,7 @@ def _cells(column: "pd.Series[Any]") -> Cells:
 
 
 def open_frame(frame: pd.DataFrame, source: str) -> Sheet:
-    """Rows count from 1. An index that has a name, or holds text, is a column like any other."""
+    """A DataFrame as a table of text, with rows from 1. An index that has a name, or holds text, is a column."""
     labels: list[tuple[str, Any]] = []
     if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index.dtype):
         index = frame.index.set_names([None] * frame.index.nlevels)
@@ -65,6 +63,7 @@ def open_frame(frame: pd.DataFrame, source: str) -> Sheet:
 
 
 def open_parquet(stream: Stream, options: ReadOptions) -> Sheet:
+    """A Parquet file as a table of text, read a batch at a time."""
     with needs_extra("parquet", "reading Parquet"):
         import pyarrow.parquet
 
@@ -126,8 +125,8 @@ def _arrow_cells(array: Any) -> Cells:
 
 def open_json(stream: Stream, options: ReadOptions) -> Sheet:
     """JSON Lines, or one list of objects. It is read twice, since any line may bring a new key."""
-    with reading(stream.source), stream.open() as file:
-        encoding = encodings.detect(file, options.encoding, stream.source)
+    notes = Notes()
+    encoding = encoding_of(stream, options, notes)
     first = next((line.strip() for line in text_lines(stream, encoding, options) if line.strip()), "")
     is_list = first.startswith("[")
 
@@ -150,14 +149,9 @@ def open_json(stream: Stream, options: ReadOptions) -> Sheet:
     if not keys:
         raise DataError("it is empty", stream.source)
 
-    def chunks() -> Iterator[TextTable]:
-        rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
-        while chunk := list(islice(rows, CHUNK_ROWS)):
-            yield TextTable.of(chunk)
-
-    notes = Notes(warnings={encoding.doubt: False} if encoding.doubt else {})
+    rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
     headers = [Header(header_text(_text(name))) for name in keys]
-    return Sheet(stream.source, "JSON" if is_list else "JSON Lines", headers, chunks(), notes)
+    return Sheet(stream.source, "JSON" if is_list else "JSON Lines", headers, in_chunks(rows), notes)
 
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)

@@ -15,7 +15,7 @@ from equimark.files.formats.delimited import open_delimited
 from equimark.files.formats.streams import Stream, entry_stream, open_path, open_zip, reading
 from equimark.files.formats.workbooks import open_workbook
 from equimark.files.inputs import at_home, note_read
-from equimark.files.options import LimitError, ReadOptions
+from equimark.files.options import MB, LimitError, ReadOptions
 from equimark.files.table import Sheet
 from equimark.files.values.headers import meaning
 
@@ -104,9 +104,7 @@ class _Opener:
 
     def _document(self, stream: Stream) -> list[Sheet]:
         self._need_essays("a document", stream.source)
-        size = (
-            stream.path.stat().st_size if stream.path else len(stream.head(self._options.max_document_mb * 10**6 + 1))
-        )
+        size = stream.path.stat().st_size if stream.path else len(stream.head(self._options.max_document_mb * MB + 1))
         return [folders.open_members(folders.single_member(stream, size), stream.source, "document", self._options)]
 
     def _zip(self, stream: Stream, nested: bool) -> list[Sheet]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from equimark.core.errors import DataError, EquimarkError
+from equimark.core.errors import DataError
 from equimark.files.inputs import note_read
 from equimark.files.options import MB, ReadOptions
 
@@ -33,6 +33,8 @@ def reading(source: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Stream:
+    """A file's bytes, which can be opened any number of times."""
+
     source: str
     suffix: str
     """The ending of the name, without any `.gz`."""
@@ -52,6 +54,7 @@ class Stream:
 
 
 def open_path(path: Path, source: str, options: ReadOptions) -> Stream:
+    """A file or a pipe as a stream, unpacked if gzipped. The path is noted as read."""
     note_read(path)
     with reading(source):
         if path.is_file():
@@ -95,7 +98,7 @@ class _Counted(io.RawIOBase):
 
 
 def open_zip(file: Path | io.BytesIO, source: str, options: ReadOptions) -> zipfile.ZipFile:
-    """Nothing is ever extracted to the disk. An entry yields no more bytes than it declares, so those are checked."""
+    """An archive whose declared sizes are within the limits. An entry yields no more bytes than it declares."""
     with reading(source):
         with file.open("rb") if isinstance(file, Path) else io.BytesIO(file.getbuffer()) as raw:
             size = raw.seek(0, io.SEEK_END)
@@ -119,6 +122,7 @@ def open_zip(file: Path | io.BytesIO, source: str, options: ReadOptions) -> zipf
 
 @contextmanager
 def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, source: str) -> Iterator[IO[bytes]]:
+    """An archive's entry, open for reading."""
     if entry.flag_bits & 1:
         raise DataError("it is locked with a password; unpack it first", source)
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -126,8 +130,6 @@ def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, source: str) ->
         raise DataError("it is packed by an unusual method; unpack it first", source)
     try:
         file = archive.open(entry)
-    except EquimarkError:
-        raise
     except ValueError as error:
         raise zipfile.BadZipFile(error) from None
     with file:
@@ -135,4 +137,5 @@ def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, source: str) ->
 
 
 def entry_stream(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, source: str) -> Stream:
+    """An archive's entry as a stream."""
     return Stream(source, PurePosixPath(entry.filename).suffix.lower(), lambda: open_entry(archive, entry, source))

@@ -1,6 +1,7 @@
 """The sheets of xlsx, xls and ods files."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +39,7 @@ def open_workbook(stream: Stream, options: ReadOptions, wanted: frozenset[str]) 
 def _unpack(stream: Stream, options: ReadOptions) -> list[dict[str, Any]]:
     data = stream.read()
     try:
-        with Worker(500 * MB + _BYTES_PER_CELL * options.max_sheet_cells, options.max_seconds) as worker:
+        with closing(Worker(500 * MB + _BYTES_PER_CELL * options.max_sheet_cells, options.max_seconds)) as worker:
             sheets: list[dict[str, Any]] = worker.run("workbook", data, cells=options.max_sheet_cells)
     except TooSlowError:
         raise options.refusal("max_seconds", "the workbook takes too long to unpack", stream.source) from None
@@ -81,7 +82,7 @@ def _rows(sheet: dict[str, Any]) -> Iterator[Row]:
 
 
 def _with_sheet_column(sheet: Sheet) -> Sheet:
-    """Let `--column rater=sheet` take the raters from the names of the sheets."""
+    """The sheet with its name as a last column, `sheet`, from which the raters can be taken."""
     if any(key(header.name) == "sheet" for header in sheet.headers):
         return sheet
     chunks = (TextTable([*chunk.columns, Cells.constant(sheet.name, len(chunk))], chunk.rows) for chunk in sheet.chunks)

@@ -10,7 +10,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 
 class UnreadableError(Exception):
@@ -22,17 +22,18 @@ class TooBigError(UnreadableError):
 
 
 class TooSlowError(UnreadableError):
-    pass
+    """The child ran out of time."""
 
 
 class Worker:
-    """Starts with the first job, and again after a crash."""
+    """The child process. It starts with the first job, and again after a crash."""
 
     def __init__(self, memory: int, seconds: int) -> None:
         self._memory, self._seconds = memory, min(seconds, 10**6)
         self._child: subprocess.Popen[bytes] | None = None
 
     def run(self, job: str, data: bytes, **settings: int) -> Any:
+        """The child's answer to a job, `workbook` or `pdf`, on a file's bytes."""
         if self._child is None:
             command = [sys.executable, "-P", str(Path(__file__).with_name("worker_main.py")), str(self._memory)]
             pipe = subprocess.PIPE
@@ -71,9 +72,3 @@ class Worker:
             child.kill()
             with suppress(OSError), child:
                 pass  # leaving the block closes the pipes and waits
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -31,10 +31,8 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
         top, left = sheet.start or (0, 0)
         rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
         visible = about.visible == calamine.SheetVisibleEnum.Visible
-        merged = sheet.merged_cell_ranges or []
-        sheets.append(
-            {"name": about.name, "visible": visible, "top": top, "left": left, "rows": rows, "merged": merged}
-        )
+        cells = {"top": top, "left": left, "rows": rows, "merged": sheet.merged_cell_ranges or []}
+        sheets.append({"name": about.name, "visible": visible, **cells})
     return sheets
 
 
@@ -70,7 +68,7 @@ def _pdf(data: bytes, request: dict[str, Any]) -> Any:
 
 
 def _covers(image: Any, page: Any) -> bool:
-    left, bottom, right, top = image.get_bounds() if hasattr(image, "get_bounds") else image.get_pos()
+    left, bottom, right, top = image.get_bounds()
     return bool((right - left) * (top - bottom) > 0.6 * page.get_width() * page.get_height())
 
 

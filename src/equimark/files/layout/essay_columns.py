@@ -11,14 +11,15 @@ from equimark.files.values.headers import ID_ROLES, meaning
 ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 
 
-def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
-    """Gives out the roles, and returns the column of each trait."""
-    traits = {name: picker.find(name, "traits") for name in picker.asked.traits} if scored else {}
-    picker.taken.update(traits.values())
+def plan_essays(picker: Picker, *, scored: bool) -> None:
+    """Give out the roles, and, if `scored`, find the column of each trait."""
+    if scored:
+        picker.traits = {name: picker.find(name, "traits") for name in picker.asked.traits}
+        picker.taken.update(picker.traits.values())
     if picker.sheet.kind == "files":
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):
             picker.roles.setdefault(role, (column,))
-        return traits
+        return
     if "text" not in picker.roles:
         picker.give("text", _text_column(picker))
     if not picker.roles["text"]:
@@ -29,13 +30,14 @@ def plan_essays(picker: Picker, *, scored: bool) -> dict[str, int]:
     picker.guess("prompt", "prompt", "task")
     picker.guess("prompt_text", "prompt_text")
     if not scored:
-        return {}
+        return
     if "score" not in picker.roles:
         picker.give("score", *_score_column(picker))
     if len(picker.roles["score"]) > 1:
         advice = Remedy(", or give this table as ", Hint("ratings"))
         raise picker.lacks("the essays' score from several columns", "Name one", advice)
-    return {OVERALL: picker.roles["score"][0], **traits} if picker.roles["score"] else traits
+    if picker.roles["score"]:
+        picker.traits = {OVERALL: picker.roles["score"][0], **picker.traits}
 
 
 def _text_column(picker: Picker) -> int:
@@ -56,11 +58,8 @@ def _text_column(picker: Picker) -> int:
     if rivals:
         labels = picker.labels(sorted([best, *rivals]))
         raise picker.lacks(f"which of {labels} holds the essays", use_column("text"), " (#N is the Nth column)")
-    if (
-        picker.sheet.header_row
-        and len(picker.sheet.headers[best].name) > 100
-        and not any(m.kind for m in picker.meanings)
-    ):
+    sheet = picker.sheet
+    if sheet.header_row and len(sheet.headers[best].name) > 100 and not any(m.kind for m in picker.meanings):
         advice = Remedy(", or ", use_setting("header", "none"))
         raise picker.lacks("the header from the first essay", "Add a header", advice)
     return best
@@ -81,12 +80,8 @@ def _id_columns(picker: Picker) -> tuple[int, ...]:
         first = not any(map(picker.is_filled, range(column))) and not picker.meanings[column].names_rater
         cells = picker.table.columns[column]
         coded = not picker.holds_marks(column) or picker.counts_rows(column) or len(cells) > 20
-        if (
-            (hinted or (first and coded))
-            and picker.is_filled(column)
-            and picker.is_unique(column)
-            and picker.length(column) <= 40
-        ):
+        distinct = picker.is_filled(column) and picker.is_unique(column)
+        if (hinted or (first and coded)) and distinct and picker.length(column) <= 40:
             return (column,)
     return ()
 

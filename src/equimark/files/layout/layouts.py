@@ -20,6 +20,8 @@ _IF_IT_IS_ONE = Remedy("; if it is one, ", use_column("score", form="A+B+C"), ",
 
 @dataclass(frozen=True)
 class MarkColumn:
+    """A column of marks, with who gave them and for which item."""
+
     column: int
     rater: Columns | str
     """The columns that name the rater in each row, or the rater's name."""
@@ -28,6 +30,8 @@ class MarkColumn:
 
 @dataclass(frozen=True)
 class MarksLayout:
+    """Where a table's marks are, and the layout's name in words."""
+
     name: str
     marks: list[MarkColumn]
     sure: bool = True
@@ -35,7 +39,7 @@ class MarksLayout:
 
 
 def find_layout(picker: Picker) -> MarksLayout:
-    """Gives out the roles, and says where the marks are."""
+    """Where the marks are. The other roles are given out on the way."""
     candidates = [] if "id" in picker.roles else picker.id_candidates()
     picker.guess("prompt", "prompt")
     picker.guess("time", "time")

@@ -24,14 +24,10 @@ def mark_columns(picker: Picker) -> list[int]:
             continue
         if about.rest.rpartition(" ")[2] in ("id", "predictionid") or _is_a_key(picker, column):
             continue
-        numbered = about.names_rater and not about.rest and picker.shares(column).get(Kind.NUMBER, 0) > 0
-        if numbered or (header.name and picker.holds_marks(column)):
+        numbers = picker.shares(column).get(Kind.NUMBER, 0)
+        if (about.names_rater and not about.rest and numbers > 0) or (header.name and picker.holds_marks(column)):
             columns.append(column)
-        elif (
-            about.kind != "writer"
-            and picker.shares(column).get(Kind.NUMBER, 0) > 0.1
-            and not picker.counts_rows(column)
-        ):
+        elif about.kind != "writer" and numbers > 0.1 and not picker.counts_rows(column):
             why = "too many of its cells are not marks" if header.name else "it has no header"
             picker.sheet.notes.warn(f"the column {picker.labels([column])} holds numbers, but is not read: {why}")
     lettered = [c for c in columns if picker.shares(c)[Kind.LETTER] > picker.shares(c)[Kind.NUMBER]]
@@ -44,7 +40,7 @@ def _is_a_key(picker: Picker, column: int) -> bool:
 
 
 def names_criterion(about: Meaning) -> bool:
-    """`Style`, `Task 2`, `Q3`."""
+    """Whether a header is such as `Style`, `Task 2` or `Q3`."""
     numbered = about.slot and (about.rest == "q" or about.rest_kind in ("item", "task", "essay", "criterion"))
     return about.kind == "criterion" or bool(numbered and not about.names_rater)
 
@@ -58,17 +54,16 @@ def is_computed(picker: Picker, column: int, others: list[int], *, named: bool =
     own, rest = own[rows], rest[rows]
     if not len(own) or (not named and len(own) < 3):
         return False
-    mean = np.nanmean(rest, axis=1)
     formulas = [np.nansum(rest, axis=1)] if np.sum(~np.isnan(rest), axis=1).max() > 1 else []
-    formulas += [mean] if named or np.any(own % 1 != 0) else []
-    formulas += (
-        [np.nanmax(rest, axis=1), np.nanmin(rest, axis=1)] if picker.meanings[column].kind == "maybe_summary" else []
-    )
+    if named or np.any(own % 1 != 0):
+        formulas.append(np.nanmean(rest, axis=1))
+    if picker.meanings[column].kind == "maybe_summary":
+        formulas += [np.nanmax(rest, axis=1), np.nanmin(rest, axis=1)]
     return any(np.mean(np.abs(own - formula) <= 0.051) >= 0.9 for formula in formulas)
 
 
 def without_summaries(picker: Picker, columns: list[int]) -> list[int]:
-    """Totals and averages are not ratings."""
+    """The columns that are neither totals nor averages, nor far from the other marks."""
     kinds = {column: picker.meanings[column].kind for column in columns}
     maybe = [column for column in columns if kinds[column] == "maybe_summary"]
     left = [c for c in columns if kinds[c] != "summary" and not (c in maybe and len(maybe) > 1)]
@@ -77,16 +72,12 @@ def without_summaries(picker: Picker, columns: list[int]) -> list[int]:
     for column in [c for c in reversed(left) if kinds[c] in ("maybe_summary", "overall", "score") or c == left[-1]]:
         others = [other for other in left if other != column]
         named = kinds[column] in ("maybe_summary", "overall", "score")
-        if (
-            len(others) > 1
-            and not picker.meanings[column].names_rater
-            and is_computed(picker, column, others, named=named)
-        ):
+        is_rater = picker.meanings[column].names_rater
+        if len(others) > 1 and not is_rater and is_computed(picker, column, others, named=named):
             left.remove(column)
             if not named:
-                picker.sheet.notes.warn(
-                    f"the column {picker.labels([column])} is the others' sum or mean, so it is not read"
-                )
+                label = picker.labels([column])
+                picker.sheet.notes.warn(f"the column {label} is the others' sum or mean, so it is not read")
     return _without_strangers(picker, left) or columns
 
 

@@ -17,11 +17,12 @@ from equimark.files.values.headers import meaning
 from equimark.files.values.marks import Kind
 
 _NOUNS = {"id": "essay ID", "rater": "rater", "item": "item", "prompt": "prompt"}
+_ARRAYS = ("positions", "rows", "columns", "low", "high")
 
 
 @dataclass(frozen=True)
 class Long:
-    """Every field has one entry per mark."""
+    """Marks in long form: every field has one entry per mark."""
 
     names: dict[str, Cells]
     """By role: `id` and `rater`, and perhaps `item`, `prompt` and `time`."""
@@ -39,18 +40,16 @@ class Long:
         if len(parts) == 1:
             return parts[0]
         names = {role: Cells.concat(part.names[role] for part in parts) for role in parts[0].names}
-        arrays = (
-            np.concatenate([getattr(p, name) for p in parts])
-            for name in ("positions", "rows", "columns", "low", "high")
-        )
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS)
         return cls(names, Cells.concat(part.marks for part in parts), *arrays)
 
     def take(self, which: Ints | Bools) -> "Long":
-        arrays = (array[which] for array in (self.positions, self.rows, self.columns, self.low, self.high))
-        return Long({role: cells.take(which) for role, cells in self.names.items()}, self.marks.take(which), *arrays)  # type: ignore[arg-type]
+        arrays = (getattr(self, name)[which] for name in _ARRAYS)
+        return Long({role: cells.take(which) for role, cells in self.names.items()}, self.marks.take(which), *arrays)
 
 
 def melt(picker: Picker, layout: MarksLayout, table: TextTable) -> Long:
+    """The table's marks in long form, in the order of its rows."""
     separators = {"id": picker.id_separator, "time": " "}
     shared = {
         role: joined(table, columns, separators.get(role, "/"))
@@ -64,16 +63,11 @@ def melt(picker: Picker, layout: MarksLayout, table: TextTable) -> Long:
     long = Long.concat([_one_column(picker, mark, table, shared) for mark in marks])
     if len(layout.marks) > 1:
         long = long.take(np.argsort(long.positions, kind="stable"))
-    for role in ("id", "item", "prompt"):
+    for role in ("id", "item", "prompt", "time"):
         if role in shared:
-            long.names[role] = _with_items(shared[role].take(long.positions), long.names.get(role))
-    if "time" in shared:
-        long.names["time"] = shared["time"].take(long.positions)
-    return _usable(picker, long, table, wide=len(layout.marks) > 1)
-
-
-def _with_items(of_row: Cells, of_column: Cells | None) -> Cells:
-    return of_row if of_column is None else of_row.join(of_column, "/")
+            of_row = shared[role].take(long.positions)
+            long.names[role] = of_row.join(long.names[role], "/") if role in long.names else of_row
+    return _without_gaps(picker, long, table, wide=len(layout.marks) > 1)
 
 
 def _filled_down(picker: Picker, names: dict[str, Cells], table: TextTable) -> dict[str, Cells]:
@@ -110,29 +104,22 @@ def _one_column(picker: Picker, mark: MarkColumn, table: TextTable, shared: dict
     )
 
 
-def _usable(picker: Picker, long: Long, table: TextTable, *, wide: bool) -> Long:
+def _without_gaps(picker: Picker, long: Long, table: TextTable, *, wide: bool) -> Long:
     notes, reader = picker.sheet.notes, picker.asked.marks
-    any_cell = np.zeros(len(table), bool)
-    for cells in table.columns:
-        any_cell |= cells.filled()
+    any_cell = table.filled()
     any_cell[long.positions] = False
     notes.leave_out(table.rows[any_cell], "no mark")
     drop = long.marks.where(lambda cell: reader.parse(cell).kind is Kind.MISSING)
-
-    def where(at: int) -> str:
-        return f" in {shown(picker.sheet.label(int(long.columns[at])))}" if wide else ""
-
     for at in np.flatnonzero(drop).tolist():
-        notes.left_out.append(LeftOut(int(long.rows[at]), f"no mark{where(at)}: {shown(long.marks[at].strip())}"))
+        where = f" in {picker.labels([int(long.columns[at])])}" if wide else ""
+        notes.left_out.append(LeftOut(int(long.rows[at]), f"no mark{where}: {shown(long.marks[at].strip())}"))
     for role, noun in _NOUNS.items():
         nameless = ~long.names[role].filled() & ~drop if role in long.names else drop[:0]
         if nameless.any():
             rows = np.unique(long.rows[nameless])
             notes.leave_out(rows, f"no {noun}")
-            notes.warn(
-                f"{count(int(nameless.sum()), 'mark')} with no {noun} {'is' if nameless.sum() == 1 else 'are'} left "
-                f"out: row{'s' * (len(rows) > 1)} {listing(rows.tolist())}"
-            )
+            marks = count(int(nameless.sum()), f"mark with no {noun} is", f"marks with no {noun} are")
+            notes.warn(f"{marks} left out: {'rows' if len(rows) > 1 else 'row'} {listing(rows.tolist())}")
             drop = drop | nameless
     for role in ("id", "rater"):
         _check_raw_names(picker, picker.roles.get(role, ()), table, role)

@@ -85,6 +85,7 @@ class Instructions:
 
     @property
     def wanted(self) -> frozenset[str]:
+        """The keys of the columns that the user named, which help to find the header."""
         names = [*self.columns.values(), *self.keep, *self.traits]
         return frozenset(key(part) for name in names for part in (name, *name.split("+"))) - {"", "none"}
 
@@ -98,6 +99,7 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def joined(table: TextTable, columns: Columns, separator: str = "/") -> Cells:
+    """The columns' tidied names, joined row by row."""
     return reduce(lambda a, b: a.join(b, separator), (table.columns[column].map(clean_name) for column in columns))
 
 
@@ -105,7 +107,11 @@ class Picker:
     """Gives out a table's columns, each to one role. `table` is all of the rows, or the first of them."""
 
     def __init__(self, sheet: Sheet, table: TextTable, asked: Instructions, roles: Iterable[str]) -> None:
+        if not len(table):
+            raise LayoutError("it has no rows under its header", sheet.source)
         self.sheet, self.table, self.asked = sheet, table, asked
+        self.traits: dict[str, int] = {}
+        """In a table of essays, the column of each score."""
         self.meanings: list[Meaning] = [meaning(header.name) for header in sheet.headers]
         self.roles = {role: self._named(asked.columns[role], role) for role in roles if role in asked.columns}
         self.kept = {name: self.find(name, "keep") for name in asked.keep}
@@ -115,12 +121,11 @@ class Picker:
         for column, header in enumerate(sheet.headers):
             if key(header.name) == "note" and not self.holds_marks(column):  # a mark only in French and German
                 self.meanings[column] = Meaning("remark")
-            elif (
-                header.name in ("N", "NO", "NR", "Sid")
-                and self.holds_marks(column)
-                and len(table.columns[column].values) < 8
-            ):
-                self.meanings[column] = self.meanings[column] if self.is_unique(column) else Meaning()  # a rater
+            elif header.name in ("N", "NO", "NR", "Sid") and self._has_few_marks(column):
+                self.meanings[column] = Meaning()  # a rater
+
+    def _has_few_marks(self, column: int) -> bool:
+        return self.holds_marks(column) and len(self.table.columns[column].values) < 8 and not self.is_unique(column)
 
     def free(self, *kinds: str) -> list[int]:
         """The columns without a role; if kinds are named, those of the first kind, then the second..."""
@@ -146,6 +151,7 @@ class Picker:
         return self._shares[column]
 
     def holds_marks(self, column: int) -> bool:
+        """Whether at least half of the filled cells are numbers or grades."""
         return self.shares(column).get(Kind.OTHER, 1) <= 0.5
 
     def length(self, column: int) -> float:
@@ -160,12 +166,13 @@ class Picker:
         return not any(cells.values[code].strip() for code in repeated)
 
     def counts_rows(self, column: int) -> bool:
+        """Whether the column only numbers the rows, from 0 or 1."""
         first = [text for text in map(clean_name, self.table.columns[column].values[:50]) if text.isdecimal()]
         counting = any(first == [str(n + start) for n in range(len(first))] for start in (0, 1))
         return len(first) > 1 and counting and self.is_unique(column)
 
     def id_candidates(self) -> list[Columns]:
-        """Best first. A column with many blanks, or one that only counts the rows, goes to the back."""
+        """The columns that could name the essays, best first. One with many blanks, or a mere counter, is last."""
         found: list[Columns] = [(c,) for c in self.free(*ID_ROLES) if self.is_filled(c) and self.length(c) <= 80]
         given, family = self.free("given_name"), self.free("family_name")
         if given:
@@ -175,7 +182,8 @@ class Picker:
         if given or family:
             pair = tuple(sorted({*given[:1], *family[:1]}))
             found = [columns for columns in found if columns[0] not in pair]
-            found.insert(sum(self._rank(columns[0]) < ID_ROLES.index("name") for columns in found), pair)
+            better = ID_ROLES[: ID_ROLES.index("name")]
+            found.insert(sum(self.meanings[columns[0]].kind in better for columns in found), pair)
         fill = {columns: int(self.table.columns[columns[0]].filled().sum()) for columns in found}
         most = max(fill.values(), default=0)
 
@@ -189,14 +197,11 @@ class Picker:
         """A space between a given name and a surname; a slash between columns that the user joined."""
         return "/" if "id" in self.asked.columns else " "
 
-    def _rank(self, column: int) -> int:
-        return ID_ROLES.index(self.meanings[column].kind)
-
     def labels(self, columns: Iterable[int], most: int = 12) -> str:
         return listing((shown(self.sheet.label(column)) for column in columns), most)
 
     def expression(self, columns: Iterable[int]) -> str:
-        """The columns as `--column` would name them."""
+        """The columns as the user would name them."""
         return "+".join(self.sheet.label(column) for column in columns)
 
     def lacks(self, what: str, *advice: str | Hint) -> LayoutError:
@@ -243,6 +248,7 @@ class Picker:
         raise MissingColumnError(cause, self.sheet.source, name=name, option=option, role=role)
 
     def kept_frame(self, table: TextTable) -> pd.DataFrame | None:
+        """The columns to carry into the output, or None."""
         if not self.kept:
             return None
         return pd.DataFrame({name: table.columns[column].map(_kept).series() for name, column in self.kept.items()})
@@ -253,8 +259,8 @@ class Picker:
         used = self.taken | set(self.kept.values())
         idle = [c for c in range(len(sheet.headers)) if c not in used and self.is_filled(c) and sheet.kind != "files"]
         left_out = tuple(sorted(notes.left_out, key=lambda entry: entry.row or 0))
-        warnings = notes.take_warnings(sheet.source)
         notes.left_out.clear()
+        warnings = notes.take_warnings(sheet.source)
         return Reading(sheet.source, form, dict(columns), left_out, warnings, tuple(map(sheet.label, idle)))
 
 

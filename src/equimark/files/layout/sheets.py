@@ -1,25 +1,28 @@
 """Choosing among the sheets of a workbook, and telling of several as one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from equimark.core.errors import DataError
-from equimark.core.messages import Hint, Remedy
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import LeftOut, Reading
 from equimark.core.wording import listing
-from equimark.files.layout.roles import LayoutError, MissingColumnError
-from equimark.files.options import CHOOSE_SHEET, ReadOptions, use_setting
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout.roles import Instructions, LayoutError, MissingColumnError, Picker
+from equimark.files.options import ReadOptions
 from equimark.files.table import Sheet, shown
 
 T = TypeVar("T")
 
 
-def fitting(
-    sheets: list[Sheet], plan: Callable[[Sheet], tuple[T, bool]], options: ReadOptions
-) -> list[tuple[Sheet, T]]:
-    """The sheets that hold what is looked for. `plan` also says whether a sheet's headers leave no doubt of it."""
+def fitting(sheets: list[Sheet], plan: Callable[[Sheet], tuple[T, bool]], options: ReadOptions) -> list[T]:
+    """The plan for each sheet that holds what is looked for.
+
+    `plan` also says whether a sheet's headers leave no doubt of it.
+    """
     if len(sheets) == 1 or options.sheet not in (None, "all"):
-        return [(sheet, plan(sheet)[0]) for sheet in sheets]
+        return [plan(sheet)[0] for sheet in sheets]
     found, failures = [], []
     for sheet in sheets:
         try:
@@ -34,16 +37,32 @@ def fitting(
     if others := [shown(sheet.name) for sheet in sheets if sheet.name not in chosen]:
         advice = Remedy("; choose sheets with ", Hint("options", key="sheet", form="NAME[+NAME]"))
         found[0][0].notes.warn(f"not read: {listing(others)}", advice)
-    return [(sheet, result) for sheet, result, _ in found]
+    return [result for _, result, _ in found]
 
 
-def which_sheet(sheets: Sequence[Sheet], what: str) -> DataError:
+def only_one(source: Source, asked: Instructions, roles: Sequence[str], plan: Callable[[Picker], None]) -> Picker:
+    """The whole of the one table in a source for which `plan` can give out the roles."""
+
+    def fit(sheet: Sheet) -> tuple[Picker, bool]:
+        picker = Picker(sheet, sheet.whole(asked.options), replace(asked, keep=()), roles)
+        plan(picker)
+        return picker, True
+
+    with open_source(source, asked.options, asked.wanted, essays=False) as opened:
+        found = fitting(opened, fit, asked.options)
+    if len(found) > 1:
+        raise which_sheet([picker.sheet for picker in found], "could each be meant")
+    return found[0]
+
+
+def which_sheet(sheets: Sequence[Sheet], trouble: str, *advice: str) -> DataError:
+    """The error for sheets among which the user has to choose."""
     names = listing((shown(sheet.name) for sheet in sheets), 12)
-    advice = CHOOSE_SHEET + Remedy(", or, to join them, ", use_setting("sheet", "all"))
-    return DataError(f"the sheets {names} all hold {what}" + advice, workbook_of(sheets[0]))
+    choose = Remedy("; choose with ", Hint("options", key="sheet", form="NAME"))
+    return DataError(Message(f"the sheets {names} {trouble}", choose, *advice), _workbook_of(sheets[0]))
 
 
-def workbook_of(sheet: Sheet) -> str:
+def _workbook_of(sheet: Sheet) -> str:
     return sheet.source.removesuffix(f", sheet {shown(sheet.name)}")
 
 
@@ -53,7 +72,7 @@ def as_one(sheets: Sequence[Sheet], readings: Sequence[Reading]) -> Reading:
         source, form = readings[0].source, readings[0].form
         left_out = [entry for reading in readings for entry in reading.left_out]
     else:
-        source = workbook_of(sheets[0])
+        source = _workbook_of(sheets[0])
         form = f"{readings[0].form}, sheets {listing(dict.fromkeys(shown(sheet.name) for sheet in sheets), 12)}"
         pairs = zip(sheets, readings, strict=True)
         left_out = [LeftOut(e.row, f"sheet {shown(sheet.name)}: {e.reason}") for sheet, r in pairs for e in r.left_out]

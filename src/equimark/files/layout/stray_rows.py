@@ -1,6 +1,6 @@
 """Rows among the data that are not data: totals, averages, and the header again."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -12,22 +12,18 @@ from equimark.files.values import vocabulary
 from equimark.files.values.headers import key, meaning, mentions_summary
 from equimark.files.values.names import clean_name
 
-
-@cache
-def _letters() -> frozenset[str]:
-    words = (*vocabulary.SUMMARY, *vocabulary.MAYBE_SUMMARY)
-    return frozenset(key(word) for word in words)
+_SUMMARY_WORDS = frozenset(map(key, (*vocabulary.SUMMARY, *vocabulary.MAYBE_SUMMARY)))
 
 
 def _summary_kind(text: str) -> str:
     if len(text) > 40:
         return ""
     folded = key(text)
-    return meaning(text.strip()).kind if any(word in folded for word in _letters()) else ""
+    return meaning(text.strip()).kind if any(word in folded for word in _SUMMARY_WORDS) else ""
 
 
 def summary_rows(cells: Cells) -> Bools:
-    """`Total` or `Class average` anywhere; `Max` or `Sum`, who may be people, only beside such rows at the end."""
+    """Which labels are summaries: `Total` anywhere; `Max` or `Sum`, who may be people, only at the table's foot."""
     # Most IDs end in a digit, and looking each of a million up would be slow.
     kinds = ["" if value[-1:].isdigit() else _summary_kind(value) for value in cells.values]
     sure = np.array([kind == "summary" for kind in kinds], bool)[cells.codes]
@@ -55,14 +51,12 @@ def computed_last_row(columns: list[Floats]) -> Bools:
     if counts.min() >= 3 and counts.sum() >= 6 and not np.isnan(last).any():
         sums = np.nansum(above, axis=0)
         is_sum = np.allclose(last, sums) and np.all(sums > 1.5 * np.nanmax(above)) and np.nanmax(above) > 1
-        is_mean = (
-            np.allclose(last, sums / counts, atol=0.051) and np.any(last * 2 % 1 != 0) and not np.nansum(above * 2 % 1)
-        )
-        found[-1] = is_sum or is_mean
+        finer = np.any(last * 2 % 1 != 0) and not np.nansum(above * 2 % 1)
+        found[-1] = is_sum or (finer and np.allclose(last, sums / counts, atol=0.051))
     return found
 
 
-def repeated_headers(sheet: Sheet, table: TextTable) -> Bools:
+def _repeated_headers(sheet: Sheet, table: TextTable) -> Bools:
     named = [column for column, header in enumerate(sheet.headers) if header.text][:4]
     again = np.full(len(table), len(named) > 1)
     for column in named:
@@ -77,7 +71,7 @@ def _reads_as(header: str, cell: str) -> bool:
 
 def without(sheet: Sheet, table: TextTable, labels: Cells, summaries: Bools) -> TextTable:
     """The table without its summaries and its repeated headers, which are noted."""
-    headers = repeated_headers(sheet, table)
+    headers = _repeated_headers(sheet, table)
     sheet.notes.leave_out(table.rows[headers], "the header again")
     for at in np.flatnonzero(summaries & ~headers).tolist():
         sheet.notes.left_out.append(LeftOut(int(table.rows[at]), f"a summary row: {shown(labels[at].strip())}"))

@@ -13,6 +13,8 @@ _CANVAS = re.compile(r"(?P<name>[^\W_][^_\sA-Z]*)_(?i:late_)?(?P<number>\d{3,})_
 
 @dataclass(frozen=True)
 class Submission:
+    """What a file's name says of its essay."""
+
     id: str
     name: str = ""
     number: str = ""

@@ -34,6 +34,8 @@ ID_ROLES = ("essay_id", "id", "writer_id", "number", "writer", "account", "name"
 
 @dataclass(frozen=True)
 class Meaning:
+    """What a header says of its column."""
+
     kind: str = ""
     """What the whole header is: a key of `_kinds`, or empty."""
     slot: str = ""
@@ -137,6 +139,7 @@ def without_scale(header: str) -> tuple[str, float | None, float | None]:
 
 
 def meaning(header: str) -> Meaning:
+    """What a header says of its column; nothing, if it is as long as a sentence."""
     return _meaning(header) if len(header) <= _LONGEST else Meaning()
 
 

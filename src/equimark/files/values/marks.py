@@ -36,6 +36,8 @@ _LONGEST = 80
 
 
 class Kind(Enum):
+    """What a cell of marks holds."""
+
     MISSING = 0
     NUMBER = 1
     LETTER = 2
@@ -44,6 +46,8 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Mark:
+    """One cell, parsed."""
+
     kind: Kind
     value: float = math.nan
     out_of: float = math.nan
@@ -111,7 +115,7 @@ class MarkReader:
         return np.array([self.parse(value).value for value in cells.values], float)[cells.codes]
 
     def read(self, cells: Cells, error_at: Callable[[int, str], DataError]) -> ParsedMarks:
-        """`error_at(position, cause)` makes the error for a cell that is no mark."""
+        """A column's marks as numbers. `error_at(position, cause)` makes the error for a cell that is no mark."""
         marks = [self.parse(value) for value in cells.values]
         kinds = np.array([mark.kind.value for mark in marks], np.int8)[cells.codes]
         letters = self.scale is None and np.sum(kinds == Kind.LETTER.value) > np.sum(kinds == Kind.NUMBER.value)

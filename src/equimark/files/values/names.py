@@ -17,7 +17,7 @@ _ROUNDED = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
 
 
 def clean_name(text: str) -> str:
-    """`007` stays; ` 12.0`, `１２` and `="12"` become `12`."""
+    """A name in one spelling: `007` stays; ` 12.0`, `１２` and `="12"` become `12`."""
     if text.isascii():
         if text.isalnum():
             return text

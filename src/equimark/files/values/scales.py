@@ -49,9 +49,8 @@ class ScaleCheck:
             return None
         off = ~scale.holds(values[rows])
         if off.any():
-            others = f" ({count(int(off.sum()), 'such mark')} in all)" if off.sum() > 1 else ""
             at = int(rows[off.argmax()])
-            cause = f"the mark {values[at]:g} is not on the scale {scale}{others}. Correct it"
+            cause = f"the mark {values[at]:g} is not on the scale {scale}{_in_all(off)}. Correct it"
             raise self.error_at(at, cause + Remedy(", or change ", Hint("scale")) + if_no_mark(f"{values[at]:g}"))
         return scale
 
@@ -74,14 +73,12 @@ class ScaleCheck:
 
     def _stated(self, rows: Ints, high: Floats) -> Scale | None:
         values = self.marks.values
-        for beyond, end, word in (
-            (values > high, high, "above the max"),
-            (values < self.low, self.low, "below the min"),
-        ):
+        sides = (values > high, high, "above the maximum"), (values < self.low, self.low, "below the minimum")
+        for beyond, end, words in sides:
             if beyond.any():
                 at = int(beyond.argmax())
-                cause = f"the mark {values[at]:g} is {word}imum of {end[at]:g} that the file states. Correct it"
-                raise self.error_at(at, cause + if_no_mark(f"{values[at]:g}") + _INSIST)
+                cause = f"the mark {values[at]:g} is {words} of {end[at]:g} that the file states"
+                raise self.error_at(at, cause + ". Correct it" + if_no_mark(f"{values[at]:g}") + _INSIST)
         tops = np.unique(high[rows][~np.isnan(high[rows])])
         groups = self._groups(rows, self.prompts, self.items)
         if len(tops) != 1 or any(np.isnan(high[group]).all() for group in groups):
@@ -181,12 +178,16 @@ class ScaleCheck:
     def _stray(self, rows: Ints, strays: Bools, *, sure: bool) -> None:
         values = self.marks.values[rows]
         value, rest = values[strays.argmax()], values[~strays]
-        others = f" ({count(int(strays.sum()), 'such mark')} in all)" if strays.sum() > 1 else ""
-        cause = f"the mark {value:g} lies far from the others, which run from {rest.min():g} to {rest.max():g}{others}"
-        error = self.error_at(int(rows[strays.argmax()]), f"{cause}. Correct it" + if_no_mark(f"{value:g}") + _INSIST)
+        cause = f"the mark {value:g} lies far from the others, which run from {rest.min():g} to {rest.max():g}"
+        advice = f"{_in_all(strays)}. Correct it" + if_no_mark(f"{value:g}") + _INSIST
+        error = self.error_at(int(rows[strays.argmax()]), cause + advice)
         if sure:
             raise error
         self.notes.warn(error.message, placed=True)
+
+
+def _in_all(wrong: Bools) -> str:
+    return f" ({count(int(wrong.sum()), 'such mark')} in all)" if wrong.sum() > 1 else ""
 
 
 def _on_grid(values: Floats, step: float) -> Bools:
