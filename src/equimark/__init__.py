@@ -9,15 +9,28 @@ from typing import TYPE_CHECKING
 from equimark.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from equimark.api import adjust, crossval, evaluate, load, read_essays, read_ratings, train
+    from equimark.api import (
+        adjust,
+        check,
+        crossval,
+        demo,
+        evaluate,
+        gradebook,
+        plan,
+        read_essays,
+        read_ratings,
+        score,
+        stability,
+        train,
+    )
     from equimark.core.errors import DataError, EquimarkError, EquimarkWarning, UsageError
     from equimark.core.essays import Essays
     from equimark.core.ratings import Ratings
     from equimark.core.scale import Scale
     from equimark.estimator import EssayRegressor
     from equimark.files import ReadOptions
-    from equimark.model.trained import Model
-    from equimark.moderation.adjustment import Panel
+    from equimark.jobs.adjust import Panel, load_panel
+    from equimark.jobs.model import Model, load
 
 
 __all__ = [
@@ -33,11 +46,18 @@ __all__ = [
     "Scale",
     "UsageError",
     "adjust",
+    "check",
     "crossval",
+    "demo",
     "evaluate",
+    "gradebook",
     "load",
+    "load_panel",
+    "plan",
     "read_essays",
     "read_ratings",
+    "score",
+    "stability",
     "train",
 ]
 
@@ -45,8 +65,8 @@ _HOMES = {
     **dict.fromkeys(("DataError", "EquimarkError", "EquimarkWarning", "UsageError"), "core.errors"),
     "EssayRegressor": "estimator",
     "Essays": "core.essays",
-    "Model": "model.trained",
-    "Panel": "moderation.adjustment",
+    **dict.fromkeys(("Model", "load"), "jobs.model"),
+    **dict.fromkeys(("Panel", "load_panel"), "jobs.adjust"),
     "Ratings": "core.ratings",
     "ReadOptions": "files",
     "Scale": "core.scale",

@@ -18,7 +18,8 @@ import equimark as em
 from equimark import files
 from equimark.cli import console
 from equimark.runtime import cluster
-from equimark.runtime.workers import WorkerError, open_workers
+from equimark.runtime.pool import WorkerError
+from equimark.runtime.workers import open_workers
 from equimark.scoring import batches as pile
 
 N = 240
@@ -89,7 +90,7 @@ def test_without_flags_all_cores_score_a_pile_that_repays_them(characters, jobs,
     monkeypatch.setattr(pile, "cores", lambda: 4)
     monkeypatch.setattr(pile, "_CHARACTERS_TO_FORK", characters)
     monkeypatch.setattr(pile, "_CHARACTERS_TO_SPAWN", characters)
-    job = pile.Job(em.load(inputs / "model"), "", Path("unused.csv"))
+    job = pile.Scoring(em.load(inputs / "model"))
     chosen, batches = pile.enough_jobs(job, files.iter_essays(inputs / "pile.csv", batch_size=10))
     assert chosen == jobs
     assert [name for batch in batches for name in batch.ids] == em.read_essays(inputs / "pile.csv").ids

@@ -105,7 +105,7 @@ def test_scorers_without_factors_of_their_own_are_explained(scorer):
 def test_the_cost_is_bounded_for_slow_scorers_and_long_essays(name, essays, most, monkeypatch):
     text, asked = " ".join(essay_table(essays, seed=4)["text"]), []
     monkeypatch.setattr(PromptModel, "as_read", lambda _, texts: asked.extend(texts) or texts)
-    sentences = em.Model(name, trained()._prompts, {}).explain(text).sentences
+    sentences = em.Model(name, trained().prompts, {}).explain(text).sentences
     assert text.count(".") > 61 >= most >= len(asked)
     assert " ".join(text[s.start : s.end] for s in sentences).split() == text.split()
 

@@ -66,7 +66,7 @@ def test_a_criterion_may_have_its_own_scale_on_one_prompt():
     essays = TRAIN[["id", "text"]].assign(prompt=["a", "b"] * 60)
     ratings = marks(TRAIN, overall="theta", content="facts")
     model = em.train(essays, ratings, traits=["content@b=0:6"], scorer="linear")
-    assert [str(own.traits["content"].scale) for own in model._prompts.values()] == ["1 to 5", "0 to 6"]
+    assert [str(own.traits["content"].scale) for own in model.prompts.values()] == ["1 to 5", "0 to 6"]
 
 
 def test_without_an_overall_column_the_overall_score_is_the_sum():
@@ -82,7 +82,7 @@ def test_each_criterion_is_rater_adjusted_apart_and_the_overall_one_is_the_score
     if wide:
         ratings = ratings.pivot(index=["id", "rater"], columns="item", values="score").reset_index()
     model = em.train(TRAIN[["id", "text"]], ratings, traits=TRAITS, scorer="linear")
-    assert all(own.curve is not None for own in model._prompts[None].traits.values())
+    assert all(own.curve is not None for own in model.prompts[None].traits.values())
     scores = model.score(UNMARKED)
     assert pearson(NEW["theta"], scores["estimate_language"]) > 0.7
     assert scores["estimate"].tolist() == pytest.approx(alone.score(UNMARKED)["estimate"].tolist(), abs=0.01)
@@ -96,7 +96,7 @@ def test_without_an_overall_criterion_the_overall_score_is_as_without_traits():
     assert scores["estimate"].tolist() == pytest.approx(plain["estimate"].tolist(), abs=1e-3)
     with pytest.warns(em.EquimarkWarning, match="each rater's sum"):
         model = em.train(essays, ratings, traits=["language=1:5", "content=0:8"], scorer="linear")
-    assert str(model._prompts[None].traits["score"].scale) == "1 to 13"
+    assert str(model.prompts[None].traits["score"].scale) == "1 to 13"
     assert model.score(UNMARKED)["estimate"].mean() == pytest.approx(2 * ratings["score"].mean(), abs=0.5)
 
 

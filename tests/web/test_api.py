@@ -17,7 +17,7 @@ from schemathesis import GenerationMode, checks
 import equimark as em
 from equimark.web import limits
 from equimark.web.app.store import Store
-from equimark.web.request_queue import Turns
+from equimark.web.request_queue import RequestQueue
 from equimark.web.server import create_app
 
 JSON = {"content-type": "application/json"}
@@ -55,7 +55,7 @@ def test_requests_that_share_a_turn_get_their_own_answers(serve, model, inputs, 
     bodies += [{"essays": [ESSAY], "grades": grades} for grades in ("A=2", "wrong")]
     bodies += [{"essays": [ESSAY | more]} for more in ({"prompt": "p"}, {"class": "9b"})]
     alone = [client.post("/v1/score", json=body).json() for body in bodies]
-    turns, take = [], Turns._next
+    turns, take = [], RequestQueue._next
 
     def held(self):
         while not turns and len(self._waiting) < len(bodies):
@@ -63,7 +63,7 @@ def test_requests_that_share_a_turn_get_their_own_answers(serve, model, inputs, 
         turns.append(take(self))
         return turns[-1]
 
-    monkeypatch.setattr(Turns, "_next", held)
+    monkeypatch.setattr(RequestQueue, "_next", held)
     with ThreadPoolExecutor(len(bodies)) as pool:
         together = list(pool.map(lambda body: client.post("/v1/score", json=body).json(), bodies))
     assert max(map(len, turns)) == len(essays) + 2

@@ -1,56 +1,23 @@
 """The `equimark` command: its subcommands, and how errors become exit codes."""
 
-import functools
-import importlib
 import io
-import os
 import sys
 import warnings
-from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from equimark.cli import console
-from equimark.cli.groups import with_groups
+from equimark.cli.commands import as_command
+from equimark.cli.serve import serve
 from equimark.core.errors import EquimarkError, EquimarkWarning, UsageError
 from equimark.core.version import __version__
-
-_COMMANDS = (
-    "demo",
-    "check",
-    "adjust",
-    "train",
-    "score",
-    "gradebook",
-    "crossval",
-    "stability",
-    "evaluate",
-    "plan",
-    "serve",
-)
-"""Each is the function of that name in the module of that name."""
-
-
-def _sparing_inputs(command: Callable[..., None]) -> Callable[..., None]:
-    """Refuse an output that would replace one of the command's inputs. An anchor lives on in the new output."""
-
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        output = os.path.realpath(values["output"]) if "output" in values else None
-        for name, path in values.items():
-            is_input = isinstance(path, Path) and name not in ("output", "anchor") and path.exists()
-            if output and is_input and path.resolve().is_relative_to(output):
-                raise UsageError(f"writing {values['output']} would replace the input {path}; choose another output")
-        command(**values)
-
-    return run
-
+from equimark.jobs.requests import REQUESTS
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for _name in _COMMANDS:
-    app.command()(with_groups(_sparing_inputs(getattr(importlib.import_module(f"equimark.cli.{_name}"), _name))))
+for _name, _request in REQUESTS.items():
+    app.command(_name)(as_command(_name, _request))
+app.command()(serve)
 
 
 def _show_version(asked: bool) -> None:
@@ -69,7 +36,7 @@ def _root(
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    console.warn([str(message)])
+    console.warn([message.args[0] if isinstance(message, EquimarkWarning) else str(message)])
 
 
 def main(arguments: list[str] | None = None) -> None:

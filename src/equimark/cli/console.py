@@ -6,7 +6,7 @@ Users' text is never read as markup, and its control characters never reach the 
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -14,12 +14,9 @@ from equimark.core.messages import on_command_line, worded
 from equimark.core.progress import Progress
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from equimark.core.reading import Reading
-    from equimark.report.page import Page
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SECONDS_BETWEEN_LOG_LINES = 20
 _MOST_REASONS, _LONGEST_LINE = 8, 150
 
@@ -41,23 +38,21 @@ def warn(messages: Iterable[str]) -> None:
         note("warning: " + message)
 
 
-def say_table(frame: "pd.DataFrame", digits: int = 3) -> None:
-    say(frame.to_string(index=False, na_rep="", float_format=lambda value: f"{value:z.{digits}f}"))
+def reading_notes() -> Callable[["Reading"], None]:
+    """A listener that shows which column took which role, so that a wrong guess is seen, and what was left out."""
+    seen = set()
+
+    def show(reading: "Reading") -> None:
+        roles = ", ".join(f"{role}={column}" for role, column in reading.columns.items())
+        if (line := f"read {reading.source}" + (f": {roles}" if roles else "")) not in seen:  # as a later batch's is
+            seen.add(line)
+            note(line)
+        _note_problems(reading)
+
+    return show
 
 
-def say_findings(page: "Page") -> None:
-    for finding in page.findings:
-        say(f"- {finding.headline}")
-
-
-def note_reading(reading: "Reading") -> None:
-    """Show which column took which role, so that a wrong guess is seen."""
-    roles = ", ".join(f"{role}={column}" for role, column in reading.columns.items())
-    note(f"read {reading.source}" + (f": {roles}" if roles else ""))
-    note_problems(reading)
-
-
-def note_problems(reading: "Reading") -> None:
+def _note_problems(reading: "Reading") -> None:
     lines = reading.left_out_lines()
     shown = [line if len(line) <= _LONGEST_LINE else f"{line[:60]} ... {line[-80:]}" for line in lines[:_MOST_REASONS]]
     for line in shown:
@@ -78,20 +73,24 @@ def progress_bars() -> Iterator[Progress]:
 
     label_column = rich.TextColumn("{task.description}", markup=False)
     columns = (label_column, rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn())
-    with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        tasks: dict[str, rich.TaskID] = {}
+    bars = rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[str, rich.TaskID] = {}
 
-        def show(label: str, done: int, total: int | None) -> None:
-            if total == 0:
-                note(label)
-                return
-            if label not in tasks:
-                tasks[label] = bars.add_task(_printable(label), total=total)
-            bars.update(tasks[label], completed=done, total=total)
-            if total is not None and done >= total:
-                bars.remove_task(tasks.pop(label))
+    def show(label: str, done: int, total: int | None) -> None:
+        if total == 0:
+            note(label)
+            return
+        bars.start()  # only now, since workers can't be forked once its thread runs
+        if label not in tasks:
+            tasks[label] = bars.add_task(_printable(label), total=total)
+        bars.update(tasks[label], completed=done, total=total)
+        if total is not None and done >= total:
+            bars.remove_task(tasks.pop(label))
 
+    try:
         yield show
+    finally:
+        bars.stop()
 
 
 def _progress_lines() -> Progress:

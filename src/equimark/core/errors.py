@@ -55,4 +55,4 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
 def warn_all(messages: Iterable[str]) -> None:
     """Raise a result's warnings. Only public entry points call this; inner code records them in its results."""
     for message in messages:
-        warnings.warn(message, EquimarkWarning, stacklevel=3)
+        warnings.warn(EquimarkWarning(message), stacklevel=3)

@@ -1,6 +1,6 @@
 """Essays, with whatever scores came in the same table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -60,6 +60,10 @@ class Essays:
 
         kept = None if self.kept is None else take(self.kept)
         return replace(self, table=take(self.table), scores=take(self.scores), kept=kept)
+
+    def batches(self, size: int) -> Iterator[Self]:
+        """The essays in order, in at least one part of at most `size`."""
+        return (self.select(np.arange(at, min(at + size, len(self)))) for at in range(0, len(self) or 1, size))
 
     def by_prompt(self) -> dict[str | None, Self]:
         """The essays of each prompt, in order of appearance; all of them under None where there are no prompts."""

@@ -71,9 +71,9 @@ def hints(text: str) -> Iterator[Hint]:
         yield from [part] if isinstance(part, Hint) else hints(part)
 
 
-def worded(text: str, wording: Wording) -> str:
-    """A message in one face's words. Other text comes back as it is."""
-    return _joined(text.parts, wording) if isinstance(text, Message) else text
+def worded(text: str, wording: Wording, plain: Callable[[str], str] = str) -> str:
+    """A message in one face's words. All its other text passes through `plain`."""
+    return _joined((text,), wording, plain)
 
 
 def headline_and_detail(text: str) -> tuple[Message, Message]:
@@ -85,15 +85,15 @@ def headline_and_detail(text: str) -> tuple[Message, Message]:
     return Message(*parts[:cut]), Message(*parts[cut:])
 
 
-def _joined(parts: tuple[str | Hint, ...], wording: Wording, text: str = "") -> str:
+def _joined(parts: tuple[str | Hint, ...], wording: Wording, plain: Callable[[str], str] = str, text: str = "") -> str:
     for part in parts:
         if isinstance(part, Hint):
             words = wording(part) or (part.option or part.job).replace("_", " ")
             text += words[0].upper() + words[1:] if isinstance(part, Use) and text.endswith(". ") else words
         elif not isinstance(part, Message):
-            text += part
+            text += plain(part)
         elif not isinstance(part, Remedy) or all(wording(own) for own in part.parts if isinstance(own, Hint)):
-            text = _joined(part.parts, wording, text)
+            text = _joined(part.parts, wording, plain, text)
     return text
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Reading:
+    """How a table was read: which column took which role, and what was left out."""
+
     source: str = "table"
     """The file's name as the user gave it."""
     form: str = ""
@@ -25,6 +28,8 @@ class Reading:
     warnings: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
     """The filled columns that took no role."""
+    files: frozenset[Path] = field(default=frozenset(), repr=False, compare=False)
+    """What was opened, so that no output replaces it."""
 
     def left_out_lines(self) -> list[str]:
         """One line for each reason, such as `rows 3, 7-9: no mark`."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError, UsageError
+from equimark.core.messages import Remedy, Use
 
 _TOLERANCE = 1e-4
 """How far from a level, in steps, a mark may lie: enough for a third written as 0.33333."""
@@ -58,7 +59,7 @@ class Scale:
         seen = np.unique(values[~np.isnan(values)])
         if len(seen) < 2:
             found = f"every mark is {seen[0]:g}" if len(seen) else "there are no marks"
-            raise DataError(f"{found}, so the scale can't be told; pass --scale MIN:MAX")
+            raise DataError(f"{found}, so the scale can't be told" + Remedy("; ", Use("scale", form="MIN:MAX")))
         for denominator in (*range(1, 101), 1000):
             units = np.round(seen * denominator)
             if np.abs(seen * denominator - units).max() <= _TOLERANCE:

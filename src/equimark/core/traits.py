@@ -7,6 +7,7 @@ from typing import Self
 
 from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL
+from equimark.core.messages import Hint
 from equimark.core.scale import Scale
 
 _DECLARED = re.compile(r"(?P<trait>.+?)(?:@(?P<prompt>[^@]*))?=(?P<scale>[^=]*[:,][^=)\]]*)", re.DOTALL)
@@ -20,8 +21,9 @@ def column(name: str, trait: str) -> str:
 
 @dataclass(frozen=True)
 class Traits:
-    traits: tuple[str, ...] = ()
-    """Beside the overall score."""
+    """What is scored beside the overall score, and on which scales."""
+
+    names: tuple[str, ...] = ()
     scales: Mapping[tuple[str, str | None], Scale | None] = field(default_factory=dict)
     """By trait and prompt. The prompt None stands for all the others, and the scale None for one to be inferred."""
 
@@ -38,7 +40,9 @@ class Traits:
             if found:
                 scale = Scale.parse(found["scale"])
                 if scale.labels:
-                    raise UsageError(f"in --trait {wish!r}, write MIN:MAX[:STEP]; levels with names need --scale")
+                    raise UsageError(
+                        f"for the trait {wish!r}, write MIN:MAX[:STEP]; levels with names need ", Hint("scale")
+                    )
                 if scales.setdefault((names[-1], found["prompt"]), scale) != scale:
                     raise UsageError(f"the trait {names[-1]!r} is given two scales")
         return cls(tuple(name for name in dict.fromkeys(names) if name != OVERALL), scales)
@@ -46,7 +50,7 @@ class Traits:
     def scale(self, trait: str, prompt: str | None) -> Scale | None:
         return self.scales.get((trait, prompt), self.scales.get((trait, None)))
 
-    def scale_of_the_rest(self, wish: str | None) -> Scale | None:
-        """`--scale`, where the reader mustn't hold every mark to it because some traits have their own."""
-        scale = Scale.parse(wish) if wish and self.scales else None
+    def scale_of_the_rest(self, wish: Scale | str | None) -> Scale | None:
+        """The option `scale`, where the reader mustn't hold every mark to it because some traits have their own."""
+        scale = (Scale.parse(wish) if isinstance(wish, str) else wish) if self.scales else None
         return None if scale is None or scale.labels else scale

@@ -14,3 +14,13 @@ def listing(names: Iterable[object], most: int = 5) -> str:
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def on_prompt(prompt: str | None) -> str:
+    """` on prompt 3`, or nothing where there are no prompts."""
+    return "" if prompt is None else f" on prompt {prompt or '(blank)'}"
+
+
+def about_prompt(prompt: str | None, warning: str) -> str:
+    """`Prompt 3: ` and the warning, or the warning alone where there are no prompts."""
+    return warning if prompt is None else f"Prompt {prompt}: " + warning

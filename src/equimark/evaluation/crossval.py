@@ -12,20 +12,21 @@ from equimark.core.arrays import Bools, Floats
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
+from equimark.core.kept import with_kept
+from equimark.core.messages import Detail
 from equimark.core.progress import Progress, silent, track
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.traits import column
 from equimark.core.wording import count, listing
 from equimark.evaluation.folds import Fold, random_folds, run_folds
-from equimark.jobs.notebook import crossval_html
 from equimark.model.calibration import COLUMNS
-from equimark.model.trained import with_kept
+from equimark.model.card import Card
 from equimark.moderation.matching import essay_groups, without_ratings_of
-from equimark.runtime.workers import Workers
+from equimark.runtime.pool import Workers
 from equimark.training.accuracy import accuracy, coverage
-from equimark.training.card import Card, check_groups, make_card, prompt_card
-from equimark.training.data import usable
+from equimark.training.card import check_groups, make_card, prompt_card
+from equimark.training.data import training_data
 from equimark.training.labels import Labeller, Labels, check_traits
 from equimark.training.settings import TrainSettings
 
@@ -48,6 +49,8 @@ class FoldSettings:
 
 @dataclass(frozen=True, eq=False)
 class CrossValidation:
+    """Each essay's score from a model that never saw it, and the accuracy of those scores."""
+
     settings: TrainSettings
     predictions: pd.DataFrame
     """In input order: the columns of `Model.score`, `prompt`, `fold`, `human` and perhaps `human_adjusted`."""
@@ -83,9 +86,6 @@ class CrossValidation:
         ]
         return pd.DataFrame(rows)
 
-    def _repr_html_(self) -> str:
-        return crossval_html(self)
-
     @property
     def summary(self) -> dict[str, Any]:
         return {
@@ -110,7 +110,7 @@ class CrossValidation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
+class _Split:
     name: str
     fold: str
     learn: Bools
@@ -128,43 +128,43 @@ def crossval(
     checkpoints: Path | None = None,
     workers: Workers | None = None,
 ) -> CrossValidation:
-    """`workers`, if any, train and score the folds. The raters are always measured here."""
-    data = usable(essays, ratings, folding.only_prompts, settings.pipeline.traits)
+    """The test folds' scores. `workers`, if any, train and score the folds. The raters are always measured here."""
+    data = training_data(essays, ratings, folding.only_prompts, settings.pipeline.traits)
     essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
     check_groups(essays, settings.pipeline.groups)
     raw = replace(settings, pipeline=replace(settings.pipeline, target="raw"))
-    humans = Labeller(raw, data.rubric).labels(essays, ratings)[0]
+    humans = Labeller(raw, data.traits).labels(essays, ratings)[0]
     if not folding.only_prompts:
-        check_traits(data.rubric, humans)
+        check_traits(data.traits, humans)
     human = _human_columns(humans).reindex(essays.ids)
     overall = human["human"].fillna(human["human"].median()).to_numpy()
     folds = _folds(essays, overall, folding, settings.pipeline.seed, warnings)
-    jobs, labeller = list(_jobs(essays, folds, folding, settings)), Labeller(settings, data.rubric)
-    if human["human"][np.any([job.test for job in jobs], axis=0)].isna().all():
+    splits, labeller = list(_splits(essays, folds, folding, settings)), Labeller(settings, data.traits)
+    if human["human"][np.any([split.test for split in splits], axis=0)].isna().all():
         raise DataError("no essay in the test folds has an overall mark", essays.reading.source)
     marks, found, targets = [], [], {}
 
-    def prepared(job: _Job) -> Fold:
-        known = without_ratings_of(essays, folds == job.fold, ratings)
-        labels, notes = labeller.labels(essays.select(job.learn), known)
-        test = essays.select(job.test)
-        marks.append(human[job.test].join(_adjusted(test, humans, labels)).reset_index(drop=True))
-        found.append(notes if job.fold == jobs[0].fold else [])
+    def prepared(split: _Split) -> Fold:
+        known = without_ratings_of(essays, folds == split.fold, ratings)
+        labels, notes = labeller.labels(essays.select(split.learn), known)
+        test = essays.select(split.test)
+        marks.append(human[split.test].join(_adjusted(test, humans, labels)).reset_index(drop=True))
+        found.append(notes if split.fold == splits[0].fold else [])
         targets.update({(p, name): part.kind for p, own in labels.items() for name, part in own.by_trait.items()})
-        return Fold(job.name, labels, test, grades)
+        return Fold(split.name, labels, test, grades)
 
     tables, fits = [], []
-    results = run_folds(map(prepared, jobs), settings, progress, checkpoints, workers)
-    for number, (job, result) in enumerate(zip(track(jobs, "cross-validating", progress), results, strict=True)):
-        tables.append(result.scores.assign(fold=job.fold).join(marks[number]).set_axis(np.flatnonzero(job.test)))
-        fits += [fit | {"fold": job.fold} for fit in result.fits]
+    results = run_folds(map(prepared, splits), settings, progress, checkpoints, workers)
+    for number, (split, result) in enumerate(zip(track(splits, "cross-validating", progress), results, strict=True)):
+        tables.append(result.scores.assign(fold=split.fold).join(marks[number]).set_axis(np.flatnonzero(split.test)))
+        fits += [fit | {"fold": split.fold} for fit in result.fits]
         warnings += [*found[number], *result.warnings]
 
     predictions = _in_input_order(tables, essays, folding)
     scales = {prompt or "": own.scale for prompt, own in humans.items()}
     by_fold, by_trait = _accuracy_by_fold(predictions, humans)
     card = _card(predictions, humans, dict(zip(essays.ids, folds, strict=True)), targets, settings)
-    unique = tuple(dict.fromkeys([*warnings, *_untested(predictions, data.rubric.traits)]))
+    unique = tuple(dict.fromkeys([*warnings, *_untested(predictions, data.traits.names)]))
     return CrossValidation(settings, predictions, by_fold, by_trait, scales, tuple(fits), unique, card)
 
 
@@ -173,9 +173,8 @@ def _untested(predictions: pd.DataFrame, traits: Sequence[str]) -> Iterator[str]
     for trait in traits:
         human, estimate = predictions.reindex(columns=[column("human", trait), column("estimate", trait)]).to_numpy().T
         if n := int((~np.isnan(human) & np.isnan(estimate)).sum()):
-            yield (
-                f"The figures for {trait} leave out {count(n, 'marked essay')}. Their training folds had too few "
-                "different marks for it; more folds leave more to learn from."
+            yield f"The figures for {trait} leave out {count(n, 'marked essay')}." + Detail(
+                " Their training folds had too few different marks for it; more folds leave more to learn from."
             )
 
 
@@ -207,7 +206,7 @@ def _in_input_order(tables: list[pd.DataFrame], essays: Essays, folding: FoldSet
         tested = replace(tested, kept=tested.kept.drop(columns=folding.fold_column))
     predictions = predictions.reset_index(drop=True).assign(prompt=tested.table.get("prompt", ""))
     first = [*(name for name in predictions.columns if name in _LEADING), *predictions.filter(["grade"]).columns]
-    return with_kept(predictions[[*first, *predictions.columns.drop(first)]], tested)
+    return with_kept(predictions[[*first, *predictions.columns.drop(first)]], tested.kept)
 
 
 def _means(table: pd.DataFrame, keys: list[str], over: str) -> pd.DataFrame:
@@ -248,7 +247,7 @@ def _in_order(folds: Iterable[str]) -> list[str]:
     return sorted(set(folds), key=lambda name: (len(name), name))
 
 
-def _jobs(essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSettings) -> Iterator[_Job]:
+def _splits(essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSettings) -> Iterator[_Split]:
     names = _in_order(folds)
     for name in folding.only_folds:
         check_choice("fold", name, names)
@@ -263,7 +262,7 @@ def _jobs(essays: Essays, folds: Any, folding: FoldSettings, settings: TrainSett
                 cause = f"fold {fold} holds every essay on prompt {whole}, so none is left to learn its scale"
                 raise DataError(cause, essays.reading.source)
             if test.any():
-                yield _Job(f"{prefix}fold {fold}", fold, learn, test)
+                yield _Split(f"{prefix}fold {fold}", fold, learn, test)
 
 
 def _adjusted(test: Essays, humans: Mapping[str | None, Labels], labels: Mapping[str | None, Labels]) -> pd.DataFrame:

@@ -19,10 +19,10 @@ from equimark.core.grades import Grades
 from equimark.core.progress import Progress, silent, within
 from equimark.core.splits import deal
 from equimark.moderation.matching import essay_groups
+from equimark.runtime.pool import Workers
 from equimark.runtime.resume import fingerprint, recalled, remembered, resumable
-from equimark.runtime.workers import Workers
 from equimark.scorers.protocol import Run
-from equimark.scoring.rows import Extras
+from equimark.scoring.rows import Extras, score_rows
 from equimark.training.labels import Labels
 from equimark.training.settings import TrainSettings
 from equimark.training.train import train_on
@@ -62,7 +62,7 @@ def run_folds(
     checkpoints: Path | None,
     workers: Workers | None = None,
 ) -> Iterator[FoldResult]:
-    """In order. Finished folds are remembered by this process, so the workers needn't share its disk."""
+    """Each fold's result, in order. Finished folds are remembered by this process, not by the workers."""
     waiting: deque[object] = deque()
 
     def started(fold: Fold) -> Future[dict[str, Any]]:
@@ -87,7 +87,7 @@ def _run(fold: Fold, settings: TrainSettings, progress: Progress, checkpoints: P
         {"prompt": prompt, "history": list(own.fitted.history), "chosen": dict(own.fitted.chosen)}
         for prompt, own in training.prompts.items()
     ]
-    scores = training.model._rows(fold.test, Extras(fold.grades), progress).table
+    scores = score_rows(training.model, fold.test, Extras(fold.grades), progress).table
     return {"scores": scores.to_dict("list"), "fits": fits, "warnings": list(training.warnings)}
 
 

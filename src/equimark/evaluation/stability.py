@@ -19,6 +19,7 @@ from scipy import stats
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
+from equimark.core.messages import Hint, Message, Use
 from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
@@ -26,7 +27,7 @@ from equimark.evaluation.folds import Fold, random_folds, run_folds
 from equimark.metrics.agreement import pearson, qwk, rmse
 from equimark.moderation.matching import ratings_by_prompt
 from equimark.raters import fit_raters
-from equimark.training.data import usable
+from equimark.training.data import training_data
 from equimark.training.labels import Labels, adjusted_labels, human_marks, raw_labels
 from equimark.training.settings import TrainSettings
 
@@ -40,6 +41,8 @@ VARIANTS = {
 
 @dataclass(frozen=True, eq=False)
 class Stability:
+    """How far labels and machine scores agree between data sets, with and without adjustment."""
+
     settings: TrainSettings
     n_essays: int
     data_sets: int
@@ -90,15 +93,17 @@ def stability(
     if ratings is None or data_sets < 2 or folds < 2:
         raise UsageError("stability needs ratings, and at least 2 data sets and 2 folds")
     if settings.pipeline.target is not None:
-        raise UsageError("stability compares the targets adjusted and raw itself; leave out --target")
+        raise UsageError("stability compares the targets adjusted and raw itself; leave out ", Hint("target"))
     if settings.pipeline.traits or settings.pipeline.overall_from_traits:
         raise UsageError("stability takes the overall score alone; leave out the traits")
     settings = replace(settings, pipeline=replace(settings.pipeline, guards=False))  # no flag is looked at
-    data = usable(essays, ratings, prompts)
+    data = training_data(essays, ratings, prompts)
     essays, warnings = data.essays, (*data.left_out, *data.warnings)
     (prompt, ratings), *others = ratings_by_prompt(essays, data.ratings or ratings).items()
     if others:
-        raise DataError("stability takes one prompt at a time; pass --only-prompt NAME", essays.reading.source)
+        raise DataError(
+            Message("stability takes one prompt at a time; ", Use("only_prompt", form="NAME")), essays.reading.source
+        )
     ratings = replace(ratings, declared_scale=ratings.scale)
     everyone = raw_labels(essays, ratings)
     if everyone.marks.shape[1] < 2 or np.isnan(everyone.marks[:, 1]).all():

@@ -8,7 +8,6 @@ marks, names and times), `table`, and `options` with `inputs`. `output` is the w
 from equimark.files.essays import iter_essays, read_essays
 from equimark.files.layout.roles import MissingColumnError
 from equimark.files.options import ReadOptions
-from equimark.files.output.atomic import check_output, output_folder
 from equimark.files.output.writers import TableWriter, write_json, write_table, write_text, write_workbook
 from equimark.files.ratings import read_ratings
 
@@ -16,9 +15,7 @@ __all__ = [
     "MissingColumnError",
     "ReadOptions",
     "TableWriter",
-    "check_output",
     "iter_essays",
-    "output_folder",
     "read_essays",
     "read_ratings",
     "write_json",

@@ -2,12 +2,12 @@
 
 import os.path
 import re
-from pathlib import Path
 
 from equimark.core.errors import DataError, UsageError
 from equimark.core.wording import listing
 from equimark.files import ReadOptions
-from equimark.files.formats.sources import open_source
+from equimark.files.formats.sources import Source, open_source
+from equimark.files.inputs import at_home, note_read
 from equimark.files.values.names import clean_name
 
 _RATER_HEADERS = ("rater", "raters", "marker", "markers", "teacher", "name", "names")
@@ -20,11 +20,12 @@ def split_names(text: str) -> list[str]:
 
 def read_names(names: str) -> list[str]:
     """Names separated by commas, or a file: one name a line, or a table with a `rater` column."""
-    path = Path(names)
-    if not os.path.isfile(names):  # noqa: PTH113 - Path.is_file raises on a long list of names
+    path = at_home(names)
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a long list of names
         if re.fullmatch(r"[^,]*\.(txt|csv|tsv|xlsx)", names, re.IGNORECASE):
             raise DataError("there is no such file", names)
         return split_names(names)
+    note_read(path)
     if path.suffix.lower() in ("", ".txt", ".csv"):
         try:
             lines = [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
@@ -38,7 +39,7 @@ def read_names(names: str) -> list[str]:
     return [name for name in _columns(path, _RATER_HEADERS)[0] if name]
 
 
-def read_conflicts(path: Path) -> list[tuple[str, str]]:
+def read_conflicts(path: Source) -> list[tuple[str, str]]:
     """A table with the columns `id` and `rater`: one row for each essay and rater who may not mark it."""
     essays, raters = _columns(path, _ID_HEADERS, _RATER_HEADERS)
     return [pair for essay, cell in zip(essays, raters, strict=True) for pair in conflicts_in(essay, cell)]
@@ -49,17 +50,17 @@ def conflicts_in(essay: str, cell: str) -> list[tuple[str, str]]:
     return [(essay, name) for part in cell.split(";") if (name := clean_name(part))]
 
 
-def _columns(path: Path, *wanted: tuple[str, ...]) -> list[list[str]]:
+def _columns(path: Source, *wanted: tuple[str, ...]) -> list[list[str]]:
     options = ReadOptions()
     with open_source(path, options, frozenset(names[0] for names in wanted), essays=False) as sheets:
         if len(sheets) != 1:
-            raise UsageError(f"{path} has several sheets; save the one that is meant as its own file")
+            raise UsageError(f"{sheets[0].source} has several sheets; save the one that is meant as its own file")
         headers = [header.name.strip().lower() for header in sheets[0].headers]
         table, columns = sheets[0].whole(options), []
         for names in wanted:
             found = next((headers.index(name) for name in names if name in headers), None)
             if found is None:
-                raise DataError(f"it needs a column called {names[0]}, but has {listing(headers)}", str(path))
+                raise DataError(f"it needs a column called {names[0]}, but has {listing(headers)}", sheets[0].source)
             cells = table.columns[found].map(clean_name)
             columns.append([cells.values[code] for code in cells.codes])
     return columns

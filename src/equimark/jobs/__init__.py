@@ -1,1 +1,1 @@
-"""The jobs that users ask for, each built from the layers below."""
+"""One module for each thing that a user asks for: a request goes to its `run`, and a result comes back."""

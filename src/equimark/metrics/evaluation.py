@@ -10,12 +10,12 @@ import pandas as pd
 
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError
+from equimark.core.messages import Detail, Hint, Message, Use
 from equimark.core.progress import Progress, silent, track
 from equimark.core.reading import Reading
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
-from equimark.jobs.notebook import evaluation_html
 from equimark.metrics import agreement
 from equimark.metrics.fairness import fairness_tests, standardised_differences
 from equimark.metrics.prmse import prmse
@@ -37,11 +37,13 @@ class EvaluationSettings:
 
     def __post_init__(self) -> None:
         if not 0 <= self.trim < math.inf:
-            raise UsageError("--trim must be 0 or more")
+            raise UsageError(Hint("trim"), " must be 0 or more")
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """How well a system's scores agree with humans', in all and by group."""
+
     scale: Scale
     reading: Reading
     scores: pd.DataFrame
@@ -85,9 +87,6 @@ class Evaluation:
         )
         return {name: reason for name, reason in reasons.items() if math.isnan(given[name])}
 
-    def _repr_html_(self) -> str:
-        return evaluation_html(self)
-
     @property
     def summary(self) -> dict[str, Any]:
         forms = self.agreement.to_dict("index")
@@ -110,18 +109,22 @@ class Evaluation:
 def evaluate(
     table: ScoreTable, settings: EvaluationSettings, training: ScoreTable | None = None, progress: Progress = silent
 ) -> Evaluation:
-    """`training` holds the same system's scores on its training essays, for rescaling."""
+    """The figures for a table. `training` holds the same system's scores on its training essays, for rescaling."""
     table, warnings = _without_zeros(table) if settings.drop_zeros else (table, [])
     scale, human = table.declared_scale or _guess_scale(table.humans), table.humans[:, 0]
     if scale.n_levels > 10 * _MOST_LEVELS:
-        raise DataError(f"the scale {scale} has too many levels; pass --scale MIN:MAX:STEP", table.reading.source)
+        raise DataError(
+            f"the scale {scale} has too many levels; " + Message(Use("scale", form="MIN:MAX:STEP")),
+            table.reading.source,
+        )
     if beyond := int(
         ((table.humans < scale.minimum - scale.step / 2) | (table.humans > scale.maximum + scale.step / 2)).sum()
     ):
         warnings.append(f"{count(beyond, 'human score lies', 'human scores lie')} outside the scale {scale}.")
     if table.declared_scale is None and scale.step < 1:
         warnings.append(
-            f"The scale was taken as {scale}. If the human scores are means, pass the rubric's with --scale."
+            f"The scale was taken as {scale}."
+            + Detail(" If the human scores are means, state the rubric's with ", Hint("scale"), ".")
         )
     forms = {"raw": table.machine} | ({} if training is None else {"scale": _rescaled(table.machine, training)})
     scores = pd.DataFrame({"human": human})

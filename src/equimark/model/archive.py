@@ -8,11 +8,10 @@ from equimark.files.formats.folders import is_hidden
 from equimark.files.formats.streams import open_entry, open_zip, reading
 from equimark.files.options import ReadOptions
 from equimark.model.folder import MANIFEST, read_model
-from equimark.model.trained import Model
 
 
-def unpack_model(path: Path, folder: Path) -> Model:
-    """Copy the manifest and the arrays, and nothing else, into an empty folder; then open it."""
+def unpack_model(path: Path, folder: Path) -> None:
+    """Copy the manifest and the arrays, and nothing else, into an empty folder; then check them."""
     with open_zip(path, path.name, ReadOptions()) as archive:
         entries = {PurePosixPath(e.filename): e for e in archive.filelist if not is_hidden(e.filename)}
         homes = [name.parent for name in entries if name.name == MANIFEST]
@@ -27,6 +26,6 @@ def unpack_model(path: Path, folder: Path) -> Model:
                 with reading(path.name), open_entry(archive, entry, path.name) as packed, target.open("wb") as file:
                     shutil.copyfileobj(packed, file)
     try:
-        return read_model(folder)
+        read_model(folder)
     except DataError as error:
         raise DataError(error.cause, path.name) from None

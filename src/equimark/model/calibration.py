@@ -3,17 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from equimark.core.arrays import Floats
 from equimark.core.scale import Scale
+from equimark.core.targets import Targets
 from equimark.metrics.agreement import pearson
 from equimark.model.interval import Interval
-
-if TYPE_CHECKING:
-    from equimark.training.labels import Labels
 
 WEAK = 0.5
 """An out-of-sample correlation below this marks a weak scorer."""
@@ -29,7 +27,7 @@ class Calibration:
     intercept: float
     slope: float
     curve: Floats | None
-    """See `Labels.curve`. None where the scorer predicts scores."""
+    """2 × points: ability, and the adjusted score there. None where the scorer predicts scores."""
     interval: Interval
     weights: tuple[float, ...] = (1.0,)
     """The prediction is this weighted sum of the scorer's first outputs."""
@@ -37,9 +35,18 @@ class Calibration:
     """The 1st to 99th of the out-of-sample estimates. Format 1 lacks them."""
 
     @classmethod
-    def fit(cls, labels: "Labels", predictions: Floats, rescale: bool, selected: bool = False) -> Self:
-        """Every essay has a target, and an out-of-sample prediction in its units. See `Interval.fit` for `selected`."""
-        targets, scale = labels.targets, labels.scale
+    def fit(
+        cls,
+        predictions: Floats,
+        targets: Targets,
+        marks: Floats,
+        scale: Scale,
+        curve: Floats | None,
+        *,
+        rescale: bool,
+        selected: bool,
+    ) -> Self:
+        """The calibration of out-of-sample predictions, one for each target. `Interval.fit` explains `selected`."""
         slope, intercept = 1.0, 0.0
         if rescale:
             full = float(targets.spread()[0]) / max(float(predictions.std()), 1e-12)
@@ -47,9 +54,9 @@ class Calibration:
             trust = min(float(np.nan_to_num(pearson(targets.values[:, 0], predictions))) / WEAK, 1.0)
             slope = max(trust * full, min(full, 1.0))
             intercept = float(targets.values.mean() - slope * predictions.mean())
-        line = cls(scale, intercept, slope, labels.curve, Interval(0.0, 1.0, 0.0))
+        line = cls(scale, intercept, slope, curve, Interval(0.0, 1.0, 0.0))
         estimates = line.estimate(predictions[:, None])
-        interval = Interval.fit(estimates, labels.marks, scale.maximum - scale.minimum, selected)
+        interval = Interval.fit(estimates, marks, scale.maximum - scale.minimum, selected)
         percentiles = np.percentile(estimates, range(1, 100), method="nearest")
         return replace(line, interval=interval, percentiles=tuple(percentiles.tolist()))
 

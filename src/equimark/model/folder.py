@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from equimark import files
 from equimark.core.errors import DataError, EquimarkError
+from equimark.core.messages import Hint, Remedy
 from equimark.core.version import __version__
+from equimark.files.inputs import at_home, note_read
 from equimark.guards.screen import Guards
 from equimark.model.calibration import Calibration
 from equimark.model.prompt_model import PromptModel
-from equimark.model.trained import Model
 from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 
@@ -26,8 +27,12 @@ FORMAT = "equimark-model"
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
+Prompts = Mapping[str | None, PromptModel]
+ModelParts = tuple[str, Prompts, Mapping[str, Any], str]
+"""The scorer's name, each prompt's model, the settings and accuracy, and the manifest's checksum."""
 
-def write_model(model: Model, folder: Path) -> None:
+
+def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str, Any]) -> None:
     """Fill an empty folder. An array file is named by its hash, so equal ones are stored once."""
     hashes: dict[str, str] = {}
 
@@ -48,14 +53,14 @@ def write_model(model: Model, folder: Path) -> None:
         values, arrays = own.state()
         return {"values": values, "arrays": store("guards", arrays)}
 
-    scorers = list(dict.fromkeys(prompt.scorer for prompt in model._prompts.values()))
-    states = (scorer.state() for scorer in scorers)
+    scorers = list(dict.fromkeys(prompt.scorer for prompt in prompts.values()))
+    states = (own.state() for own in scorers)
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": f"equimark {__version__}",
-        "scorer": model._scorer_name,
-        "about": model._about,
+        "scorer": scorer,
+        "about": about,
         "prompts": [
             {
                 "prompt": name,
@@ -63,7 +68,7 @@ def write_model(model: Model, folder: Path) -> None:
                 "traits": [trait(*pair) for pair in prompt.traits.items()],
                 "guards": prompt.guards and guards(prompt.guards),
             }
-            for name, prompt in model._prompts.items()
+            for name, prompt in prompts.items()
         ],
         "scorers": [
             {"values": state.values, "arrays": {group: store(group, part) for group, part in state.arrays.items()}}
@@ -80,16 +85,17 @@ def _checksum(manifest: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def read_model(folder: str | os.PathLike[str]) -> Model:
-    """Open a model folder. Nothing in it is run or imported, and nothing outside it is read."""
-    path = Path(os.path.expanduser(folder))  # noqa: PTH111 (Path.expanduser raises for ~nobody)
+def read_model(folder: str | os.PathLike[str]) -> ModelParts:
+    """What a model folder holds. Nothing in it is run or imported, and nothing outside it is read."""
+    path, remedy = at_home(folder), Remedy("; ", Hint(job="train"), " makes one")
+    note_read(path, path / MANIFEST)
     if not (path / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}, so it isn't a model folder" if path.exists() else "there is no such folder"
-        raise DataError(f"{cause}; `equimark train` makes one", str(path))
+        raise DataError(cause + remedy, str(path))
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
         if manifest["format"] != FORMAT:
-            raise DataError("it isn't a model folder; `equimark train` makes one", str(path))
+            raise DataError("it isn't a model folder" + remedy, str(path))
         if manifest["format_version"] > FORMAT_VERSION or manifest["scorer"] not in SCORERS:
             raise DataError(
                 f"it is in format version {manifest['format_version']} with the scorer {manifest['scorer']!r}, which "
@@ -98,7 +104,7 @@ def read_model(folder: str | os.PathLike[str]) -> Model:
             )
         if manifest["checksum"] != _checksum(manifest):
             raise ValueError("it has changed since it was saved")
-        model = _assemble(
+        return _assemble(
             manifest, {name: _read_arrays(path, name, digest) for name, digest in manifest["files"].items()}
         )
     except EquimarkError:
@@ -106,7 +112,6 @@ def read_model(folder: str | os.PathLike[str]) -> Model:
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = f"the model is damaged ({type(error).__name__}: {error}); copy or train it again"
         raise DataError(cause, str(path / MANIFEST)) from error
-    return model
 
 
 def _read_arrays(folder: Path, name: str, digest: str) -> dict[str, NDArray[Any]]:
@@ -119,7 +124,7 @@ def _read_arrays(folder: Path, name: str, digest: str) -> dict[str, NDArray[Any]
     return safetensors.numpy.load(content)
 
 
-def _assemble(manifest: dict[str, Any], arrays: dict[str, dict[str, NDArray[Any]]]) -> Model:
+def _assemble(manifest: dict[str, Any], arrays: dict[str, dict[str, NDArray[Any]]]) -> ModelParts:
     kind = scorer_class(manifest["scorer"])
     scorers = [
         kind.restore(State(entry["values"], {group: arrays[name] for group, name in entry["arrays"].items()}))
@@ -136,4 +141,4 @@ def _assemble(manifest: dict[str, Any], arrays: dict[str, dict[str, NDArray[Any]
         saved = entry.get("guards")
         guards = Guards.restore(saved["values"], arrays[saved["arrays"]]) if saved else None
         prompts[entry["prompt"]] = PromptModel(scorers[entry["scorer"]], traits, guards)
-    return Model(manifest["scorer"], prompts, manifest["about"])
+    return manifest["scorer"], prompts, manifest["about"], manifest["checksum"]

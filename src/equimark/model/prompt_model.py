@@ -7,12 +7,12 @@ from equimark.core.arrays import Floats
 from equimark.core.traits import column
 from equimark.guards.repeats import each_without_repeats
 from equimark.guards.screen import Guards
-from equimark.model.calibration import COLUMNS, Calibration
+from equimark.model.calibration import Calibration
 from equimark.scorers.protocol import Scorer
 
 
 def as_read(texts: Sequence[str], guarded: bool) -> Sequence[str]:
-    """Under guards, repeated text earns nothing."""
+    """The texts as a scorer sees them: under guards, without repeats, so that those earn nothing."""
     return each_without_repeats(texts) if guarded else texts
 
 
@@ -23,10 +23,6 @@ class PromptModel:
     """The overall score comes first."""
     guards: Guards | None = None
     """None in format 1, and where they were turned off."""
-
-    @property
-    def column_names(self) -> list[str]:
-        return [column(name, trait) for trait in self.traits for name in COLUMNS]
 
     def as_read(self, texts: Sequence[str]) -> Sequence[str]:
         """The texts as the scorer sees them."""

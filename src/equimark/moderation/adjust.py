@@ -9,10 +9,12 @@ import pandas as pd
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
+from equimark.core.kept import kept_name
+from equimark.core.messages import Detail, Hint, Message, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.wording import listing
-from equimark.moderation.adjustment import Panel
+from equimark.moderation.adjustment import Adjustment
 from equimark.moderation.matching import match_to_ratings
 from equimark.moderation.saved_fit import load_fit
 from equimark.moderation.text_link import link_by_text, text_mode
@@ -31,13 +33,13 @@ def adjust(
     settings: RaterSettings = _DEFAULTS,
     *,
     grades: Grades | None = None,
-    anchor: Panel | str | PathLike[str] | None = None,
+    anchor: Adjustment | str | PathLike[str] | None = None,
     compare: bool | None = None,
     essays: Essays | None = None,
     text: str | None = None,
     progress: Progress = silent,
-) -> Panel:
-    """Fit the rater model, and give each essay the score that the whole panel would be expected to give it.
+) -> Adjustment:
+    """The measured raters, and for each essay the score that the whole panel would be expected to give it.
 
     `anchor` is an earlier result, or its folder: its raters stay fixed, and the scores are on its scale. `compare`
     tests the three models and the plain mean on held-out ratings; by default only small tables are tested.
@@ -46,11 +48,11 @@ def adjust(
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
     if essays is None and text is not None:
-        raise UsageError("--text needs the essays: pass --essays")
+        raise UsageError(Hint("text"), " needs the essays: ", Use("essays"))
     if essays is not None and anchor is not None:
-        raise UsageError("pass --anchor or --essays, not both: each sets the scale in its own way")
+        raise UsageError(Use("anchor"), " or ", Hint("essays"), ", not both: each sets the scale in its own way")
     mode = None if essays is None else text_mode(text or "link", settings)
-    anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Panel) else load_fit(anchor)
+    anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Adjustment) else load_fit(anchor)
     texts, ratings = ({}, ratings) if essays is None else match_to_ratings(essays, ratings)
     parts = ratings.by_prompt()
     analyses, links = {}, {}
@@ -68,10 +70,10 @@ def adjust(
             if mode:
                 analysis = replace(analysis, scores=analysis.scores.join(links[prompt].columns(mode)))
         except DataError as error:
-            cause = error.cause if prompt is None else f"prompt {prompt}: {error.cause}"
+            cause = error.cause if prompt is None else f"prompt {prompt}: " + error.cause
             raise DataError(cause, ratings.reading.source, error.row) from None
         analyses[prompt] = _with_kept(with_grades(analysis, grades), part)
-    return Panel(analyses, ratings.reading, grades, anchors or {}, mode, links)
+    return Adjustment(analyses, ratings.reading, grades, anchors or {}, mode, links)
 
 
 def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor:
@@ -79,8 +81,12 @@ def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor
         return anchors[prompt]
     if None in anchors or (prompt is None and len(anchors) == 1):
         return anchors.get(None) or next(iter(anchors.values()))
-    missing = "these ratings name none; pass --column prompt=NAME" if prompt is None else "not this one"
-    raise DataError(f"the anchor has the prompts {listing(anchors)}, but {missing}")
+    missing = (
+        Message("these ratings name none; ", Use("columns", key="prompt", form="NAME"))
+        if prompt is None
+        else "not this one"
+    )
+    raise DataError(f"the anchor has the prompts {listing(anchors)}, but " + missing)
 
 
 def with_grades(analysis: Analysis, grades: Grades | None) -> Analysis:
@@ -91,8 +97,8 @@ def with_grades(analysis: Analysis, grades: Grades | None) -> Analysis:
     beyond = [f"{boundary:g}" for boundary in grades.boundaries if boundary >= scale.maximum]
     warning = (
         f"No adjusted score can reach the grade boundary {listing(beyond)}, since an expected mark stays below the "
-        f"top of the scale, {scale.maximum:g}. Put boundaries between levels."
-    )
+        f"top of the scale, {scale.maximum:g}."
+    ) + Detail(" Put boundaries between levels.")
     return replace(analysis, scores=scores, warnings=(*analysis.warnings, *[warning] * bool(beyond)))
 
 
@@ -111,6 +117,7 @@ def _with_kept(analysis: Analysis, ratings: Ratings) -> Analysis:
         values = pairs.set_index("key")["value"].astype(str)
         if not values.index.is_unique:
             values = values.groupby(level=0).agg(";".join)
-        taken = name in table or name == "prompt"
-        table[f"{name}_kept" if taken else str(name)] = values.reindex(np.arange(len(table)), fill_value="").to_numpy()
+        table[kept_name(str(name), {*table.columns, "prompt"})] = values.reindex(
+            np.arange(len(table)), fill_value=""
+        ).to_numpy()
     return replace(analysis, scores=scores, raters=raters)

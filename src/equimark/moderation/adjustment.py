@@ -1,21 +1,17 @@
-"""The result of `adjust`, and its tables on disk."""
+"""The measured raters and the rater-adjusted scores, as tables and a summary."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equimark import files
 from equimark.core.arrays import Bools
 from equimark.core.errors import check_choice
 from equimark.core.grades import Grades
 from equimark.core.reading import Reading
-from equimark.jobs.notebook import panel_html
-from equimark.moderation.saved_fit import save_fit
+from equimark.core.wording import about_prompt
 from equimark.moderation.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
 from equimark.raters.layout import Anchor
@@ -33,34 +29,21 @@ TABLES = (
     "unexpected",
     "comparison",
 )
-_MOST_SHEET_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Panel:
+class Adjustment:
     """The raters and the rater-adjusted scores. Each table is a fresh copy; with prompts, it starts with `prompt`."""
 
     analyses: Mapping[str | None, Analysis]
-    """By prompt. Not public."""
+    """By prompt."""
     reading: Reading = field(default_factory=Reading)
     grades: Grades | None = None
     earlier: Mapping[str | None, Anchor] = field(default_factory=dict)
-    """The fit that this one is anchored to. Not public."""
+    """The fit that this one is anchored to."""
     text: Mode | None = None
     links: Mapping[str | None, TextLink] = field(default_factory=dict)
-    """By prompt, where text was given. Not public."""
-
-    @property
-    def raters(self) -> pd.DataFrame:
-        return self.table("raters")
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        return self.table("scores")
-
-    @property
-    def items(self) -> pd.DataFrame:
-        return self.table("items")
+    """By prompt, where text was given."""
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `TABLES`, which are the sheets of the workbook."""
@@ -81,14 +64,12 @@ class Panel:
     @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(
-            warning if prompt is None else f"Prompt {prompt}: {warning}"
-            for prompt, analysis in self.analyses.items()
-            for warning in analysis.warnings
+            about_prompt(prompt, warning) for prompt, analysis in self.analyses.items() for warning in analysis.warnings
         )
 
     @property
     def summary(self) -> dict[str, Any]:
-        """With prompts, the totals come first and `prompts` holds each one's figures."""
+        """What summary.json holds. With prompts, the totals come first and `prompts` holds each one's figures."""
         parts = {
             prompt: self._summary(analysis) | self._text_summary(prompt) for prompt, analysis in self.analyses.items()
         }
@@ -99,7 +80,7 @@ class Panel:
         return {
             "converged": all(part["converged"] for part in parts.values()),
             **{key: sum(part[key] for part in parts.values()) for key in added},
-            "n_raters": self.raters["rater"].nunique(),
+            "n_raters": self.table("raters")["rater"].nunique(),
             "prompts": parts,
             "warnings": warnings,
         }
@@ -143,21 +124,9 @@ class Panel:
         return {"panels": link.unlinked.design.n_panels, "text": text}
 
     def anchors(self) -> dict[str | None, Anchor]:
-        """The fit of each prompt, with the earlier fit's other prompts. Not public."""
+        """The fit of each prompt, with the earlier fit's other prompts."""
         now = {prompt: analysis.as_anchor() for prompt, analysis in self.analyses.items()}
         return now if None in now else {**self.earlier, **now}
-
-    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
-        """Write the tables, the workbook and the fit, which a later `adjust` can take as its `anchor`."""
-        with files.output_folder(folder, force=force) as draft:
-            write_panel(self, draft)
-
-    def _repr_html_(self) -> str:
-        return panel_html(self)
-
-    def __repr__(self) -> str:
-        summary = self.summary
-        return f"<Panel: {summary['n_raters']:,} raters, {summary['n_essays']:,} essays>"
 
 
 def grade_changes(analysis: Analysis, grades: Grades | None) -> tuple[Bools, Bools]:
@@ -169,24 +138,3 @@ def grade_changes(analysis: Analysis, grades: Grades | None) -> tuple[Bools, Boo
     else:
         changed = (analysis.scores["raw_grade"] != analysis.scores["grade"]).to_numpy()
     return changed & (adjusted > raw), changed & (adjusted < raw)
-
-
-def write_panel(panel: Panel, folder: Path) -> None:
-    """Fill a folder that exists. The workbook leaves a very long table to its CSV file."""
-    sheets, elsewhere = {}, []
-    for name in TABLES:
-        table = panel.table(name)
-        table = table.round({column: 6 for column in table.select_dtypes(float) if column != "p"})
-        long = len(table) > _MOST_SHEET_ROWS
-        if name in ("raters", "scores") or long or (name == "items" and len(table)):
-            files.write_table(table, folder / f"{name}.csv")
-        if long:
-            elsewhere.append(f"The table {name} has {len(table):,} rows; it is in {name}.csv.")
-        elif len(table):
-            sheets[name] = table
-    notes = [*panel.reading.warnings, *panel.warnings, *elsewhere]
-    files.write_workbook(
-        {**sheets, **({"notes": pd.DataFrame({"note": notes})} if notes else {})}, folder / "tables.xlsx"
-    )
-    files.write_json(panel.summary, folder / "summary.json")
-    save_fit(panel.anchors(), folder)

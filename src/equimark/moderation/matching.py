@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from equimark.core.arrays import Bools, Ints
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.essays import Essays
+from equimark.core.messages import Detail, Hint, Remedy
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
 from equimark.text.normalise import normalise
@@ -21,16 +22,11 @@ _TELLING_ABSENCE = 10
 
 
 def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]:
-    """Give each rating its essay's ID, and its prompt too if the prompts have different scales. With warnings.
+    """The essays with the ratings' kept columns, the ratings under the essays' IDs, and warnings.
 
-    The essays gain the ratings' kept columns.
+    The ratings gain the essays' prompts too, if those have different scales.
     """
-    warnings = []
-    if _key(essays, ratings) == "writer":
-        ratings = _from_writers(essays, ratings)
-        warnings.append(
-            f"The marks were matched to the essays by writer ({essays.reading.columns.get('writer', 'writer')})."
-        )
+    ratings, warnings = with_essay_ids(essays, ratings)
     if "prompt" in ratings.table and "prompt" not in essays.table and ratings.table["prompt"].nunique() > 1:
         raise DataError(
             "the ratings are on several prompts, so the essays need a prompt column too", essays.reading.source
@@ -39,12 +35,11 @@ def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]
         prompts = ratings.table["id"].map(essays.table.set_index("id")["prompt"])
         if scales_differ(ratings.table["score"], prompts):
             ratings = replace(ratings, table=ratings.table.assign(prompt=prompts)).select(prompts.notna())
-            unused = f", without {count(int(prompts.isna().sum()), 'rating')} of unknown prompt" * bool(
-                prompts.isna().any()
-            )
+            n = int(prompts.isna().sum())
+            unused = f", without {count(n, 'rating')} of unknown prompt" if n else ""
             warnings.append(
-                f"The prompts' marks reach different heights, so each prompt gets its own scale and raters{unused}. If "
-                "they share one scale, pass it with --scale."
+                f"The prompts' marks reach different heights, so each prompt gets its own scale and raters{unused}."
+                + Detail(Remedy(" If they share one scale, state it with ", Hint("scale"), "."))
             )
     if not rated(essays, np.ones(len(essays), dtype=bool), ratings).any():
         theirs, ours = (listing(table["prompt"].unique(), 3) for table in (ratings.table, essays.table))
@@ -58,8 +53,16 @@ def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]
     )
 
 
+def with_essay_ids(essays: Essays, ratings: Ratings) -> tuple[Ratings, list[str]]:
+    """The ratings under the essays' IDs, and a warning if they named the writers instead."""
+    if _key(essays, ratings) == "id":
+        return ratings, []
+    column = essays.reading.columns.get("writer", "writer")
+    return _from_writers(essays, ratings), [f"The marks were matched to the essays by writer ({column})."]
+
+
 def match_to_ratings(essays: Essays, ratings: Ratings) -> tuple[dict[str | None, Essays], Ratings]:
-    """The other way round: for each of the ratings' prompts, the essays under the IDs by which they are rated.
+    """For each of the ratings' prompts, the essays under the IDs by which they are rated.
 
     Several essays may then share an ID. The ratings gain the essays' kept columns.
     """
@@ -81,8 +84,9 @@ def _key(essays: Essays, ratings: Ratings) -> str:
     key = max(evidence, key=lambda role: (evidence[role][0] > 0 and evidence[role][1], evidence[role][0]))
     if not evidence[key][0]:
         raise DataError(
-            f"none of its IDs ({listing(ids, 3)}) is that of an essay in {essays.reading.source} "
-            f"({listing(essays.table['id'], 3)}); name the ID column with --column id=NAME",
+            f"no ID is in both tables: none of its IDs ({listing(ids, 3)}) is that of an essay in "
+            f"{essays.reading.source} ({listing(essays.table['id'], 3)})"
+            + Remedy("; name the ID column with ", Hint("columns", key="id", form="NAME")),
             ratings.reading.source,
         )
     return key
@@ -105,10 +109,6 @@ def _from_writers(essays: Essays, ratings: Ratings) -> Ratings:
         ratings.reading, columns={**ratings.reading.columns, "id": essays.reading.columns.get("id", "id")}
     )
     return replace(ratings, table=table.assign(id=ids), reading=reading)
-
-
-def on_prompt(prompt: str | None) -> str:
-    return "" if prompt is None else f" on prompt {prompt or '(blank)'}"
 
 
 def scales_differ(scores: "pd.Series[float]", prompts: "pd.Series[str]") -> bool:
@@ -164,7 +164,7 @@ def only_prompts(essays: Essays, ratings: Ratings | None, wanted: Sequence[str])
     if not wanted:
         return essays, ratings
     if "prompt" not in essays.table:
-        raise UsageError("--only-prompt needs essays with a prompt column")
+        raise UsageError(Hint("only_prompt"), " needs essays with a prompt column")
     for prompt in wanted:
         check_choice("prompt", prompt, essays.table["prompt"].unique().tolist())
     chosen = essays.table["prompt"].isin(wanted).to_numpy()

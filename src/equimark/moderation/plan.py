@@ -9,6 +9,8 @@ import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
+from equimark.core.kept import with_kept
+from equimark.core.messages import Detail, Hint
 from equimark.core.wording import count, listing
 from equimark.raters.allocation import Dealer
 
@@ -18,6 +20,8 @@ Conflicts = Iterable[tuple[str, str]]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """Who should mark what."""
+
     table: pd.DataFrame
     """One row per rating to be made: `id`, `rater` and `reason`, with any prompt and kept columns."""
     warnings: tuple[str, ...] = ()
@@ -38,7 +42,9 @@ def deal(
     """
     dealer, warnings = dealer_for(essays, raters, conflicts, seed)
     if not 1 <= per_essay <= len(raters):
-        raise UsageError(f"{count(len(raters), 'rater')} can't give each essay {per_essay} ratings; change --per-essay")
+        raise UsageError(
+            f"{count(len(raters), 'rater')} can't give each essay {per_essay} ratings; change ", Hint("per_essay")
+        )
     for essay, barred in dealer.barred.items():
         if len(raters) - len(barred) < per_essay:
             left = count(len(raters) - len(barred), "rater")
@@ -55,8 +61,8 @@ def deal(
         warnings.append(f"The loads could not be made even: they run from {dealer.load.min()} to {dealer.load.max()}.")
     if per_essay == 1 and links < 5 and len(raters) > 1:
         warnings.append(
-            "These links are thin, so the raters' severities will rest mostly on the random deal. "
-            "--links 5 or more also lets their consistency be measured."
+            "These links are thin, so the raters' severities will rest mostly on the random deal."
+            + Detail(" With ", Hint("links", "5"), " or more, their consistency can be measured too.")
         )
     rows = [
         (essay, raters[rater], "dealt" if turn < per_essay else "link")
@@ -71,7 +77,7 @@ def dealer_for(essays: Essays, raters: Sequence[str], conflicts: Conflicts, seed
     if not len(essays):
         raise DataError("there are no essays", essays.reading.source)
     if not raters or not all(raters):
-        raise UsageError("name the raters, as in --raters Ann,Ben,Cho")
+        raise UsageError("name the raters, as in ", Hint("raters", "Ann,Ben,Cho"))
     names = pd.Index(raters)
     if names.has_duplicates:
         raise UsageError(f"the raters repeat {listing(names[names.duplicated()].unique())}")
@@ -98,4 +104,4 @@ def plan_table(essays: Essays, rows: pd.DataFrame) -> pd.DataFrame:
     at = rows["essay"].to_numpy(int)
     table = essays.table[[name for name in ("id", "prompt") if name in essays.table]].iloc[at].reset_index(drop=True)
     table = table.join(rows.drop(columns="essay"))
-    return table if essays.kept is None else table.join(essays.kept.iloc[at].reset_index(drop=True), rsuffix="_kept")
+    return with_kept(table, None if essays.kept is None else essays.kept.iloc[at])

@@ -12,8 +12,10 @@ import numpy as np
 from equimark import files
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
+from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.scale import Scale
 from equimark.core.version import __version__
+from equimark.files.inputs import at_home
 from equimark.raters.layout import USUAL_SPREADS, Anchor
 from equimark.raters.parameters import Facet, Parameters, contrasts
 from equimark.raters.settings import MODELS
@@ -28,10 +30,12 @@ def save_fit(anchors: Mapping[str | None, Anchor], folder: Path) -> None:
 
 
 def load_fit(folder: str | PathLike[str]) -> dict[str | None, Anchor]:
-    """Open the fit in a folder that `adjust` wrote, or the file itself."""
-    path = Path(folder) / FILE_NAME if Path(folder).is_dir() else Path(folder)
+    """Each prompt's fit, from a folder that `adjust` wrote or from the file itself."""
+    path = at_home(folder) / FILE_NAME if at_home(folder).is_dir() else at_home(folder)
     if not path.is_file():
-        raise DataError("there is no saved fit here; name a folder that `equimark adjust` wrote", str(folder))
+        raise DataError(
+            Message("there is no saved fit here; name a folder that ", Hint(job="adjust"), " wrote"), str(folder)
+        )
     try:
         document = json.loads(path.read_bytes())
         version = document["version"] if document["format"] == FORMAT else None
@@ -44,8 +48,8 @@ def load_fit(folder: str | PathLike[str]) -> dict[str | None, Anchor]:
     except DataError:
         raise
     except (ValueError, KeyError, TypeError, IndexError, RecursionError):
-        cause = "this is not a saved fit, or it is damaged or was edited; restore it, or run `equimark adjust` again"
-        raise DataError(cause, str(path)) from None
+        cause = "this is not a saved fit, or it is damaged or was edited; restore it"
+        raise DataError(cause + Remedy(", or run ", Hint(job="adjust"), " again"), str(path)) from None
 
 
 def _digest(fits: object) -> str:

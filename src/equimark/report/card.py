@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
 from equimark.metrics.thresholds import SMALL_GROUP, Check
+from equimark.model.card import Card
 from equimark.model.interval import COVERAGE
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.evaluation import checks_table, fairness_finding, group_tables, verdict_finding
 from equimark.report.page import Block, Chart, Finding, Section, Table
-from equimark.training.card import Card
 
 _CLEAR_LEAD = 0.02
 _MOST_PANELS = 8

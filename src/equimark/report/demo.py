@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from equimark.core.messages import Hint, Message
 from equimark.evaluation.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
 from equimark.metrics.agreement import pearson, rmse
 from equimark.report.card import card_section
@@ -12,12 +13,14 @@ from equimark.report.page import Chart, Finding, Page, Section, Table
 _FILES = {
     "marks.csv": "Input: one row per mark. Use it as a template.",
     "essays.csv": "Input: the marked essays.",
-    "new_essays.csv": "Input: the pile to score.",
-    "raters/": "From: equimark adjust marks.csv -o raters. Its report.html is the one to forward.",
-    "model/": "From: equimark train essays.csv --ratings marks.csv -o model. Its report has the whole card.",
-    "scores.csv": "From: equimark score model new_essays.csv -o scores.csv",
+    "new_essays.csv": "Input: the essays to score.",
+    "raters/": Message("From ", Hint(job="adjust"), " on marks.csv. Its report.html is the one to forward."),
+    "model/": Message(
+        "From ", Hint("ratings", "marks.csv", job="train"), " on essays.csv. Its report has the whole card."
+    ),
+    "scores.csv": Message("From ", Hint(job="score"), " on new_essays.csv."),
     "classes.csv": "Input: six teachers' marks for their own classes, with the essays.",
-    "classes/": "From: equimark adjust classes.csv --essays classes.csv --text link -o classes",
+    "classes/": Message("From ", Hint("essays", "classes.csv", job="adjust"), " on classes.csv."),
 }
 
 
@@ -30,7 +33,10 @@ def demo_page(demo: Demo) -> Page:
         Section("The raters", (Table(raters.set_axis(headings, axis="columns")),)),
         Section("What the guards found", (_flagged(demo),)),
         card_section(demo.training.model.card),
-        Section("What is in this folder", (Table(pd.DataFrame(_FILES.items(), columns=["File", "What it is"])),)),
+        Section(
+            "What is in this folder",
+            (Table(pd.DataFrame(_FILES.items(), columns=["File", "What it is"], dtype=object)),),
+        ),
     )
     subtitle = (
         f"{RATERS} simulated raters marked {MARKED} simulated essays, two to an essay; {UNMARKED} more were left."

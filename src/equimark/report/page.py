@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +9,8 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
+from equimark.core.errors import UsageError
+from equimark.core.messages import Hint, Wording, headline_and_detail, in_python, on_command_line, worded
 from equimark.core.version import __version__
 
 
@@ -58,8 +59,40 @@ class Page:
     findings: tuple[Finding, ...]
     sections: tuple[Section, ...]
 
-    def html(self) -> str:
-        return _TEMPLATES.get_template("page.html").render(page=self, version=__version__)
+    def html(self, wording: Wording = on_command_line) -> str:
+        """The page as one file that needs no other."""
+        return _TEMPLATES.get_template("page.html").render(page=self, wording=wording, version=__version__)
+
+    def _repr_html_(self) -> str:
+        return self.html(in_python)
+
+
+@dataclass(frozen=True)
+class SavedPage:
+    """A report that was read from a folder. A notebook shows it in a frame that may run no script."""
+
+    text: str
+
+    @classmethod
+    def of(cls, content: bytes | None) -> "SavedPage":
+        if content is None:
+            raise UsageError("this was saved without its report; run the job again to get one")
+        return cls(content.decode("utf-8", "replace"))
+
+    def html(self, wording: Wording = on_command_line) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox style="width:100%;height:50em;border:0" srcdoc="{escape(self.text)}"></iframe>'
+
+
+def warning_finding(warning: str) -> Finding:
+    return Finding(*headline_and_detail(warning), "warning")
+
+
+def with_prompts_if_any(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, without a `prompt` column that is all blank."""
+    return table if "prompt" not in table or table["prompt"].any() else table.drop(columns="prompt")
 
 
 def _cell(value: object, digits: int) -> str:
@@ -71,12 +104,17 @@ def _cell(value: object, digits: int) -> str:
         return f"{int(value):,}"
     if isinstance(value, numbers.Real):
         return "" if math.isnan(value) else f"{float(value):z,.{digits}f}".replace("-", "−")
-    return str(value)
+    return worded(value, on_command_line) if isinstance(value, str) else str(value)
 
 
-def _prose(text: str) -> Markup:
-    """Escaped, with our own commands in backticks set as code."""
-    return Markup(re.sub(r"`(equimark [\w -]+)`", r"<code>\1</code>", str(escape(text))))
+def _prose(text: str, wording: Wording) -> Markup:
+    """A message as HTML, with the jobs that it names set as code."""
+
+    def marked_up(hint: Hint) -> str | None:
+        words = wording(hint)
+        return words and str(Markup("<code>{}</code>").format(words.strip("`")) if hint.job else escape(words))
+
+    return Markup(worded(text, marked_up, lambda plain: str(escape(plain))).strip())
 
 
 _TEMPLATES = jinja2.Environment(

@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from equimark.core.messages import Message
 from equimark.core.wording import listing
-from equimark.jobs.notebook import with_prompts_if_any
 from equimark.metrics.thresholds import LEAST_AGREEMENT, figure_beside_limits
-from equimark.report.page import Finding, Section, Table
-from equimark.report.raters.findings import warning_finding
+from equimark.report.page import Finding, Section, Table, warning_finding, with_prompts_if_any
 from equimark.training.settings import TrainSettings
 
 HEADINGS = {
@@ -48,7 +47,7 @@ def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
 def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
     findings = [warning_finding(warning) for warning in warnings]
     if len(findings) > most:
-        rest = " ".join(finding.headline for finding in findings[most:])
+        rest = Message(*(finding.headline + " " for finding in findings[most:]))
         findings[most:] = [Finding(f"{len(findings) - most} more warnings.", rest, "warning")]
     return findings
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from equimark.core.grades import Grades
+from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import count
 from equimark.moderation.adjust import with_grades
 from equimark.raters import RaterFit
@@ -40,7 +41,9 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     if histories := [fitted.history for _, fitted in fits if fitted.history]:
         sections.append(Section("Training", (loss_curves(histories),)))
     sections += [*advice_sections(training), *card_sections(card)]
-    sections.append(Section("Accuracy", (accuracy_table(accuracy, "`equimark crossval` is the stricter test."),)))
+    sections.append(
+        Section("Accuracy", (accuracy_table(accuracy, Remedy(Hint(job="crossval"), " is the stricter test.")),))
+    )
     sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
 
     findings = [
@@ -77,5 +80,7 @@ def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], l
             found = [*link_findings(link, "link"), *found]
         findings += [replace(finding, headline=prefix + finding.headline) for finding in found]
         charts = (figures.severity(analysis), figures.scale_use(analysis), figures.raw_against_adjusted(analysis))
-        sections.append(Section(f"{prefix}The raters", (*charts, "`equimark adjust` gives the full analysis.")))
+        sections.append(
+            Section(f"{prefix}The raters", (*charts, Remedy(Hint(job="adjust"), " gives the full analysis.")))
+        )
     return findings, sections

@@ -11,7 +11,8 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin
 
 from equimark.core.errors import UsageError
-from equimark.runtime.workers import WorkerError, Workers, hold, release
+from equimark.core.messages import Hint
+from equimark.runtime.pool import WorkerError, Workers, hold, release
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER, _SECONDS_BETWEEN_COUNTS = 10, 120, 5
 
@@ -56,7 +57,7 @@ def _close_quietly(client: Any) -> None:
 def _client(address: str) -> Any:
     # Given no address, Dask would start a cluster of its own or join one from its settings.
     if not address.strip():
-        raise UsageError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
+        raise UsageError(Hint("scheduler"), " needs an address, such as tcp://127.0.0.1:8786")
     try:
         return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except ValueError as error:

@@ -12,7 +12,7 @@ from typing import Any
 from equimark import files
 from equimark.core.errors import EquimarkError
 from equimark.core.version import __version__
-from equimark.files.output.atomic import writing
+from equimark.files.output.atomic import PathLike, resolved, writing
 
 _RESULT, _FITS = ".result", (".checkpoint", ".draft")
 _JOURNAL = "scored-so-far"
@@ -23,13 +23,17 @@ def is_main_process() -> bool:
     return "LOCAL_RANK" not in os.environ or os.environ.get("RANK", "0") == "0"
 
 
-def resume_folder(output: Path) -> Path:
-    return Path(f"{output.expanduser().resolve()}.resume")
+def resume_folder(output: PathLike) -> Path:
+    """Where a job keeps its finished parts: OUTPUT.resume."""
+    return Path(f"{resolved(output)}.resume")
 
 
 @contextlib.contextmanager
-def resumable(output: Path) -> Iterator[Path]:
-    """Yield the folder OUTPUT.resume, which is made when first needed and cleared when the block succeeds."""
+def resumable(output: PathLike | None) -> Iterator[Path | None]:
+    """The folder OUTPUT.resume, which is made when first needed and cleared when the block succeeds."""
+    if output is None:
+        yield None
+        return
     folder = resume_folder(output)
     yield folder
     _clear(folder, (_RESULT, *_FITS))
@@ -105,11 +109,11 @@ class Journal:
 
 
 @contextlib.contextmanager
-def open_journal(output: Path) -> Iterator[Journal]:
+def open_journal(output: PathLike) -> Iterator[Journal]:
     """The journal in OUTPUT.resume, which is removed when the block succeeds."""
-    with resumable(output) as folder:
-        yield Journal(folder / _JOURNAL)
-        (folder / _JOURNAL).unlink(missing_ok=True)
+    with resumable(output):
+        yield Journal(path := resume_folder(output) / _JOURNAL)
+        path.unlink(missing_ok=True)
 
 
 def _line(key: str, content: bytes) -> bytes:

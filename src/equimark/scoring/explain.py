@@ -8,14 +8,13 @@ from itertools import cycle
 import numpy as np
 
 from equimark.core.arrays import Floats
+from equimark.core.columns import FACTORS
 from equimark.core.essays import OVERALL
 from equimark.core.scale import Scale
 from equimark.model.prompt_model import PromptModel
 from equimark.scorers.protocol import Explains
 from equimark.text.spans import Span, sentence_spans
 from equimark.text.tokens import has_words, words
-
-FACTORS = ("length", "vocabulary", "sentences", "content")
 
 _MOST_COPIES, _MOST_COPIES_IF_SLOW = 60, 12
 _MOST_CHARACTERS = 300_000
@@ -34,6 +33,8 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Explanation:
+    """What moved one essay's score."""
+
     estimate: float
     baseline: float | None
     """The average training essay's estimate, to which the factors add. None where they come from altered copies."""
@@ -52,7 +53,7 @@ class Explanation:
 
 
 def explain(model: PromptModel, text: str, *, slow: bool) -> Explanation:
-    """`text` must have a word. `slow` says that the scorer is worth sparing."""
+    """What moved the score of `text`, which must have a word. `slow` says that the scorer is worth sparing."""
     (read,) = model.as_read([text])
     calibration, outputs = model.traits[OVERALL], model.scorer.predict([read])
     estimate, unbounded = float(calibration.estimate(outputs)[0]), float(_unbounded(model, outputs)[0])

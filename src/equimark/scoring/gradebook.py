@@ -12,6 +12,8 @@ import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
 from equimark.core.grades import Grades
+from equimark.core.kept import with_kept
+from equimark.core.messages import Hint, Message, Remedy, Use
 from equimark.core.reading import LeftOut, Reading
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
@@ -25,11 +27,13 @@ from equimark.scoring.doubt import clear_difference
 SOURCES = HUMAN, MACHINE, AWAITING = "human", "machine", "awaiting_review"
 
 _DROPPED = ("review", "review_rank", "flag_strength", "doubt")
-_NAME_THE_SCALE = "pass --model MODEL or --scale MIN:MAX[:STEP]"
+_NAME_THE_SCALE = Message(Use("model", form="MODEL"), " or ", Hint("scale", form="MIN:MAX[:STEP]"))
 
 
 @dataclass(frozen=True, eq=False)
 class Gradebook:
+    """Each essay's final score, with the columns of `core.columns.GRADEBOOK` and then the machine's."""
+
     table: pd.DataFrame
     reading: Reading
     """How the marks were read, with those that were left out."""
@@ -67,11 +71,11 @@ def gradebook(
         columns=["id", *_DROPPED, *(returned.columns if marks is None else ())], errors="ignore"
     )
     machine = machine.rename(columns={name: f"machine_{name}" for name in scored.judgements})
-    table = table.join(machine.rename(columns=lambda name: f"{name}_kept" if name in table else name))
+    table = with_kept(table, machine)
     if marks is not None:
         warnings = [*scored.reading.warnings, *warnings, *_passed_over(scored, returned)]
     if "grade" in scored.judgements and boundaries is None:
-        warnings.append("The scores have grades, but the gradebook has none: pass the same --grades again.")
+        warnings.append(Message("The scores have grades, but the gradebook has none: give ", Hint("grades"), " again."))
     if boundaries:
         warnings += boundaries.cautions(filter(None, own_scales))
     return Gradebook(table, reading, (*warnings, *_open_cases(table)))
@@ -96,7 +100,12 @@ def _scales(scored: Scored, scales: Mapping[str | None, Scale] | None) -> list[S
     prompts = table["prompt"] if "prompt" in table else pd.Series("", index=table.index)
     if not scales:
         if "label" in scored.judgements:
-            raise UsageError("the levels have names: pass --model MODEL, or name them as in --scale F,D,C,B,A")
+            raise UsageError(
+                "the levels have names: ",
+                Use("model", form="MODEL"),
+                ", or name them as in ",
+                Hint("scale", form="F,D,C,B,A"),
+            )
         scales = {str(name): scale for name, part in table.groupby(prompts) if (scale := _suggested(part))}
     elif None not in scales:
         strangers = (~prompts.isin(list(scales)) & table["estimate"].notna()).to_numpy()
@@ -125,8 +134,8 @@ def _check_untouched(scored: Scored, scales: list[Scale | None]) -> None:
     if changed.any():
         cause = (
             "the score is not the level nearest to the estimate. If it was changed by hand, put it back and type the "
-            f"mark in a new column, {TYPED}; if not, {_NAME_THE_SCALE} as it was for scoring"
-        )
+            f"mark in a new column, {TYPED}"
+        ) + Remedy("; if not, ", _NAME_THE_SCALE, " as it was for scoring")
         raise DataError(cause, scored.reading.source, int(scored.rows[changed.argmax()]))
 
 
@@ -147,7 +156,7 @@ def _matched(
         try:
             value = _value(cell, scale, readers(scale), stated=stated)
         except DataError as error:
-            raise DataError(f"the mark {shown(cell)} of {shown(name)} {error.cause}", source, row or None) from None
+            raise DataError(f"the mark {shown(cell)} of {shown(name)} " + error.cause, source, row or None) from None
         if value is None:
             left_out.append(LeftOut(row or None, f"{shown(cell.strip())} means no mark"))
             continue
@@ -155,8 +164,8 @@ def _matched(
         if scale is None:
             unchecked.append(shown(name))
     if unknown and len(unknown) == len(returned.table):
-        cause = f"none of its IDs ({listing(unknown, 3)}) is in {scored.reading.source}; pass --column id=NAME"
-        raise DataError(cause, source)
+        cause = f"none of its IDs ({listing(unknown, 3)}) is in {scored.reading.source}"
+        raise DataError(cause + Remedy("; ", Use("columns", key="id", form="NAME")), source)
     warnings = []
     if unknown:
         warnings.append(f"Left out {count(len(unknown), 'mark')} for no scored essay: {listing(unknown)}.")
@@ -176,8 +185,8 @@ def _value(cell: str, scale: Scale | None, reader: MarkReader, *, stated: bool) 
         return mark.value
     other_top = not math.isnan(mark.out_of) and mark.out_of != scale.maximum
     if other_top or not scale.holds(mark.value) or ("%" in cell and scale.maximum != 100):
-        guessed = "" if stated else f", which the scores suggest; if the mark is right, {_NAME_THE_SCALE}"
-        raise DataError(f"is not on the scale {scale}{guessed}")
+        guessed = "" if stated else ", which the scores suggest" + Remedy("; if the mark is right, ", _NAME_THE_SCALE)
+        raise DataError(f"is not on the scale {scale}" + guessed)
     return float(scale.nearest(mark.value))
 
 

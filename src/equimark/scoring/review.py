@@ -1,4 +1,4 @@
-"""Which essays of a scored pile go to a human, when there is only time for some."""
+"""Which essays of those scored go to a human, when there is only time for some."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import pandas as pd
 
 from equimark.core.arrays import Ints
 from equimark.core.errors import UsageError
+from equimark.core.messages import Detail
 from equimark.core.wording import count
 
 RANKED_BY = ["score", "flag_strength", "doubt"]
@@ -17,7 +18,7 @@ RANKED_BY = ["score", "flag_strength", "doubt"]
 
 @dataclass(frozen=True)
 class Budget:
-    """A share of the pile, or a number of essays."""
+    """A share of the essays, or a number of essays."""
 
     amount: float
     is_share: bool
@@ -38,15 +39,15 @@ class Budget:
             return cls(number, is_share=True)
         raise UsageError(f"can't read the review budget {text!r}; write a share, such as 20%, or a number of essays")
 
-    def essays(self, pile: int) -> int:
-        return math.floor(self.amount * pile + 0.5) if self.is_share else int(min(self.amount, pile))
+    def essays(self, n_scored: int) -> int:
+        return math.floor(self.amount * n_scored + 0.5) if self.is_share else int(min(self.amount, n_scored))
 
-    def cautions(self, flagged: int, pile: int) -> list[str]:
-        if flagged <= self.essays(pile):
+    def cautions(self, flagged: int, n_scored: int) -> list[str]:
+        if flagged <= self.essays(n_scored):
             return []
         return [
-            f"The review budget is {count(self.essays(pile), 'essay')}, but {flagged:,} have a flag. All of those are "
-            "marked for review; review_rank says which to take first."
+            f"The review budget is {count(self.essays(n_scored), 'essay')}, but {flagged:,} have a flag."
+            + Detail(" All of those are marked for review; review_rank says which to take first.")
         ]
 
 

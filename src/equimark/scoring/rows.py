@@ -9,17 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from equimark.core.arrays import Ints
+from equimark.core.columns import SCORES
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
-from equimark.core.progress import Progress
+from equimark.core.progress import Progress, silent
 from equimark.core.traits import column
 from equimark.guards import near_duplicates
 from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
 from equimark.guards.flag import RaisedFlag
 from equimark.model.calibration import COLUMNS
 from equimark.model.prompt_model import PromptModel
+from equimark.model.trained import TrainedModel
 from equimark.scoring.doubt import doubt, doubt_limit
-from equimark.scoring.explain import FACTORS, explain
+from equimark.scoring.explain import explain
 
 UNKNOWN_PROMPT = "unknown_prompt"
 
@@ -49,16 +51,9 @@ class Rows:
     """With `Extras.duplicates`, what stands for each text in the search for them."""
 
 
-def score_rows(
-    models: Mapping[str | None, PromptModel],
-    essays: Essays,
-    prompts: NDArray[Any],
-    extras: Extras,
-    progress: Progress,
-    *,
-    slow: bool,
-) -> Rows:
-    """`prompts` holds each essay's key to `models`. The columns depend on the model, not on the essays."""
+def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: Progress = silent) -> Rows:
+    """A row for each essay. Which columns there are depends on the model, not on the essays."""
+    models, prompts, slow = trained.prompts, trained.prompts_of(essays), trained.is_slow
     texts, n = essays.texts, len(essays)
     prompt_texts = essays.table["prompt_text"].tolist() if "prompt_text" in essays.table else [""] * n
     findings = [
@@ -98,21 +93,15 @@ def _unscorable(blank: str, is_known: bool) -> tuple[RaisedFlag, ...]:
 
 
 def _empty_columns(models: Mapping[str | None, PromptModel], extras: Extras, n: int) -> Columns:
-    def numbers(*names: str) -> Columns:
-        return {name: np.full(n, np.nan) for name in names}
-
-    def words(*names: str) -> Columns:
-        return {name: np.full(n, "", dtype=object) for name in names}
-
-    columns = numbers(*COLUMNS) | words("flags") | {"review": np.zeros(n, dtype=bool)}
-    labelled = [trait for model in models.values() for trait, own in model.traits.items() if own.scale.labels]
-    columns |= words(*(["label"] if OVERALL in labelled else []), *(["grade"] if extras.grades else []))
-    columns |= words(*(["prompt"] if None not in models else []), "reasons") | numbers("flag_strength", "doubt")
-    columns |= numbers(*(name for model in models.values() for name in model.column_names))
-    columns |= words(*(column("label", trait) for trait in labelled))
-    if extras.explain:
-        columns |= words("explanation", "key_sentences") | numbers(*(f"effect_{name}" for name in FACTORS))
-    return columns
+    labelled = {trait for model in models.values() for trait, own in model.traits.items() if own.scale.labels}
+    traits = {trait: trait in labelled for model in models.values() for trait in model.traits}
+    present = {"": True, "named levels": traits.pop(OVERALL), "prompts": None not in models, "grades": extras.grades}
+    kinds = {own.name: own.kind for own in SCORES[1:] if present.get(own.when)}
+    kinds |= {column(name, trait): float for trait in traits for name in COLUMNS}
+    kinds |= {column("label", trait): str for trait, is_named in traits.items() if is_named}
+    kinds |= {own.name: own.kind for own in SCORES if own.when == "explain" and extras.explain}
+    blanks = {str: np.full(n, "", dtype=object), bool: np.zeros(n, dtype=bool)}
+    return {name: blanks[kind].copy() if kind in blanks else np.full(n, np.nan) for name, kind in kinds.items()}
 
 
 def _add_derived(columns: Columns, rows: Ints, model: PromptModel, grades: Grades | None) -> None:

@@ -1,4 +1,4 @@
-"""The columns that depend on the whole pile. A few numbers stand for each essay, so no text is held."""
+"""The columns that depend on all the essays. A few numbers stand for each essay, so no text is held."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ class SecondPass:
             self._signatures.append(rows.signatures)
 
     def finish(self) -> list[str]:
-        """Returns warnings."""
+        """The warnings about the review budget, once every batch is in."""
         if self._signatures:
             self._columns.append(_duplicates(pd.concat(self._ids), self._signatures))
         if self._budget is None or not self._numbers:
@@ -38,7 +38,7 @@ class SecondPass:
         return self._budget.cautions(int((numbers["flag_strength"] > 0).sum()), len(numbers))
 
     def columns(self, table: pd.DataFrame, start: int = 0) -> pd.DataFrame:
-        """The batch that begins at the pile's row `start`, completed."""
+        """The batch that begins at the row `start`, completed."""
         parts = (part.iloc[start : start + len(table)] for part in self._columns)
         return table.assign(**{name: part[name].to_numpy() for part in parts for name in part.columns})
 

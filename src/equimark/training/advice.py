@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.errors import UsageError, warn_all
 from equimark.core.essays import Essays
 from equimark.guards.blank import blank_flags
 from equimark.model.prompt_model import PromptModel
+from equimark.model.trained import TrainedModel
 from equimark.scorers.protocol import Advises
 from equimark.text.normalise import normalise
-
-if TYPE_CHECKING:
-    from equimark.model.trained import Model
 
 WORTH = 0.01
 """A gain in correlation below this isn't worth doubling the marks for."""
@@ -59,24 +56,14 @@ def batch_size(n_marked: int) -> int:
     return min(max(n_marked // 2, _FEWEST), _MOST)
 
 
-def requested(model: "Model", unmarked: Essays, n: int) -> pd.DataFrame:
-    """For `Model.mark_next`."""
-    if n < 1:
-        raise UsageError("ask for at least 1 essay")
-    if not any(isinstance(own.scorer, Advises) for own in model._prompts.values()):
-        raise UsageError(f"the {model._scorer_name} scorer can't pick essays to mark; kernel and encoder can")
-    warn_all(unmarked.reading.warnings)
-    return mark_next(model, unmarked, dict.fromkeys(model._prompts, n))
-
-
-def mark_next(model: "Model", unmarked: Essays, sizes: Mapping[str | None, int]) -> pd.DataFrame:
+def mark_next(model: TrainedModel, unmarked: Essays, sizes: Mapping[str | None, int]) -> pd.DataFrame:
     """Up to `sizes` essays on each of the model's prompts: `rank`, `id` and, where they have them, `prompt` and `row`.
 
     Empty for a scorer that can't advise.
     """
-    prompts, readable = model._prompts_of(unmarked), np.array(blank_flags(unmarked), dtype=str) == ""
+    prompts, readable = model.prompts_of(unmarked), np.array(blank_flags(unmarked), dtype=str) == ""
     tables = []
-    for prompt, own in model._prompts.items():
+    for prompt, own in model.prompts.items():
         rows = np.random.default_rng(0).permutation(np.flatnonzero(readable & (prompts == prompt)))
         candidates = unmarked.select(np.sort(rows[: max(_MOST_READ, sizes[prompt])]))
         table = candidates.table.iloc[_best(own, candidates, sizes[prompt])].filter(["id", "prompt", "row"])

@@ -3,71 +3,32 @@
 docs/train.md describes its keys.
 """
 
-import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.errors import DataError, UsageError
+from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import listing
-from equimark.files import MissingColumnError
 from equimark.files.output.writers import plain
 from equimark.metrics.evaluation import HEADLINE, EvaluationSettings, evaluate
 from equimark.metrics.thresholds import SMALL_GROUP
+from equimark.model.card import LIMITS, UNGUARDED, Card
 from equimark.model.interval import COVERAGE
 from equimark.training.accuracy import accuracy, coverage, from_length
 from equimark.training.labels import Labels
 from equimark.training.settings import PipelineSettings
-
-Card = dict[str, Any]
 
 FEW_TESTED = 100
 _LEAST_NAMED, _MOST_NAMED, _POOLED = 5, 100, "(smaller groups)"
 """A card travels with the model, so a group of a few writers is not named in it."""
 _MOST_BANDS, _MOST_LEVELS, _RESAMPLES = 8, 100, 200
 _CLEAR_SHORTFALL = 0.05
-
-_LIMITS = (
-    "The scorer doesn't understand essays. It has learned which features of a text go with high marks, length among "
-    "them, and can't check facts or reasoning.",
-    "Its figures hold for essays like those it learned from. It is unreliable on another task, language or kind of "
-    "writer.",
-    "It learns whatever bias the raters share, and rater adjustment doesn't remove that.",
-    "It must not be the only judge where a score has consequences for the writer: a person should mark the essays "
-    "sent to review, and hear appeals.",
-)
-_UNGUARDED = (
-    "It has no guards, or too few essays to set them: padded, scrambled or off-topic text may score well unflagged."
-)
-
-
-def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
-    """From a manifest's `about`. A folder of format 1 holds only the number of essays and their accuracy."""
-    prompts = [
-        {"prompt": own["prompt"], "essays": own["essays"], "target": own["target"], "accuracy": own["held_out"]}
-        for own in about.get("training", ())
-    ]
-    card: Card = copy.deepcopy(about.get("card", {}))
-    return card or {"scorer": scorer, "prompts": copy.deepcopy(prompts), "limits": [*_LIMITS, _UNGUARDED]}
-
-
-@contextmanager
-def explain_missing_group(groups: Sequence[str]) -> Iterator[None]:
-    """While tables are read: the readers know a group only as a column to keep."""
-    try:
-        yield
-    except MissingColumnError as error:
-        if error.name not in groups:
-            raise
-        raise DataError(error.cause.replace("--keep", "--group", 1), error.source) from None
 
 
 def check_groups(essays: Essays, groups: Sequence[str]) -> None:
@@ -77,13 +38,13 @@ def check_groups(essays: Essays, groups: Sequence[str]) -> None:
 
 
 def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: str, guarded: bool) -> Card:
-    """From each prompt's `prompt_card`. `tested_by` says in a sentence where the out-of-sample scores came from."""
-    limits = list(_LIMITS)
-    limits.append("Its guards flag common kinds of gaming, but not every kind." if guarded else _UNGUARDED)
+    """The card, from each `prompt_card`. `tested_by` says in a sentence where the out-of-sample scores came from."""
+    limits = list(LIMITS)
+    limits.append("Its guards flag common kinds of gaming, but not every kind." if guarded else UNGUARDED)
     if not settings.groups:
-        limits.append("Its fairness between groups of writers has not been checked; --group COLUMN does that.")
+        limits.append("Its fairness between groups of writers has not been checked.")
     if few := [own["prompt"] for own in prompts if own["accuracy"]["n"] < FEW_TESTED]:
-        where = f" on prompt {listing(few)}" * (len(prompts) > 1)
+        where = f" on prompt {listing(few)}" if len(prompts) > 1 else ""
         limits.append(f"It was tested on under {FEW_TESTED} essays{where}, so its figures are rough.")
     card: Card = plain({"scorer": settings.scorer, "tested_by": tested_by, "prompts": prompts, "limits": limits})
     return card
@@ -92,8 +53,9 @@ def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: st
 def prompt_card(
     prompt: str | None, labels: Labels, tested: Mapping[str, pd.DataFrame], folds: Ints, settings: PipelineSettings
 ) -> Card:
-    """`tested` has each trait's out-of-sample `calibration.COLUMNS` and `human`, by position among the labels' essays.
+    """One prompt's part of the card.
 
+    `tested` has each trait's out-of-sample `calibration.COLUMNS` and `human`, by position among the labels' essays.
     The length-only baseline is cross-validated on `folds`.
     """
     traits = {name: _trait(labels.by_trait[name], scores, folds) for name, scores in tested.items() if len(scores) > 1}

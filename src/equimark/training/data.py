@@ -7,11 +7,12 @@ import numpy as np
 
 from equimark.core.errors import DataError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.messages import Detail, Message, Remedy, Use
 from equimark.core.ratings import Ratings
 from equimark.core.traits import Traits
-from equimark.core.wording import count, listing
+from equimark.core.wording import count, listing, on_prompt
 from equimark.guards.blank import blank_flags
-from equimark.moderation.matching import essay_groups, has_ratings, match, on_prompt, only_prompts
+from equimark.moderation.matching import essay_groups, has_ratings, match, only_prompts
 from equimark.training.traits import by_trait
 
 LEAST_ESSAYS = 10
@@ -19,34 +20,40 @@ _GLANCE = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Usable:
+class TrainingData:
+    """What a scorer can learn from."""
+
     essays: Essays
     """Each has words and a mark."""
     ratings: Ratings | None
     """Matched to them. Where traits were asked for, see `ByTrait`."""
-    rubric: Traits
+    traits: Traits
     warnings: tuple[str, ...]
     left_out: tuple[str, ...]
     """More warnings, kept apart because they name essays."""
 
 
-def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (), traits: Sequence[str] = ()) -> Usable:
-    """`prompts`, if any, are the only ones wanted. `traits` are as `Traits.parse` reads them."""
+def training_data(
+    essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (), traits: Sequence[str] = ()
+) -> TrainingData:
+    """The essays with words and marks. `prompts`, if any, are the only ones wanted."""
     warnings: list[str] = []
-    rubric = Traits.parse(traits)
+    wanted = Traits.parse(traits)
     # As Python's own strings, the texts are shared by every selection. Arrow would copy them for each.
     essays = replace(essays, table=essays.table.astype({"text": object}))
     if ratings is not None:
-        essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(rubric.traits)), ratings)
-    elif OVERALL not in essays.scores and not rubric.traits:
-        cause = "no score column was found; name it with --column score=NAME, or pass --ratings"
+        essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(wanted.names)), ratings)
+    elif OVERALL not in essays.scores and not wanted.names:
+        cause = Message(
+            "no score column was found; ", Use("columns", key="score", form="NAME"), ", or ", Use("ratings")
+        )
         raise DataError(cause, essays.reading.source)
     if traits:
-        data = by_trait(essays, ratings, rubric)
-        essays, ratings, rubric, warnings = data.essays, data.ratings, data.rubric, [*warnings, *data.warnings]
+        data = by_trait(essays, ratings, wanted)
+        essays, ratings, wanted, warnings = data.essays, data.ratings, data.traits, [*warnings, *data.warnings]
     essays, ratings = only_prompts(essays, ratings, prompts)
     marked = np.zeros(len(essays), dtype=bool) if ratings is None else has_ratings(essays, ratings)
-    for _, scores in essays.scores.filter([OVERALL, *rubric.traits]).items():
+    for _, scores in essays.scores.filter([OVERALL, *wanted.names]).items():
         marked = marked | scores.notna().to_numpy()
     blank = np.array(blank_flags(essays)) != ""
     if not (marked & ~blank).any():
@@ -59,13 +66,13 @@ def usable(essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (),
     essays = essays.select(marked & ~blank)
     for prompt, own in essays.by_prompt().items():
         check_enough(prompt, own)
-        inferred = ratings is None and not rubric.scale(OVERALL, prompt) and own.scores[OVERALL].nunique() > 1
+        inferred = ratings is None and not wanted.scale(OVERALL, prompt) and own.scores[OVERALL].nunique() > 1
         if inferred and own.scale().step < 0.1:
             warnings.append(
-                f"The scores{on_prompt(prompt)} look like means, so the scale is taken as {own.scale()}. To get the "
-                "rubric's own levels, pass the single marks with --ratings."
+                f"The scores{on_prompt(prompt)} look like means, so the scale is taken as {own.scale()}."
+                + Detail(" To get the rubric's own levels, ", Use("ratings"), " with the single marks.")
             )
-    return Usable(essays, ratings, rubric, tuple(warnings), tuple(left_out))
+    return TrainingData(essays, ratings, wanted, tuple(warnings), tuple(left_out))
 
 
 def check_enough(prompt: str | None, essays: Essays) -> None:
@@ -80,5 +87,5 @@ def check_enough(prompt: str | None, essays: Essays) -> None:
         cause = f"training needs at least {LEAST_ESSAYS} essays{on_prompt(prompt)}, and has {found}"
         if prompt is None:
             raise DataError(cause, essays.reading.source)
-        advice = ". Correct the prompt or, to ignore that column, pass --column prompt=none"
+        advice = Remedy(". Correct the prompt or, to ignore that column, ", Use("columns", "none", key="prompt"))
         raise DataError(cause + advice, essays.reading.source, next(iter(essays.table.get("row", ())), None))

@@ -11,12 +11,14 @@ import pandas as pd
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.messages import Detail, Hint, Message, Remedy, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.targets import Targets
 from equimark.core.traits import Traits
-from equimark.moderation.matching import has_ratings, on_prompt
+from equimark.core.wording import on_prompt
+from equimark.moderation.matching import has_ratings
 from equimark.moderation.text_link import TextLink, link_by_text, takes_text, text_mode
 from equimark.raters import RaterFit, describe_design, fit_raters
 from equimark.training.data import LEAST_ESSAYS, check_enough
@@ -24,14 +26,18 @@ from equimark.training.settings import TrainSettings
 
 _ABILITIES = np.linspace(-6, 6, 241)
 
-_RAW_INSTEAD = (
-    "No essay was marked by two people, so a harsh rater can't be told from a weak pile of essays, and the scorer "
-    "learns the raw marks. Pass --target joint to compare the raters by the text, or --target adjusted if the "
-    "essays were dealt at random."
+_RAW_INSTEAD = Message(
+    "No essay was marked by two people, so a harsh rater can't be told from a weak class, and the scorer learns the "
+    "raw marks.",
+    Detail(
+        Remedy(" ", Use("target", "joint"), " to compare the raters by the text"),
+        Remedy(", or ", Hint("target", "adjusted"), " if the essays were dealt at random"),
+        ".",
+    ),
 )
-_JOINT_INSTEAD = (
-    "The raters form {} unlinked panels, so those were compared by the essays' text. That assumes that "
-    "equal text deserves equal marks in every panel. Pass --target adjusted to leave the text out."
+_ON_LINKING = Detail(
+    " That assumes that equal text deserves equal marks in every panel.",
+    Remedy(" ", Use("target", "adjusted"), " to leave the text out."),
 )
 
 
@@ -93,15 +99,15 @@ class Labeller:
     """Makes labels, and fits the rater model only once to any one set of ratings."""
 
     settings: TrainSettings
-    rubric: Traits = field(default_factory=Traits)
+    traits: Traits = field(default_factory=Traits)
     progress: Progress = silent
     _fits: dict[object, RaterFit] = field(default_factory=dict)
 
     def labels(self, essays: Essays, ratings: Ratings | None) -> tuple[dict[str | None, Labels], list[str]]:
-        """The labels of the essays of `usable` by prompt, and warnings."""
+        """The labels of the essays of `training_data` by prompt, and warnings."""
         target = self.settings.pipeline.target
         if ratings is None and target not in (None, "raw"):
-            raise UsageError(f"the target {target} needs to know who gave which mark: pass --ratings")
+            raise UsageError(f"the target {target} needs to know who gave which mark: ", Use("ratings"))
         labels, warnings = {}, []
         for prompt, own in essays.by_prompt().items():
             labels[prompt], found = self._of_prompt(prompt, own, ratings)
@@ -110,8 +116,8 @@ class Labeller:
 
     def _of_prompt(self, prompt: str | None, essays: Essays, ratings: Ratings | None) -> tuple[Labels, list[str]]:
         made, warnings = {}, []
-        for trait in (OVERALL, *self.rubric.traits):
-            scale = self.rubric.scale(trait, prompt)
+        for trait in (OVERALL, *self.traits.names):
+            scale = self.traits.scale(trait, prompt)
             marks = None if ratings is None or trait in essays.scores else self._ratings(ratings, essays, trait, prompt)
             own = essays.select(essays.scores[trait].notna() if marks is None else has_ratings(essays, marks))
             if trait == OVERALL:
@@ -128,16 +134,17 @@ class Labeller:
                 why = (
                     "its marks are all the same" if len(own) >= LEAST_ESSAYS else f"under {LEAST_ESSAYS} essays have it"
                 )
-                warnings += [f"The trait {trait} is not scored{on_prompt(prompt)}: {why}."] * bool(len(own))
+                if len(own):
+                    warnings.append(f"The trait {trait} is not scored{on_prompt(prompt)}: {why}.")
                 continue
             if marks is None:
                 made[trait] = own_labels(own, trait, scale)
                 continue
             made[trait], found = self._from_ratings(own, replace(marks, declared_scale=scale or marks.declared_scale))
-            about = f"Prompt {prompt}: " * ("prompt" in marks.table and prompt is not None)
+            about = f"Prompt {prompt}: " if "prompt" in marks.table and prompt is not None else ""
             # What is said of the overall score's raters needn't be said again of each trait's.
             new = [text for text in found if about + text not in warnings]
-            warnings += [about + f"Trait {trait}: " * (trait != OVERALL) + text for text in new]
+            warnings += [about + ("" if trait == OVERALL else f"Trait {trait}: ") + text for text in new]
         overall = made.pop(OVERALL)
         if not made:
             return overall, warnings
@@ -149,7 +156,7 @@ class Labeller:
     def _ratings(self, ratings: Ratings, essays: Essays, trait: str, prompt: str | None) -> Ratings:
         """Ratings that name no prompt inform all, unless the trait's scale differs by prompt."""
         table = ratings.table
-        if "prompt" not in table and any(name == trait and own is not None for name, own in self.rubric.scales):
+        if "prompt" not in table and any(name == trait and own is not None for name, own in self.traits.scales):
             table = table.assign(prompt=table["id"].map(dict.fromkeys(essays.ids, prompt or "")))
         wanted = np.ones(len(table), dtype=bool)
         for name, value in (("trait", trait), ("prompt", prompt)):
@@ -166,10 +173,13 @@ class Labeller:
         if target is None:
             design, may_link = describe_design(ratings), not self.settings.pipeline.shared_scorer
             if design.every_rater_alone:
-                return raw_labels(essays, ratings), [_RAW_INSTEAD] * (design.n_raters > 1)
+                return raw_labels(essays, ratings), [_RAW_INSTEAD] if design.n_raters > 1 else []
             if may_link and takes_text(self.settings.raters) and design.essay_panel[essays.ids].nunique() > 1:
                 labels, warnings = self._joint(essays, ratings)
-                return labels, [_JOINT_INSTEAD.format(design.n_panels)] * (labels.kind == "joint") + warnings
+                linked = (
+                    f"The raters form {design.n_panels} unlinked panels, so those were compared by the essays' text."
+                )
+                return labels, [linked + _ON_LINKING, *warnings] if labels.kind == "joint" else warnings
         fit = self._fit(ratings)
         return adjusted_labels(essays, ratings, fit, fit.abilities), list(fit.warnings)
 
@@ -184,7 +194,9 @@ class Labeller:
             targets = link.targets(essays.ids)
             labels = Labels(essays, "joint", fit.scale, targets, human_marks(essays, ratings), ratings, fit, link)
         elif fit.design.every_rater_alone:
-            return raw_labels(essays, ratings), [f"{link.refusal} The scorer learns the raw marks."]
+            return raw_labels(essays, ratings), [
+                Message(link.refusal or "", Detail(" The scorer learns the raw marks."))
+            ]
         else:
             labels = adjusted_labels(essays, ratings, fit, fit.abilities)
         return labels, list(fit.warnings)
@@ -197,9 +209,9 @@ class Labeller:
         return self._fits[key]
 
 
-def check_traits(rubric: Traits, labels: Mapping[str | None, Labels]) -> None:
+def check_traits(traits: Traits, labels: Mapping[str | None, Labels]) -> None:
     """A trait may be missing on some prompts, but not on all."""
-    for trait in rubric.traits:
+    for trait in traits.names:
         if not any(trait in own.traits for own in labels.values()):
             cause = f"the trait {trait} can't be learned: it needs {LEAST_ESSAYS} essays on a prompt, marked unequally"
             raise DataError(cause, next(iter(labels.values())).essays.reading.source)

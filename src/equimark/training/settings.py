@@ -5,12 +5,12 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
-from pathlib import Path
 from typing import Any, Literal
 
 from equimark.core.errors import UsageError
 from equimark.core.settings import check_range, settings_from
 from equimark.core.traits import Traits
+from equimark.files.inputs import at_home, note_read
 from equimark.raters import RaterSettings
 from equimark.scorers import scorer_class
 
@@ -52,7 +52,7 @@ class TrainSettings:
 
     @classmethod
     def make(cls, config: Config | None = None, changes: Sequence[str] = (), **options: Any) -> "TrainSettings":
-        """The config, then `changes` such as "raters.model=steps", then the options that aren't None.
+        """The settings from the config, then `changes` such as "raters.model=steps", then the options given.
 
         Whatever the pipeline itself has no setting for belongs to the scorer.
         """
@@ -69,7 +69,7 @@ class TrainSettings:
         try:
             scorer: Any = settings_from(kind, values)
         except UsageError as error:
-            raise UsageError(f"for the {pipeline.scorer} scorer: {error}") from None
+            raise UsageError(f"for the {pipeline.scorer} scorer: ", error.message) from None
         return cls(pipeline, settings_from(RaterSettings, {"seed": pipeline.seed, **raters}), scorer)
 
 
@@ -80,9 +80,10 @@ def shipped_configs() -> list[str]:
 def _read(config: Config | None) -> Mapping[str, Any]:
     if config is None or isinstance(config, Mapping):
         return config or {}
-    path, name = Path(config), os.fspath(config).removesuffix(".toml")
+    path, name = at_home(config), os.fspath(config).removesuffix(".toml")
     if not path.is_file() and name not in shipped_configs():
         raise UsageError(f"there is no config file {path}; those that ship are: {', '.join(shipped_configs())}")
+    note_read(path)
     try:
         return tomllib.loads((path if path.is_file() else _SHIPPED / f"{name}.toml").read_text(encoding="utf-8-sig"))
     except ValueError as error:
@@ -93,7 +94,7 @@ def _apply(change: str, values: dict[str, Any]) -> None:
     """The value is read as TOML, or else taken as text."""
     name, equals, text = (part.strip() for part in change.partition("="))
     if not equals:
-        raise UsageError(f"can't read --set {change!r}; write NAME=VALUE, such as batch_size=10")
+        raise UsageError(f"can't read the setting {change!r}; write NAME=VALUE, such as batch_size=10")
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except ValueError:

@@ -11,20 +11,22 @@ import pandas as pd
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.messages import Detail, Hint
 from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
 from equimark.core.traits import Traits
+from equimark.core.wording import on_prompt
 from equimark.guards.screen import Guards
 from equimark.model.calibration import WEAK, Calibration
+from equimark.model.card import Card
 from equimark.model.prompt_model import PromptModel, as_read
-from equimark.model.trained import Model
-from equimark.moderation.matching import on_prompt
+from equimark.model.trained import TrainedModel
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Run
 from equimark.training.accuracy import accuracy
 from equimark.training.advice import batch_size, mark_next, more_marks
-from equimark.training.card import Card, check_groups, make_card, prompt_card
-from equimark.training.data import LEAST_ESSAYS, check_enough, usable
+from equimark.training.card import check_groups, make_card, prompt_card
+from equimark.training.data import LEAST_ESSAYS, check_enough, training_data
 from equimark.training.labels import Labeller, Labels, check_traits
 from equimark.training.settings import TrainSettings
 from equimark.training.training_set import Readout, from_traits, training_set
@@ -56,7 +58,9 @@ class PromptTraining:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    model: Model
+    """A trained model, with what its report needs."""
+
+    model: TrainedModel
     settings: TrainSettings
     prompts: Mapping[str | None, PromptTraining]
     warnings: tuple[str, ...]
@@ -75,22 +79,23 @@ def train(
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Training:
-    data = usable(essays, ratings, traits=settings.pipeline.traits)
+    """The model with its card, and the essays to mark next."""
+    data = training_data(essays, ratings, traits=settings.pipeline.traits)
     check_groups(data.essays, settings.pipeline.groups)
-    labels, warnings = Labeller(settings, data.rubric, progress).labels(data.essays, data.ratings)
-    check_traits(data.rubric, labels)
+    labels, warnings = Labeller(settings, data.traits, progress).labels(data.essays, data.ratings)
+    check_traits(data.traits, labels)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
     every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
-    model = replace(training.model, _about={**training.model._about, "card": _card(training, progress)})
+    model = replace(training.model, about={**training.model.about, "card": _card(training, progress)})
     unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
     advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
     return Training(model, settings, training.prompts, every, data.left_out, len(unmarked), advice)
 
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
-    """Without the card and the advice, which a fold of an experiment doesn't need."""
-    if settings.pipeline.overall_from_traits and not Traits.parse(settings.pipeline.traits).traits:
-        raise UsageError("to derive the overall score from traits, name them with --trait")
+    """A model without the card and the advice, which a fold of an experiment doesn't need."""
+    if settings.pipeline.overall_from_traits and not Traits.parse(settings.pipeline.traits).names:
+        raise UsageError("to derive the overall score from traits, name them with ", Hint("traits"))
     for prompt, own in labels.items():
         _check_learnable(prompt, own)
     run, warnings = replace(run, rescaled=settings.pipeline.rescale), list[str]()
@@ -108,7 +113,9 @@ def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: 
         ],
     }
     models = {prompt: _prompt_model(own, settings) for prompt, own in prompts.items()}
-    return Training(Model(settings.pipeline.scorer, models, about), settings, prompts, tuple(dict.fromkeys(warnings)))
+    return Training(
+        TrainedModel(settings.pipeline.scorer, models, about), settings, prompts, tuple(dict.fromkeys(warnings))
+    )
 
 
 def _check_learnable(prompt: str | None, labels: Labels) -> None:
@@ -163,7 +170,15 @@ def _fit(
 def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run) -> PromptTraining:
     rows = np.flatnonzero(~np.isnan(predictions))
     known = replace(labels, targets=labels.targets.select(rows), marks=labels.marks[rows])
-    calibration = Calibration.fit(known, predictions[rows], run.rescaled, selected=bool(fitted.history))
+    calibration = Calibration.fit(
+        predictions[rows],
+        known.targets,
+        known.marks,
+        known.scale,
+        known.curve,
+        rescale=run.rescaled,
+        selected=bool(fitted.history),
+    )
     table = pd.DataFrame(calibration.columns(predictions[rows, None]), rows).assign(human=known.scores)
     return PromptTraining(labels, fitted, calibration.after(readout.offset, readout.weights), table)
 
@@ -187,7 +202,7 @@ def _card(training: Training, progress: Progress) -> Card:
         if any(own.fitted.history for own in training.prompts.values())
         else "Each training essay was scored by a scorer that didn't learn from it."
     )
-    guarded = all(own.guards and own.guards.limits for own in training.model._prompts.values())
+    guarded = all(own.guards and own.guards.limits for own in training.model.prompts.values())
     return make_card(
         prompts, settings, f"{tested_by} The rescaling and the intervals were set on those scores.", guarded
     )
@@ -195,9 +210,9 @@ def _card(training: Training, progress: Progress) -> Card:
 
 def _weak_scorers(training: Training) -> list[str]:
     return [
-        f"The scorer{on_prompt(prompt)} predicts the marks{f' for {trait}' * (trait != OVERALL)} poorly (r = {r:z.2f} "
-        "on essays that it didn't learn from). Don't rely on it. More marked essays may help, and check that marks "
-        "and essays are matched rightly."
+        f"The scorer{on_prompt(prompt)} predicts the marks{'' if trait == OVERALL else f' for {trait}'} poorly "
+        f"(r = {r:z.2f} on essays that it didn't learn from)."
+        + Detail(" Don't rely on it. More marked essays may help, and check that marks and essays are matched rightly.")
         for prompt, own in training.prompts.items()
         for trait, part in own.by_trait.items()
         if (r := np.nan_to_num(part.accuracy["pearson"])) < WEAK

@@ -1,7 +1,6 @@
 """Which marks belong to which trait, and which make the overall score."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +10,13 @@ import pandas as pd
 from equimark.core.arrays import Bools
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.messages import Hint, Remedy
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.traits import Traits
-from equimark.core.wording import listing
-from equimark.files import MissingColumnError
+from equimark.core.wording import listing, on_prompt
 from equimark.files.values.headers import key, meaning, plain_name
-from equimark.moderation.matching import on_prompt, scales_differ
+from equimark.moderation.matching import scales_differ
 
 _Scales = dict[tuple[str, str | None], Scale | None]
 
@@ -28,7 +27,7 @@ class ByTrait:
     """Its `scores` are the traits that come from its columns, and the overall score unless there are ratings."""
     ratings: Ratings | None
     """With a `trait` column. A mark that serves both a trait and the overall score stands twice."""
-    rubric: Traits
+    traits: Traits
     """With the scales that the files declared too."""
     warnings: tuple[str, ...] = ()
 
@@ -58,49 +57,32 @@ def criteria_to_read(names: Sequence[str], ratings: Ratings) -> str | None:
     return "+".join([ratings.reading.columns["score"], *unread])
 
 
-@contextmanager
-def explain_missing_trait(ratings: Ratings | None) -> Iterator[None]:
-    """While essays are read with the traits that the ratings lack: the user may have meant one of the criteria."""
-    try:
-        yield
-    except MissingColumnError as error:
-        if ratings is None or not error.cause.startswith("--trait"):
-            raise
-        raise DataError(f"{error.cause}. {_criteria_of(ratings)}", error.source) from None
-
-
-def with_scale(essays: Essays, ratings: Ratings | None, scale: Scale) -> tuple[Essays, Ratings | None]:
-    """For every trait that the rubric gives no scale of its own. `by_trait` checks the marks against it."""
-    essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, scale))
-    return essays, None if ratings is None else replace(ratings, declared_scale=scale)
-
-
-def by_trait(essays: Essays, ratings: Ratings | None, rubric: Traits) -> ByTrait:
-    """`ratings` are matched to the essays."""
-    own = not_rated(rubric.traits, ratings)
+def by_trait(essays: Essays, ratings: Ratings | None, traits: Traits) -> ByTrait:
+    """The essays and their matched ratings, with each mark under its trait."""
+    own = not_rated(traits.names, ratings)
     for name in own:
         if name not in essays.scores:
             cause = f"the essays were read without the trait {name!r}; read them with traits=[{name!r}]"
-            raise UsageError(cause if ratings is None else f"{cause}. {_criteria_of(ratings)}")
-    for named in {prompt for _, prompt in rubric.scales if prompt is not None}:
+            raise UsageError(cause if ratings is None else f"{cause}. {criteria_in_words(ratings)}")
+    for named in {prompt for _, prompt in traits.scales if prompt is not None}:
         if "prompt" not in essays.table:
             raise UsageError(f"a scale is declared for the prompt {named!r}, but the essays have no prompt column")
         check_choice("prompt", named, essays.table["prompt"].unique().tolist())
     scales: _Scales = {(name, None): essays.declared_scales.get(name) for name in own}
     if ratings is None:
         scales[OVERALL, None] = essays.declared_scales.get(OVERALL)
-        essays, totals, warnings = _columns(essays, rubric, scales)
+        essays, totals, warnings = _columns(essays, traits, scales)
     else:
-        scales |= {(name, None): ratings.declared_scale for name in (OVERALL, *rubric.traits) if name not in own}
+        scales |= {(name, None): ratings.declared_scale for name in (OVERALL, *traits.names) if name not in own}
         essays = replace(essays, scores=essays.scores[own])
-        ratings, totals, warnings = _criteria(ratings, rubric, [name for name in rubric.traits if name not in own])
-    declared = Traits(rubric.traits, {**scales, **rubric.scales})
+        ratings, totals, warnings = _criteria(ratings, traits, [name for name in traits.names if name not in own])
+    declared = Traits(traits.names, {**scales, **traits.scales})
     for prompt, parts in totals.items():
-        scales[OVERALL, prompt] = rubric.scale(OVERALL, None) or _sum([declared.scale(part, prompt) for part in parts])
+        scales[OVERALL, prompt] = traits.scale(OVERALL, None) or _sum([declared.scale(part, prompt) for part in parts])
     result = ByTrait(
         replace(essays, declared_scales={}),
         None if ratings is None else replace(ratings, declared_scale=None),
-        Traits(rubric.traits, {**scales, **rubric.scales}),
+        Traits(traits.names, {**scales, **traits.scales}),
         tuple(warnings),
     )
     _check_scales(result)
@@ -119,17 +101,17 @@ def _overall_among(names: Sequence[str]) -> list[str]:
     return []
 
 
-def _criteria_of(ratings: Ratings) -> str:
+def criteria_in_words(ratings: Ratings) -> str:
     criteria = listing(ratings.table["item"].unique(), 20) if "item" in ratings.table else "none"
     return f"The criteria in {ratings.reading.source} are: {criteria}"
 
 
-def _columns(essays: Essays, rubric: Traits, scales: _Scales) -> tuple[Essays, dict[str | None, list[str]], list[str]]:
+def _columns(essays: Essays, traits: Traits, scales: _Scales) -> tuple[Essays, dict[str | None, list[str]], list[str]]:
     """With an overall score on each prompt; the traits that it adds up, on prompts that had none; and warnings."""
-    scores = essays.scores.reindex(columns=[OVERALL, *rubric.traits])
-    if OVERALL not in essays.scores and (named := _overall_among(rubric.traits)):
+    scores = essays.scores.reindex(columns=[OVERALL, *traits.names])
+    if OVERALL not in essays.scores and (named := _overall_among(traits.names)):
         scores[OVERALL] = scores[named[0]]
-        scales |= {(OVERALL, p): scale for (name, p), scale in {**scales, **rubric.scales}.items() if name == named[0]}
+        scales |= {(OVERALL, p): scale for (name, p), scale in {**scales, **traits.scales}.items() if name == named[0]}
     totals, warnings = {}, []
     prompts = essays.table.get("prompt", pd.Series("", essays.table.index))
     for name, own in scores.groupby(prompts.to_numpy(), sort=False):
@@ -147,14 +129,14 @@ def _columns(essays: Essays, rubric: Traits, scales: _Scales) -> tuple[Essays, d
 
 
 def _criteria(
-    ratings: Ratings, rubric: Traits, names: Sequence[str]
+    ratings: Ratings, traits: Traits, names: Sequence[str]
 ) -> tuple[Ratings, dict[str | None, list[str]], list[str]]:
     """As `_columns`, for ratings."""
     tables, totals, warnings = [], {}, []
     for prompt, own in ratings.by_prompt().items():
         table = own.table
         rated = {name: table[rows] for name in names if (rows := of_criterion(own, name)).any()}
-        declared = {rubric.scale(name, prompt) for name in rated}
+        declared = {traits.scale(name, prompt) for name in rated}
         if not rated:
             overall = table
         elif named := _overall_among(table["item"].unique().tolist()):
@@ -200,11 +182,9 @@ def _check_scales(data: ByTrait) -> None:
     for table, source in marks:
         groups: Any = table.dropna(subset="score").groupby(["trait", "prompt"], dropna=False, sort=False)
         for (trait, name), own in groups:
-            scale = data.rubric.scale(trait, None if pd.isna(name) else name)
+            scale = data.traits.scale(trait, None if pd.isna(name) else name)
             if scale and (off := np.flatnonzero(~scale.holds(own["score"]))).size:
                 first = own.iloc[off[0]]
-                cause = (
-                    f"the mark {first['score']:g} for {trait} is not on its scale, {scale}; correct it, or declare "
-                    f"the scale with --trait {trait}=MIN:MAX"
-                )
+                cause = f"the mark {first['score']:g} for {trait} is not on its scale, {scale}; correct it"
+                cause += Remedy(", or declare the scale with ", Hint("traits", f"{trait}=MIN:MAX"))
                 raise DataError(cause, source, None if pd.isna(first.get("row")) else int(first["row"]))

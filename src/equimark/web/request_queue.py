@@ -28,7 +28,7 @@ class _Waiting(Generic[Body]):
     answer: Future[JSONResponse] = field(default_factory=Future)
 
 
-class Turns(Generic[Body]):
+class RequestQueue(Generic[Body]):
     """Small requests of one kind that are waiting anyway share a turn, since most of a turn's cost is fixed."""
 
     def __init__(self, work: Callable[[Sequence[Body]], Sequence[object]]) -> None:
@@ -46,7 +46,7 @@ class Turns(Generic[Body]):
         try:
             return await asyncio.wrap_future(request.answer)
         except EquimarkError as error:
-            raise HTTPException(422, for_programs(str(error))) from None
+            raise HTTPException(422, for_programs(error.message)) from None
 
     def _next(self) -> list[_Waiting[Body]]:
         with self._lock:

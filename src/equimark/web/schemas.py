@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 
+from equimark.core.columns import SCORES
 from equimark.web import limits
 
 
@@ -61,20 +62,21 @@ class ScoreRequest(_Closed):
     explain: bool = Field(False, description=f"Say what moved each score. For at most {limits.EXPLAINED} essays.")
 
 
-class Score(_Growing):
-    """One row of `equimark score`. It has every further column that the command gives for this model."""
-
-    id: str
-    score: float | None = Field(description="A level of the rubric; null if the essay can't be scored.")
-    estimate: float | None = Field(description="The unrounded score.")
-    low: float | None = Field(description="The lower end of a 90% interval for one human's score.")
-    high: float | None = Field(description="Its upper end.")
-    flags: str = Field(description="What the guards found, separated by semicolons; empty if nothing.")
-    review: bool = Field(description="Whether a person should mark this essay.")
+_ALWAYS: dict[str, Any] = {
+    column.name: (float | None if column.kind is float else column.kind, Field(description=column.meaning))
+    for column in SCORES
+    if not column.when
+}
+Score = create_model(
+    "Score",
+    __base__=_Growing,
+    __doc__="One row of `equimark score`. It has every further column that the command gives for this model.",
+    **_ALWAYS,
+)
 
 
 class ScoreResponse(_Growing):
-    scores: list[Score] = Field(description="One per essay, in order.")
+    scores: list[Score] = Field(description="One per essay, in order.")  # type: ignore[valid-type]
     warnings: list[str]
 
 

@@ -13,8 +13,9 @@ from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from equimark.core.errors import UsageError
+from equimark.core.messages import Hint
 from equimark.core.version import __version__
-from equimark.model.trained import Model
+from equimark.jobs.model import Model
 from equimark.web.access import PRIVATE, STATIC, Gate, Token, is_loopback
 from equimark.web.app.routes import private_app
 from equimark.web.app.store import Store
@@ -79,7 +80,9 @@ def listen(host: str, port: int, token: Token | None) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise UsageError(f"can't listen on {host}:{port}: {cause}; choose another --port or --host") from None
+        raise UsageError(
+            f"can't listen on {host}:{port}: {cause}; choose another ", Hint("port"), " or ", Hint("host")
+        ) from None
     # asyncio leaves Nagle's algorithm on for such a socket, which would hold back each answer for 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -8,16 +8,15 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
 from equimark.core.errors import DataError
-from equimark.core.grades import Grades
 from equimark.core.version import __version__
 from equimark.core.wording import listing
 from equimark.files.output.writers import plain, records
-from equimark.model.trained import Model, scores_and_warnings
-from equimark.moderation.adjust import adjust as adjust_ratings
-from equimark.raters import RaterSettings
-from equimark.scoring.rows import Extras
+from equimark.jobs.adjust import run as run_adjust
+from equimark.jobs.model import Model
+from equimark.jobs.requests import AdjustRequest, ScoreRequest
+from equimark.jobs.score import run as run_score
 from equimark.web import limits, schemas
-from equimark.web.request_queue import Turns
+from equimark.web.request_queue import RequestQueue
 from equimark.web.submitted import submitted_essays, submitted_ratings
 from equimark.web.wording import for_programs
 
@@ -40,8 +39,8 @@ def _answers(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def public_routes(model: Model | None) -> APIRouter:
     router = APIRouter()
-    scoring = Turns[schemas.ScoreRequest](lambda bodies: _score(served(), bodies))
-    adjusting = Turns[schemas.AdjustRequest](lambda bodies: [_adjust(body) for body in bodies])
+    scoring = RequestQueue[schemas.ScoreRequest](lambda bodies: _score(served(), bodies))
+    adjusting = RequestQueue[schemas.AdjustRequest](lambda bodies: [_adjust(body) for body in bodies])
 
     def served() -> Model:
         if model is None:
@@ -75,18 +74,18 @@ def public_routes(model: Model | None) -> APIRouter:
 
 def _score(model: Model, bodies: Sequence[schemas.ScoreRequest]) -> list[dict[str, Any]]:
     """The bodies have the same options and prompts."""
-    extras = Extras(Grades.parse(bodies[0].grades) if bodies[0].grades else None, bodies[0].explain)
     only = next(iter(model.scales)) if len(model.scales) == 1 else None
     sent = [essay for body in bodies for essay in body.essays]
     essays = submitted_essays([dict(essay) | {"prompt": essay.prompt or only} for essay in sent])
     if len(essays) and len(model.scales) > 1 and "prompt" not in essays.table:
         raise DataError(f"each needs a prompt, since the model has several: {listing(model.scales)}", "essays")
-    scores, warnings = scores_and_warnings(model, essays, extras)
-    rows, ignored = iter(records(scores)), f"Keys other than {listing(schemas.Essay.model_fields)} are ignored."
+    scores = run_score(ScoreRequest(model, essays, grades=bodies[0].grades or None, explain=bodies[0].explain))
+    warnings = [for_programs(warning) for warning in scores.warnings]
+    rows, ignored = iter(records(scores.table)), f"Keys other than {listing(schemas.Essay.model_fields)} are ignored."
     return [
         {
             "scores": list(islice(rows, len(body.essays))),
-            "warnings": warnings + [ignored] * any(essay.model_extra for essay in body.essays),
+            "warnings": [*warnings, ignored] if any(essay.model_extra for essay in body.essays) else warnings,
         }
         for body in bodies
     ]
@@ -107,9 +106,8 @@ def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
     for role, most in limits.NAMES.items():
         if (found := len({row[role] for row in rows})) > most:
             raise DataError(f"there are {found:,} {role}s, past the limit of {most:,}", "ratings")
-    grades = Grades.parse(body.grades) if body.grades else None
     ratings = submitted_ratings(rows, body.scale, limits.LEVELS)
-    panel = adjust_ratings(ratings, RaterSettings(body.model), grades=grades, compare=False)
+    panel = run_adjust(AdjustRequest(ratings, model=body.model, grades=body.grades or None, compare=False))
     summary = panel.summary
     summary["warnings"] = [for_programs(warning) for warning in summary["warnings"]]
     return {"raters": records(panel.raters), "scores": records(panel.scores), "summary": plain(summary)}

@@ -10,6 +10,7 @@ from equimark.core.errors import DataError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.reading import Reading
+from equimark.files.formats.sources import Named
 from equimark.files.layout.layouts import RATING_ROLES
 from equimark.files.values.names import clean_name
 from equimark.files.values.prose import normalise
@@ -30,10 +31,8 @@ def submitted_ratings(rows: Sequence[Mapping[str, str | None]], scale: str | Non
     columns = {role: role if role in frame else "none" for role in RATING_ROLES}
     options = files.ReadOptions(max_levels=most_levels)
     try:
-        ratings = files.read_ratings(frame, columns=columns, scale=scale, options=options)
+        ratings = files.read_ratings(Named(frame, "ratings"), columns=columns, scale=scale, options=options)
     except DataError as error:
         raise DataError(error.cause, "ratings" if error.row is None else f"ratings[{error.row - 1}]") from None
-    reading = ratings.reading
-    warnings = [text.removeprefix(f"{reading.source}: ") for text in reading.warnings]
-    warnings += [f"left out, counting from 1: {line}" for line in reading.left_out_lines()]
-    return replace(ratings, reading=replace(reading, source="ratings", warnings=tuple(warnings)))
+    left_out = (f"left out, counting from 1: {line}" for line in ratings.reading.left_out_lines())
+    return replace(ratings, reading=replace(ratings.reading, warnings=(*ratings.reading.warnings, *left_out)))

@@ -1,9 +1,6 @@
-"""The library's messages name command-line flags. Here those become the app's fields, or a request's keys."""
+"""How the app and the HTTP API put a message's hints: as the app's fields, or as a request's keys."""
 
-import re
-from dataclasses import replace
-
-from equimark.report.page import Block, Page
+from equimark.core.messages import Hint, Use, hints, worded
 
 FIELDS = {
     "id": "Essay ID",
@@ -16,6 +13,7 @@ FIELDS = {
     "writer": "Writer",
     "prompt_text": "Prompt’s wording",
     "scale": "Scale",
+    "grades": "Grade boundaries",
     "keep": "Columns to keep",
     "sheet": "Sheet",
     "header": "Header row",
@@ -27,77 +25,46 @@ FIELDS = {
 }
 """The label of each field on a file's preview."""
 
-_VALUE = r"('[^']*'|[^\s;)]*[^\s;,.)])"
-_FLAG = re.compile(
-    rf"(?:\b([Pp]ass|with) )?--(?:(?:column|read) (?:\w+\.)?(\w+)(?:={_VALUE})?|(scale|keep)(?: MIN:\S*[X\]P])?)"
-)
-_VALUES = {
-    "A+B+C": "several columns",
-    "A+B": "several columns",
-    "none": "None",
-    "item": "criterion",
-    "sheet": "the sheet’s name",
+_VALUES = {"none": "None", "item": "criterion", "sheet": "the sheet’s name"}
+_LINK = "“Compare raters by the essays’ text”"
+_CONTROLS = {
+    Use("essays", form="ESSAYS"): "add the essays",
+    Use("ratings"): "add a marks sheet",
+    Hint("ratings"): "the marks sheet",
+    Hint("text", "link"): f"tick {_LINK}",
+    Use("target", "joint"): f"tick {_LINK}",
 }
-_LINK = "tick “Compare raters by the essays’ text”"
-_PHRASES = {
-    r"; if that is right, pass --read max_\w+=N": "",
-    r"column, score=A\+B\+C": "column, set “Mark” to several columns",
-    r", or score=(\S+) if they are criteria": r", or to \1 if they are criteria",
-    r"as in --scale (\S+,)": r"under “Named levels”, as in \1",
-    r"dates=dmy or dates=mdy": "dates",
-    r" or (text=#N|sheet=A\+B)": "",
-    r"\b(or|such as) (?:id|score)=": r"\1 ",
-    r" \(id=none numbers": " (None numbers",
-    r"pass --essays ESSAYS --text link to adjust, or --target joint to train": f"add the essays, and {_LINK}",
-    r"Pass --target joint to compare the raters by the text, or --target adjusted [^.]*": f"To adjust, {_LINK}",
-    r" Pass --target adjusted to leave the text out\.": "",
-    r"pass (it|this table|the single marks) (as|with) --ratings": r"add \1 as the marks sheet",
-    r"pass --ratings": "add a marks sheet",
-    r"--grades sets your own boundaries": "you can set your own boundaries in the rater report’s settings",
-    r"; `equimark train` makes one": "",
-    r"listed beside the model": "listed on the app’s Train page",
-    r"(?:(?<=\. )|^)[^.`]*`equimark [^`]*`[^.]*\.": "",
-}
+
+
+def in_the_app(hint: Hint) -> str | None:
+    """`set “Date” to None`. The app lacks most options, and has no commands."""
+    if (label := FIELDS.get(_field(hint))) is None:
+        return _CONTROLS.get(hint)
+    value = _VALUES.get(hint.value, hint.value)
+    if isinstance(hint, Use):
+        return f"set “{label}”" + (value and f" to {value}")
+    return f"“{label}”" + (value and f" set to {value}")
+
+
+def _field(hint: Hint) -> str:
+    return hint.key or (hint.option if hint.option in ("scale", "keep", "grades") else "")
 
 
 def for_people(message: str) -> str:
-    """`pass --column time=none` becomes `set “Date” to None`."""
-    for pattern, words in _PHRASES.items():
-        message = re.sub(pattern, words, message)
-    return _without_flags(_FLAG.sub(_field, message)).strip()
-
-
-def _without_flags(message: str) -> str:
-    """Drops each clause after the first that advises a flag."""
-    return re.sub(r"[;.] (?:(?!\. |; ).)*(?<= )--[a-z](?:(?!\. |; ).)*?(?=\. |; |\.?$)", "", message)
-
-
-def _field(flag: re.Match[str]) -> str:
-    verb, value, name = flag[1], flag[3], flag[2] or flag[4]
-    words = f"“{FIELDS.get(name, name)}”"
-    if value and value not in ("NAME", "ROW", "X"):
-        words = f"{words} {'set to' if verb == 'with' else 'to'} {_VALUES.get(value, value)}"
-        return {"Pass": "Set ", "with": "with "}.get(verb, "set ") + words
-    return {"Pass": "Set ", "pass": "set ", "with": "under "}.get(verb, "") + words
+    """A message as the app shows it."""
+    return worded(message, in_the_app)
 
 
 def fields_named(message: str) -> list[str]:
     """The fields that a message says would settle it."""
-    return list(dict.fromkeys(flag[2] or flag[4] for flag in _FLAG.finditer(message)))
-
-
-def page_for_people(page: Page) -> Page:
-    def reworded(block: Block) -> Block:
-        return for_people(block) if isinstance(block, str) else replace(block, caption=for_people(block.caption))
-
-    findings = (replace(f, headline=for_people(f.headline), detail=for_people(f.detail)) for f in page.findings)
-    sections = (
-        replace(section, blocks=tuple(filter(None, map(reworded, section.blocks)))) for section in page.sections
-    )
-    return replace(page, findings=tuple(findings), sections=tuple(sections))
+    return [name for name in dict.fromkeys(map(_field, hints(message))) if name in FIELDS]
 
 
 def for_programs(message: str) -> str:
-    """A request has a key `scale`, but no columns to name, so advice about those goes."""
-    message = re.sub(r"(pass |with )?--scale( MIN:\S*[X\]P])?", r'\1"scale"', message)
-    return _without_flags(message)
+    """A message as the HTTP API gives it. A request has few keys, and no columns to name."""
+
+    def key(hint: Hint) -> str | None:
+        verb = "pass " if isinstance(hint, Use) else ""
+        return f'{verb}"{hint.option}"' if hint.option in ("scale", "grades") else None
+
+    return worded(message, key)

@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from equimark.core.errors import DataError
-from equimark.files import output_folder, read_essays, read_ratings
+from equimark.files import read_essays, read_ratings
 from equimark.files.inputs import files_read
+from equimark.files.output.gate import Gate, OutputKind
 from equimark.runtime.resume import open_journal, remembered, resume_folder
 
 
@@ -20,7 +21,7 @@ def write(path, text="Our school needs a garden."):
 def pile(tmp_path):
     """An essay, and an output folder to which a user has added two more."""
     pile = write(tmp_path / "pile" / "ann.txt").parent
-    with output_folder(pile / "raters", force=False) as folder:
+    with Gate(pile / "raters", OutputKind.RATERS, force=False).folder() as folder:
         for name in ("report.html", "feedback/Kim.html", "feedback/Zoë.html"):
             write(folder / name)
     write(pile / "raters" / "bo.txt")

@@ -13,15 +13,13 @@ from files.forms import folder
 from equimark.core.errors import EquimarkError, UsageError
 from equimark.files import (
     TableWriter,
-    check_output,
-    output_folder,
     read_essays,
     write_json,
     write_table,
     write_text,
     write_workbook,
 )
-from equimark.files.output import atomic
+from equimark.files.output.gate import Gate, OutputKind
 
 IDS = [
     "007",
@@ -107,21 +105,27 @@ def test_ctrl_c_leaves_the_old_file_and_nothing_else(tmp_path, suffix):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def output_folder(path, force):
+    return Gate(path, OutputKind.RATERS, force=force).folder()
+
+
+def check_output(path, force, folder):
+    Gate(path, OutputKind.RATERS if folder else OutputKind.SCORES, force=force)
+
+
 def write_folder(path, files, force=True):
     with output_folder(path, force=force) as draft:
         folder(draft, files)
 
 
-@pytest.mark.parametrize("how", ["swap", "two renames", "from inside"])
+@pytest.mark.parametrize("how", ["from outside", "from inside"])
 def test_force_replaces_our_own_folder(tmp_path, monkeypatch, how):
     out = tmp_path / "out"
     out.mkdir()
-    if how == "two renames":
-        monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
     if how == "from inside":
         monkeypatch.chdir(out)
     write_folder(out, {"a.csv": "1", "model/b.json": "1"}, force=False)
-    with pytest.raises(UsageError, match="--force"):
+    with pytest.raises(UsageError, match="force=True"):
         check_output(out, force=False, folder=True)
     (out / ".DS_Store").touch()
     write_folder(out, {"a.csv": "2"})
@@ -153,7 +157,7 @@ def test_check_output(tmp_path):
     check_output(file, force=True, folder=False)
     check_output(tmp_path / "new/deeper/a.csv", force=False, folder=False)
     for path, force, is_folder, cause in [
-        (file, False, False, "--force"),
+        (file, False, False, "force=True"),
         (file, True, True, "is a file"),
         (tmp_path, True, False, "is a folder"),
         (file / "below.csv", True, False, "not a folder"),
@@ -174,16 +178,17 @@ def test_a_link_is_followed_and_permissions_are_kept(tmp_path):
 KILLED = """
 import os, signal, sys
 import pandas as pd
-from equimark.files import output_folder, write_table
+from equimark.files import write_table
+from equimark.files.output.gate import Gate, OutputKind
 
 def run(step, root):
     def count(event, arguments):
         nonlocal step
-        if event.startswith(("open", "os.", "shutil.", "ctypes.")) and event != "os.kill" and (step := step - 1) == 0:
+        if event.startswith(("open", "os.", "shutil.")) and event != "os.kill" and (step := step - 1) == 0:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(count)
-    with output_folder(f"{root}/out", force=True) as draft:
+    with Gate(f"{root}/out", OutputKind.RATERS, force=True).folder() as draft:
         for name in "ab":
             write_table(pd.DataFrame({"new": [1]}), draft / f"{name}.csv")
     write_table(pd.DataFrame({"new": [1]}), f"{root}/c.csv")
@@ -198,14 +203,16 @@ for step, root in enumerate(sys.argv[1:], 1):
 
 @posix_only
 def test_a_kill_at_any_step_leaves_the_old_output_or_the_new(tmp_path):
-    roots = [tmp_path / str(step) for step in range(60)]
+    roots = [tmp_path / str(step) for step in range(80)]
     for root in roots:
         write_folder(folder(root, {"c.csv": "old"}) / "out", {"a.csv": "old", "b.csv": "old"})
     done = subprocess.run([sys.executable, "-c", KILLED, *roots], capture_output=True, text=True, check=True)
     codes = [int(code) for code in done.stdout.split()]
     assert (codes[0], codes[-1]) == (-signal.SIGKILL, 0)
     new = b"\xef\xbb\xbfnew\n1\n"
-    states = {tuple((root / name).read_bytes() for name in ("out/a.csv", "out/b.csv", "c.csv")) for root in roots}
+    # Between its two renames, the old folder lies beside its place.
+    folders = [root / "out" if (root / "out").exists() else next(root.glob("out.old-*")) for root in roots]
+    states = {tuple((out / name).read_bytes() for name in ("a.csv", "b.csv", "../c.csv")) for out in folders}
     assert states == {(b"old", b"old", b"old"), (new, new, b"old"), (new, new, new)}
     for root in roots:
         write_folder(root / "out", {"a.csv": "again"})

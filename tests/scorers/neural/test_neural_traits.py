@@ -15,7 +15,7 @@ def test_multiscale_gives_traits_and_derives_the_overall_score(tiny, tmp_path):
     scores = model.score(new)
     assert pearson(new["theta"], scores["estimate_language"]) > 0.5
     assert new["content"].between(scores["low_content"], scores["high_content"]).mean() > 0.87
-    assert model._prompts[None].traits["score"].weights[0] == 0
+    assert model.prompts[None].traits["score"].weights[0] == 0
     assert "dev split" in model.card["tested_by"]
     model.save(tmp_path / "model")
     pd.testing.assert_frame_equal(em.load(tmp_path / "model").score(new), scores)

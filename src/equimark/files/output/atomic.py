@@ -1,19 +1,17 @@
-"""Putting files and folders in place whole, and refusing to replace what isn't ours."""
+"""Putting files and folders in place whole."""
 
-import ctypes
 import errno
 import json
 import os
 import secrets
 import shutil
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from equimark.core.errors import EquimarkError, UsageError
-from equimark.core.wording import listing
+from equimark.core.errors import EquimarkError
+from equimark.files.inputs import at_home
 
 PathLike = str | os.PathLike[str]
 
@@ -48,62 +46,23 @@ def _write_error(path: PathLike, error: OSError) -> WriteError:
     return failure
 
 
-def check_output(path: PathLike, *, force: bool, folder: bool) -> None:
-    """Raise a `UsageError` now if writing a file or a folder at `path` would fail, or lose something."""
-    target = _resolve(path)
-    try:
-        if not target.exists():
-            _check_creatable(path, target)
-        elif folder:
-            _check_folder(path, target, force)
-        elif not target.is_file():
-            raise UsageError(f"{path} is {'a folder' if target.is_dir() else 'not a plain file'}; name a file to write")
-        elif not force:
-            raise UsageError(f"{path} already exists; pass --force to replace it, or choose another name")
-        else:
-            _check_creatable(path, target)
-    except OSError as error:
-        raise UsageError(f"can't write {path}: {error.strerror}") from error
+def resolved(path: PathLike) -> Path:
+    """Where a path really leads, with `~` spelt out and links followed."""
+    return Path(os.path.realpath(at_home(path)))
 
 
-def _resolve(path: PathLike) -> Path:
-    return Path(os.path.realpath(Path(path).expanduser()))
-
-
-def _check_creatable(path: PathLike, target: Path) -> None:
-    parent = next(parent for parent in target.parents if parent.exists())
-    if not parent.is_dir():
-        raise UsageError(f"can't write {path}: {parent} is a file, not a folder")
-    if not os.access(parent, os.W_OK | os.X_OK):
-        raise UsageError(f"can't write {path}: no permission to write in {parent}")
-
-
-def _check_folder(path: PathLike, target: Path, force: bool) -> None:
-    if not target.is_dir():
-        raise UsageError(f"{path} is a file, and the output is a folder; choose another name")
-    ours = _receipt(target)
-    for name in _contents(target):
-        if name not in ours:
-            others = listing([child.name for child in sorted(target.iterdir())] if not ours else [name], 3)
-            raise UsageError(
-                f"{path} already exists and holds {others}, which Equimark didn't write there, so even --force "
-                "won't replace it. Choose a new or empty folder"
-            )
-    if ours and not force and any(_contents(target)):
-        raise UsageError(f"{path} already exists; pass --force to replace it, or choose another name")
-
-
-def _contents(folder: Path, prefix: str = "") -> Iterator[str]:
+def contents(folder: Path, prefix: str = "") -> Iterator[str]:
     """Everything under a folder that someone might miss, as relative paths. Links are not followed."""
     for child in sorted(folder.iterdir()):
         if child.name in _SYSTEM_FILES or child.name == RECEIPT or child.name.startswith(_UNFINISHED):
             continue
         yield prefix + child.name
         if child.is_dir() and not child.is_symlink():
-            yield from _contents(child, f"{prefix}{child.name}/")
+            yield from contents(child, f"{prefix}{child.name}/")
 
 
-def _receipt(folder: Path) -> set[str]:
+def receipt(folder: Path) -> set[str]:
+    """What Equimark wrote into a folder, as relative paths."""
     try:
         return set(json.loads((folder / RECEIPT).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -120,9 +79,9 @@ def _unfinished(parent: Path) -> Path:
 
 
 @contextmanager
-def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
-    """Yield a hidden file that takes the place of `path` when the block ends without an error."""
-    target = _resolve(path)
+def atomic_file(path: PathLike, check: Callable[[], None] = lambda: None) -> Iterator[BinaryIO]:
+    """A hidden file that takes the place of `path` if the block ends without an error, and `check` raises none."""
+    target = resolved(path)
     draft = _unfinished(target.parent)
     with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -133,6 +92,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
             file.close()
+            check()
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
@@ -143,10 +103,9 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def output_folder(path: PathLike, *, force: bool) -> Iterator[Path]:
-    """Yield a hidden folder that takes the place of `path` when the block ends without an error."""
-    check_output(path, force=force, folder=True)
-    target = _resolve(path)
+def atomic_folder(path: PathLike, check: Callable[[], None]) -> Iterator[Path]:
+    """A hidden folder that takes the place of `path`, as `atomic_file` does."""
+    target = resolved(path)
     fixed = target.exists() and _must_stay(target)
     draft = _unfinished(target if fixed else target.parent)
     with writing(path):
@@ -158,10 +117,9 @@ def output_folder(path: PathLike, *, force: bool) -> Iterator[Path]:
             if error.errno in _NO_ROOM:
                 raise _write_error(path, OSError(error.errno, os.strerror(error.errno))) from error
             raise
-        # The work may have taken hours, in which someone may have saved a file there.
-        check_output(path, force=force, folder=True)
         with writing(path):
             _seal(draft)
+            check()
             if fixed:
                 _move_contents(draft, target)
             else:
@@ -176,7 +134,7 @@ def _must_stay(folder: Path) -> bool:
 
 
 def _seal(draft: Path) -> None:
-    names = set(_contents(draft))
+    names = set(contents(draft))
     for name in names:
         if (draft / name).is_file():
             with (draft / name).open("rb+" if os.name == "nt" else "rb") as file:
@@ -189,8 +147,6 @@ def _replace_folder(draft: Path, target: Path) -> None:
         draft.rename(target)
         return
     shutil.copymode(target, draft)
-    if _exchange(draft, target):
-        return
     old = target.with_name(f"{target.name}.old-{secrets.token_hex(3)}")
     try:
         target.rename(old)
@@ -201,20 +157,9 @@ def _replace_folder(draft: Path, target: Path) -> None:
     shutil.rmtree(old, ignore_errors=True)
 
 
-def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step, where the system can."""
-    if sys.platform == "win32":
-        return False
-    libc = ctypes.CDLL(None)
-    here, swap = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS
-    if hasattr(libc, "renameat2"):
-        return bool(libc.renameat2(here, bytes(first), here, bytes(second), swap) == 0)
-    return hasattr(libc, "renamex_np") and bool(libc.renamex_np(bytes(first), bytes(second), swap) == 0)
-
-
 def _move_contents(draft: Path, target: Path) -> None:
     """Replace a folder's files one by one, each of them whole."""
-    old, new = _receipt(target) & set(_contents(target)), _receipt(draft)
+    old, new = receipt(target) & set(contents(target)), receipt(draft)
     _write_receipt(target, old | new)
     for name in sorted(new):
         if (draft / name).is_dir():

@@ -5,7 +5,7 @@ import math
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import UsageError
+from equimark.core.messages import Message, on_command_line, worded
 from equimark.files.output.atomic import PathLike, atomic_file, writing
 
 Cell = str | int | float | bool | None
@@ -53,8 +54,8 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: PathLike) -> None:
 class TableWriter:
     """Write a table in parts, inside a `with` block. The file appears only if the block ends without an error."""
 
-    def __init__(self, path: PathLike) -> None:
-        self._path = path
+    def __init__(self, path: PathLike, check: Callable[[], None] = lambda: None) -> None:
+        self._path, self._check = path, check
         self._suffix = Path(path).suffix.lower()
         self._names: list[str] | None = None
         if self._suffix not in (".csv", ".xlsx", ".jsonl"):
@@ -62,7 +63,7 @@ class TableWriter:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            file = stack.enter_context(atomic_file(self._path))
+            file = stack.enter_context(atomic_file(self._path, self._check))
             self._format: _Format
             if self._suffix == ".xlsx":
                 with writing(self._path):
@@ -105,7 +106,9 @@ def records(frame: pd.DataFrame) -> list[dict[str, Cell]]:
 
 
 def plain(data: Any) -> Any:
-    """As JSON can hold it."""
+    """The data as JSON can hold it, with messages in the words of the command line."""
+    if isinstance(data, Message):
+        return worded(data, on_command_line)
     if isinstance(data, Mapping):
         return {str(key): plain(value) for key, value in data.items()}
     if isinstance(data, np.ndarray | np.generic):
@@ -120,6 +123,8 @@ def plain(data: Any) -> Any:
 def _cell(value: object) -> Cell:
     if type(value) is str:
         return value
+    if isinstance(value, Message):
+        return worded(value, on_command_line)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):

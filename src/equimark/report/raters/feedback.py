@@ -11,7 +11,7 @@ import pandas as pd
 
 from equimark.core.arrays import Ints
 from equimark.core.wording import count
-from equimark.moderation.adjustment import Panel
+from equimark.moderation.adjustment import Adjustment
 from equimark.raters.analysis import Analysis
 from equimark.raters.intervals import Z90
 from equimark.report.charts import BLUE, GREY, INK
@@ -32,7 +32,7 @@ _ADVICE = {
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)", re.IGNORECASE)
 
 
-def feedback_sheets(panel: Panel) -> Iterator[tuple[str, Page]]:
+def feedback_sheets(panel: Adjustment) -> Iterator[tuple[str, Page]]:
     """A file name and a page for each rater of each prompt. No two names clash, even where case is ignored."""
     taken: set[str] = set()
     for prompt, analysis in panel.analyses.items():

@@ -1,19 +1,17 @@
 """The conclusions about one prompt's raters, in plain words."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from equimark.core.grades import Grades
+from equimark.core.messages import Grave, Hint, Remedy
 from equimark.core.wording import count, listing
 from equimark.moderation.adjustment import grade_changes
 from equimark.raters.analysis import Analysis
 from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
-from equimark.report.page import Finding
+from equimark.report.page import Finding, warning_finding
 
-_GRAVE = re.compile("converge|anchor|on every item|^The text ")
 _HABITS = {
     "erratic": ("is erratic", "are erratic"),
     "hugs the middle": ("hugs the middle of the scale", "hug the middle of the scale"),
@@ -31,18 +29,9 @@ def _named(rater: str) -> str:
     return f"Rater {rater}" if rater.isdigit() else rater
 
 
-def warning_finding(warning: str) -> Finding:
-    """The first sentence is the headline, and a bracket in it moves to the detail."""
-    first = re.match(r"(?:\([^()]*\)|[^(])*?(?:[a-z]{3}|\([^()]*\))\.(?= [A-Z`]|$)", warning)
-    headline, rest = (first[0], [warning[first.end() :].strip()]) if first else (warning, [])
-    if bracket := re.fullmatch(r"(.*?) \((.{60,})\)\.", headline, re.DOTALL):
-        headline, rest = f"{bracket[1]}.", [*rest, f"{bracket[2][0].upper()}{bracket[2][1:]}."]
-    return Finding(headline, " ".join(rest).strip(), "warning")
-
-
 def findings(analysis: Analysis, grades: Grades | None) -> list[Finding]:
     """What voids a comparison comes first; other warnings come last."""
-    grave = [w for w in analysis.warnings if w == analysis.fit.design.unlinked or _GRAVE.search(w)]
+    grave = [w for w in analysis.warnings if isinstance(w, Grave)]
     found = [
         *map(warning_finding, grave),
         _anchoring(analysis),
@@ -107,11 +96,13 @@ def changes(n_changed: int, n_essays: int, grades: Grades | None) -> str:
 def _grades(analysis: Analysis, grades: Grades | None) -> Finding:
     up, down = (int(moved.sum()) for moved in grade_changes(analysis, grades))
     shift = (analysis.scores["adjusted"] - analysis.scores["raw_mean"]).abs()
-    meaning = "" if grades else " With --grades, this counts the essays that cross your own boundaries."
+    meaning = (
+        "" if grades else Remedy(" With ", Hint("grades"), ", this counts the essays that cross your own boundaries.")
+    )
     return Finding(
         changes(up + down, len(shift), grades) + (f": {up:,} up, {down:,} down." if up + down else "."),
         f"A score moves by {points(shift.mean())} on average. Adjusting allows for who marked an essay, and draws "
-        f"a score that rests on few marks toward the average.{meaning}",
+        "a score that rests on few marks toward the average." + meaning,
     )
 
 

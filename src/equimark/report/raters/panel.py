@@ -6,7 +6,7 @@ import pandas as pd
 
 from equimark.core.reading import Reading
 from equimark.core.wording import count
-from equimark.moderation.adjustment import Panel
+from equimark.moderation.adjustment import Adjustment
 from equimark.report.page import Block, Finding, Page, Section, Table
 from equimark.report.raters.findings import changes, findings
 from equimark.report.raters.sections import chart_sections, table_sections
@@ -15,7 +15,7 @@ from equimark.report.raters.text_link import link_findings, link_sections
 _MOST_PROMPTS = 8
 
 
-def panel_page(panel: Panel) -> Page:
+def panel_page(panel: Adjustment) -> Page:
     """With several prompts, a table of them all comes first, and the largest get their own charts and tables."""
     summary, analyses = panel.summary, panel.analyses
     sizes = (count(summary[f"n_{name}s"], name) for name in ("rating", "essay", "rater"))
@@ -31,7 +31,7 @@ def panel_page(panel: Panel) -> Page:
     for prompt in filter(largest.__contains__, analyses):
         own = _findings(panel, prompt)
         chosen = [finding for rank, finding in enumerate(own) if rank < 2 or finding.tone == "warning"]
-        found += [replace(finding, headline=f"Prompt {prompt}: {finding.headline}") for finding in chosen]
+        found += [replace(finding, headline=f"Prompt {prompt}: " + finding.headline) for finding in chosen]
         charts += _of_prompt(prompt, _charts(panel, prompt))
         tables += _of_prompt(prompt, table_sections(analyses[prompt]))
     unlinked = sum(analysis.fit.design.n_panels > 1 and not analysis.fit.anchor for analysis in analyses.values())
@@ -41,12 +41,12 @@ def panel_page(panel: Panel) -> Page:
     return Page("Raters and adjusted scores", subtitle, tuple(found), (*charts, *tables, *_reading(panel.reading)))
 
 
-def _findings(panel: Panel, prompt: str | None) -> list[Finding]:
+def _findings(panel: Adjustment, prompt: str | None) -> list[Finding]:
     about_text = link_findings(panel.links[prompt], panel.text) if panel.text else []
     return about_text + findings(panel.analyses[prompt], panel.grades)
 
 
-def _charts(panel: Panel, prompt: str | None) -> list[Section]:
+def _charts(panel: Adjustment, prompt: str | None) -> list[Section]:
     about_text = link_sections(panel.links[prompt], panel.analyses[prompt]) if panel.text else []
     return about_text + chart_sections(panel.analyses[prompt])
 
@@ -55,7 +55,7 @@ def _of_prompt(prompt: str | None, sections: list[Section]) -> list[Section]:
     return [replace(section, title=f"Prompt {prompt}: {section.title}") for section in sections]
 
 
-def _overview(panel: Panel) -> Section:
+def _overview(panel: Adjustment) -> Section:
     keys = ["n_essays", "n_raters", "panels", "reliability", "grades_changed", "converged"]
     table = pd.DataFrame([{"prompt": prompt} | part for prompt, part in panel.summary["prompts"].items()])
     table = table[["prompt", *keys]].rename(columns=lambda key: key.removeprefix("n_").replace("_", " "))

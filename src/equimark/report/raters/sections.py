@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import listing
 from equimark.raters.analysis import Analysis
 from equimark.report.page import Block, Section, Table
@@ -99,7 +100,10 @@ def _bias(analysis: Analysis) -> list[Block]:
 
 def _comparison(analysis: Analysis) -> list[Block]:
     if analysis.comparison.empty:
-        return ["The models were not compared. With --compare, they are tested against the plain mean."]
+        return [
+            "The models were not compared."
+            + Remedy(" With ", Hint("compare", switch=True), ", they are tested against the plain mean.")
+        ]
     table = analysis.comparison.astype({"parameters": "Int64"})
     names = {"aic": "AIC", "bic": "BIC", "held_out_rmse": "held-out RMSE", "gain_se": "SE of gain"}
     caption = (

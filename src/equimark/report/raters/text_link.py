@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import count, listing
 from equimark.moderation.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
@@ -34,20 +35,23 @@ def link_findings(link: TextLink, mode: Mode) -> list[Finding]:
     if design.n_panels > 1:
         who = count(design.n_panels, "rater" if design.every_rater_alone else "panel")
         gap = np.ptp(scores.groupby(design.essay_panel.to_numpy()).mean())
-        headline = f"The essays' text links {who} that share no essay; their piles differ by up to {gap:.1f} points."
+        headline = f"The essays' text links {who} that share no essay; their classes differ by up to {gap:.1f} points."
     assumes = Finding(
         "The link assumes that equal text deserves equal marks from every rater, and that there is one prompt.",
-        "Text shows only part of a real gap between piles, so the gaps that it shows are widened a little. If a "
+        "Text shows only part of a real gap between classes, so the gaps that it shows are widened a little. If a "
         "group had more time, more help or another task, its raters are misjudged. Marking some essays twice is surer.",
         "warning",
     )
-    source = Finding("Each score still comes from its human marks.", "The text measures only the raters and the piles.")
+    source = Finding(
+        "Each score still comes from its human marks.", "The text measures only the raters and the classes."
+    )
     if mode == "score":
         share = columns["machine_share"].mean()
         source = Finding(
             f"These scores are part machine: on average {share:.0%} of a score comes from its text.",
-            "scores.csv gives each essay's machine_share. A longer essay can gain, whatever its marks; "
-            "with --text link none can.",
+            "scores.csv gives each essay's machine_share. A longer essay can gain, whatever its marks"
+            + Remedy("; with ", Hint("text", "link"), " none can")
+            + ".",
             "warning",
         )
     return [Finding(headline, quality), assumes, source]
@@ -74,6 +78,6 @@ def link_sections(link: TextLink, analysis: Analysis) -> list[Section]:
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
     caption = (
-        "Raw means mix the essays' quality with their raters' harshness. Without the text, all piles are made alike."
+        "Raw means mix the essays' quality with their raters' harshness. Without the text, all classes are made alike."
     )
     return [Section("What the text changed", (chart(draw, caption, height=1.3 + 0.28 * len(shown)), Table(table)))]

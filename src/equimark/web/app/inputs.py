@@ -1,29 +1,18 @@
-"""Uploaded files: putting them in the store, reading them with the user's corrections, and their preview."""
+"""Uploaded files: putting them in the store, and reading them with the user's corrections."""
 
 import os
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import IO, Any, Literal, TypeVar
+from typing import IO, Any
 
 from equimark import files
-from equimark.core.errors import DataError, EquimarkError
-from equimark.core.essays import Essays
-from equimark.core.ratings import Ratings
+from equimark.core.errors import DataError
 from equimark.core.wording import count
 from equimark.files.formats.documents import SUFFIXES
-from equimark.files.layout.essay_columns import ESSAY_ROLES
-from equimark.files.layout.layouts import RATING_ROLES
-from equimark.jobs.preview import essays_overview, first_rows, ratings_overview
-from equimark.web.app.records import KEY, Upload
-from equimark.web.wording import fields_named, for_people
-
-Kind = Literal["marks", "marked essays", "essays"]
-_ROLES = {"marks": RATING_ROLES, "marked essays": (*ESSAY_ROLES, "score"), "essays": ESSAY_ROLES}
-_MOST_NOTES = 20
-_Read = TypeVar("_Read", Essays, Ratings)
+from equimark.files.formats.sources import Named
+from equimark.web.app.records import Upload
 
 
 def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
@@ -59,56 +48,13 @@ def _safe_names(name: str) -> list[str]:
     return steps
 
 
-def without_store(text: str, project: Path) -> str:
-    """Files are called by the names that the user gave them."""
-    return re.sub(re.escape(f"{project}{os.sep}") + KEY + re.escape(os.sep), "", text)
+def source_of(project: Path, upload: Upload) -> Named:
+    """The stored file, called by the name that the user gave it."""
+    return Named(project / upload.part / upload.name, upload.name)
 
 
-def read_marks(project: Path, upload: Upload) -> Ratings:
-    return _renamed(files.read_ratings(project / upload.part / upload.name, **_arguments(upload)), project)
-
-
-def read_essays(project: Path, upload: Upload, *, scored: bool) -> Essays:
-    path = project / upload.part / upload.name
-    return _renamed(files.read_essays(path, scored=scored, **_arguments(upload)), project)
-
-
-def _arguments(upload: Upload) -> dict[str, Any]:
+def reader_arguments(upload: Upload) -> dict[str, Any]:
+    """The user's corrections, as the readers take them."""
     choices = upload.choices
     options = files.ReadOptions.parse(f"{name}={value}" for name, value in choices.read.items())
     return {"columns": choices.columns, "scale": choices.scale, "keep": choices.keep, "options": options}
-
-
-def _renamed(read: _Read, project: Path) -> _Read:
-    warnings = tuple(without_store(text, project) for text in read.reading.warnings)
-    reading = replace(read.reading, source=without_store(read.reading.source, project), warnings=warnings)
-    return replace(read, reading=reading)
-
-
-def problem_of(error: EquimarkError, project: Path) -> dict[str, Any]:
-    return {"message": for_people(without_store(str(error), project)), "fields": fields_named(str(error))}
-
-
-def preview(project: Path, upload: Upload, kind: Kind, read: Essays | Ratings | EquimarkError) -> dict[str, Any]:
-    """What a file's card shows. One that can't be read still shows its first rows, where it has any."""
-    view: dict[str, Any] = {"name": upload.name, "choices": upload.choices.model_dump(), "roles": _ROLES[kind]}
-    reading = None if isinstance(read, EquimarkError) else read.reading
-    try:
-        path, options = project / upload.part / upload.name, _arguments(upload)["options"]
-        stored = reading and replace(reading, source=f"{path.parent}{os.sep}{reading.source}")
-        view["table"] = asdict(first_rows(path, upload.choices.columns, options, stored, essays=kind != "marks"))
-    except EquimarkError:
-        view["table"] = None
-    if isinstance(read, EquimarkError):
-        return view | {"problem": problem_of(read, project)}
-    view |= {"guess": dict(read.reading.columns), "unused": read.reading.unused, "form": read.reading.form}
-    try:
-        overview = ratings_overview(read) if isinstance(read, Ratings) else essays_overview(read)
-    except EquimarkError as error:
-        return view | {"problem": problem_of(error, project)}
-    warnings = [for_people(text.removeprefix(f"{read.reading.source}: ")) for text in overview.warnings]
-    return view | asdict(overview) | {"warnings": _some(warnings), "left_out": _some(read.reading.left_out_lines())}
-
-
-def _some(notes: list[str]) -> list[str]:
-    return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES:,} more"]

@@ -1,21 +1,21 @@
 """A scored pile under review: its queue, one essay with its explanation, and the marks typed for it."""
 
-import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from equimark.core import columns
 from equimark.core.errors import DataError, UsageError
 from equimark.files.output.writers import Cell, plain, records
-from equimark.scoring.gradebook import Gradebook, gradebook
+from equimark.files.output.written import read_written
+from equimark.jobs import gradebook
+from equimark.jobs.requests import GradebookRequest
 from equimark.scoring.review import Budget, review_order, with_budget
 from equimark.web.app.records import Pile, Project
 from equimark.web.app.store import GoneError
 from equimark.web.app.workspace import Workspace
-from equimark.web.wording import for_people
 
 SCORES, ESSAYS = "scores.jsonl", "essays.jsonl"
 
@@ -30,13 +30,6 @@ def find_pile(project: Project, key: str) -> Pile:
     raise GoneError("There is no such pile. It may have been deleted.")
 
 
-def _read(path: Path) -> pd.DataFrame:
-    """pandas' own reader of JSON would turn the ID 007 into 7."""
-    with path.open("rb") as lines:
-        table = pd.DataFrame([json.loads(line) for line in lines])
-    return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
-
-
 class Review:
     def __init__(self, space: Workspace, project: str, key: str) -> None:
         pile = find_pile(space.store.get(project), key)
@@ -47,11 +40,13 @@ class Review:
         self._model = space.model(project, pile.model)
         scores = self._table(SCORES)
         self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
-        keep = pile.upload.choices.keep
-        self._kept_names = {f"{name}_kept" if f"{name}_kept" in scores else name: name for name in keep}
+        keep = list(dict.fromkeys(pile.upload.choices.keep))
+        self._kept_names = dict(
+            zip(scores.columns[-len(keep) :], keep, strict=False)
+        )  # they come last, perhaps renamed
 
     def _table(self, name: str) -> pd.DataFrame:
-        return self._space.remembered(self._folder / name, lambda: _read(self._folder / name))
+        return self._space.remembered(self._folder / name, lambda: read_written(self._folder / name, columns.SCORES))
 
     def _row(self, position: int) -> pd.DataFrame:
         if not 0 <= position < len(self.scores):
@@ -89,7 +84,7 @@ class Review:
         return {
             "row": row,
             "text": written["text"],
-            "problem": for_people(written.get("problem", "")),
+            "problem": written.get("problem", ""),
             "kept": self._kept(self._row(position))[0],
             "scale": scale and scale.to_json() | {"words": str(scale)},
             "explanation": explanation and plain(asdict(explanation)),
@@ -101,14 +96,16 @@ class Review:
         essay = row["id"].iloc[0]
         if typed.strip():
             try:
-                mark = gradebook(row, {essay: typed}, scales=self._model.scales).table["human_marks"].iloc[0]
+                mark = (
+                    gradebook.run(GradebookRequest(row, {essay: typed}, model=self._model)).table["human_marks"].iloc[0]
+                )
             except DataError as error:
-                raise UsageError(error.cause.replace(f" of {essay!r}", "")) from None
+                raise UsageError(error.cause) from None
             if not mark:
                 raise UsageError(f"{typed.strip()!r} is not a mark. To give none, leave the field empty.")
         self._space.store.type_mark(self._project, self._key, essay, mark)
         return mark
 
-    def gradebook(self) -> Gradebook:
+    def gradebook(self) -> pd.DataFrame:
         typed = self._space.store.typed(self._project, self._key)
-        return gradebook(self.scores, typed, scales=self._model.scales, grades=self._grades)
+        return gradebook.run(GradebookRequest(self.scores, typed, model=self._model, grades=self._grades)).table

@@ -18,7 +18,7 @@ class Record(BaseModel):
 
 
 class Choices(Record):
-    """The user's corrections to how a file is read: `--column`, `--scale`, `--keep` and `--read`."""
+    """The user's corrections to how a file is read."""
 
     columns: dict[Words, Words] = {}
     scale: Words | None = None

@@ -11,8 +11,8 @@ from starlette.datastructures import UploadFile
 
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.version import __version__
+from equimark.jobs.model import load
 from equimark.model.archive import unpack_model
-from equimark.model.folder import write_model
 from equimark.scoring.review import Budget
 from equimark.web import limits
 from equimark.web.access import PRIVATE, Token
@@ -66,7 +66,7 @@ def private_app(workspace: Workspace, token: Token | None) -> FastAPI:
     @app.exception_handler(EquimarkError)
     async def refused(request: Request, error: EquimarkError) -> Response:
         status = 404 if isinstance(error, GoneError) else 409 if isinstance(error, BusyError) else 422
-        return refusal(status, for_people(str(error)))
+        return refusal(status, for_people(error.message))
 
     @app.exception_handler(OSError)
     async def unsaved(request: Request, error: OSError) -> Response:
@@ -103,7 +103,9 @@ def projects(space: Space) -> list[Json]:
             with suppress(GoneError):
                 found.append(space.describe(project))
         except DataError as error:
-            found.append({"id": project, "name": "Damaged project", "created": "", "problem": str(error)})
+            found.append(
+                {"id": project, "name": "Damaged project", "created": "", "problem": for_people(error.message)}
+            )
     return sorted(found, key=lambda project: project["created"], reverse=True)
 
 
@@ -181,20 +183,21 @@ def cancel(space: Space, project: str) -> None:
 def upload_model(space: Space, now: Idle, uploaded: Files) -> None:
     with space.store.draft(now.id) as part:
         path = part / inputs.keep_files(uploaded[:1], part).name
-        steps.keep_model(space, now.id, partial(unpack_model, path))
+        (part / "unpacked").mkdir()
+        unpack_model(path, part / "unpacked")
+        steps.keep_model(space, now.id, load(part / "unpacked"))
 
 
 @router.post("/projects/{project}/model/served")
 def use_served_model(space: Space, now: Idle) -> None:
     if space.served is None:
         raise GoneError("The server was started without a model.")
-    steps.keep_model(space, now.id, partial(write_model, space.served))
+    steps.keep_model(space, now.id, space.served)
 
 
 @router.get("/projects/{project}/model/card")
 def card(space: Space, project: str) -> Json:
-    card = space.model(project, downloads.result_folder(space.store, project, "model").parent.name).card
-    return card | {"limits": [for_people(limit) for limit in card["limits"]]}
+    return space.model(project, downloads.result_folder(space.store, project, "model").parent.name).card
 
 
 @router.get("/projects/{project}/results/{which}/{name}")
@@ -271,6 +274,6 @@ def download(
     space: Space, project: str, pile: str, table: Literal["scores", "gradebook"], form: Literal["csv", "xlsx"]
 ) -> Response:
     review = Review(space, project, pile)
-    rows = review.scores if table == "scores" else review.gradebook().table
+    rows = review.scores if table == "scores" else review.gradebook()
     content = downloads.table_file(space.store, project, rows, f"{table}.{form}")
     return Response(content, media_type="application/octet-stream")

@@ -1,31 +1,25 @@
-"""The jobs. Each calls the library, fills a part, and then names it in the project."""
+"""The app's long steps. Each makes a job's request, saves the result in a part, and names that in the project."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from equimark import files
 from equimark.core.errors import UsageError
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress
-from equimark.evaluation.demo import demo as simulate
-from equimark.jobs.preview import criteria
-from equimark.model.folder import write_model
-from equimark.model.trained import scores_and_warnings
-from equimark.moderation.adjust import adjust
-from equimark.moderation.adjustment import Panel
-from equimark.report.raters import panel_page
-from equimark.report.raters.folder import write_adjustment
-from equimark.report.training import training_page
-from equimark.scoring.rows import Extras
-from equimark.training.settings import TrainSettings
-from equimark.training.train import Training
-from equimark.training.train import train as run_training
+from equimark.files.output.gate import Gate
+from equimark.jobs.adjust import Panel
+from equimark.jobs.adjust import run as run_adjust
+from equimark.jobs.demo import run as run_demo
+from equimark.jobs.model import Model
+from equimark.jobs.requests import AdjustRequest, DemoRequest, ScoreRequest, TrainRequest
+from equimark.jobs.score import run as run_score
+from equimark.jobs.train import run as run_train
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile
+from equimark.web.app.preview import criteria
 from equimark.web.app.records import Pile, Project, Result, Settings, Upload
 from equimark.web.app.workspace import Workspace
-from equimark.web.wording import for_people, page_for_people
+from equimark.web.wording import for_people, in_the_app
 
 
 def boundaries(settings: Settings) -> Grades | None:
@@ -38,15 +32,14 @@ def raters(space: Workspace, project: Project, settings: Settings, progress: Pro
     progress("Reading the files", 0, None)
     ratings = space.marks(project.id, project.marks)
     essays = space.essays(project.id, project.essays, scored=False) if settings.link and project.essays else None
-    panel = adjust(ratings, grades=boundaries(settings), essays=essays, progress=progress)
+    panel = run_adjust(AdjustRequest(ratings, grades=settings.grades or None, essays=essays, progress=progress))
     _keep_panel(space, project, panel, settings, progress)
 
 
 def _keep_panel(space: Workspace, project: Project, panel: Panel, settings: Settings, progress: Progress) -> None:
     with space.store.draft(project.id) as part:
         progress("Writing the report", 0, None)
-        with files.output_folder(part / "raters", force=False) as folder:
-            write_adjustment(panel, page_for_people(panel_page(panel)), folder)
+        panel.through(Gate(part / "raters", panel.KIND, force=False), in_the_app)
         progress("Writing the report", 1, 1)
         used = (project.marks, project.essays)[: 1 + settings.link]
         space.store.update(project.id, raters=Result(part=part.name, settings=settings, inputs=used))
@@ -61,27 +54,25 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
     target = "joint" if settings.link and ratings else None
     traits = criteria(ratings) if settings.criteria and ratings else None
     # The encoder's cache is outside the store, so its vectors of the essays would outlive a deleted project.
-    cache_gb = 0 if settings.scorer == "encoder" else None
-    wishes = TrainSettings.make(scorer=settings.scorer, target=target, traits=traits, cache_gb=cache_gb)
-    _keep_training(space, project, run_training(essays, ratings, wishes, progress=progress), settings, progress)
+    config = {"cache_gb": 0} if settings.scorer == "encoder" else None
+    request = TrainRequest(
+        essays, ratings, scorer=settings.scorer, target=target, traits=traits, config=config, progress=progress
+    )
+    _keep_training(space, project, run_train(request), settings, progress)
 
 
-def _keep_training(space: Workspace, project: Project, made: Training, settings: Settings, progress: Progress) -> None:
-    def write(folder: Path) -> None:
-        progress("Writing the report", 0, None)
-        write_model(made.model, folder)
-        files.write_text(page_for_people(training_page(made)).html(), folder / "report.html")
-        progress("Writing the report", 1, 1)
-
-    advised = made.mark_next.sort_values("rank", kind="stable")["id"].tolist() if len(made.mark_next) else []
-    keep_model(space, project.id, write, settings=settings, inputs=(project.marks, project.essays), mark_next=advised)
+def _keep_training(space: Workspace, project: Project, model: Model, settings: Settings, progress: Progress) -> None:
+    progress("Writing the report", 0, None)
+    model.report()
+    progress("Writing the report", 1, 1)
+    advised = model.to_mark.sort_values("rank", kind="stable")["id"].tolist()
+    keep_model(space, project.id, model, settings=settings, inputs=(project.marks, project.essays), mark_next=advised)
 
 
-def keep_model(space: Workspace, project: str, write: Callable[[Path], object], **made: Any) -> None:
+def keep_model(space: Workspace, project: str, model: Model, **made: Any) -> None:
     """`made` holds the `Result`'s fields, for a model that was trained here."""
     with space.store.draft(project) as part:
-        with files.output_folder(part / "model", force=False) as folder:
-            write(folder)
+        model.through(Gate(part / "model", model.KIND, force=False), in_the_app)
         space.store.update(project, model=Result(part=part.name, **made))
 
 
@@ -100,26 +91,24 @@ def score(space: Workspace, project: Project, key: str, settings: Settings, prog
             raise UsageError(f"{cause} Add the pile anew.")
 
     check_typed_marks()
-    scores, warnings = scores_and_warnings(model, essays, Extras(boundaries(settings), duplicates=True), progress)
+    scores = run_score(ScoreRequest(model, essays, grades=settings.grades or None, duplicates=True, progress=progress))
     with space.store.draft(project.id) as part:
-        files.write_table(scores, part / SCORES)
+        scores.save(part / SCORES)
         files.write_table(essays.table, part / ESSAYS)
         check_typed_marks()  # again, since marks can be typed while a job runs
-        scored = Result(part=part.name, settings=settings, warnings=tuple(map(for_people, warnings)))
+        scored = Result(part=part.name, settings=settings, warnings=tuple(map(for_people, scores.warnings)))
         done = {"scored": scored, "model": project.model.part}
         space.store.change(project.id, lambda now: now.with_pile(find_pile(now, key).model_copy(update=done)))
 
 
 def demo(space: Workspace, project: Project, progress: Progress) -> None:
-    store, uploads = space.store, []
+    store, uploads, made = space.store, [], run_demo(DemoRequest(output=None, progress=progress))
     with ExitStack() as drafts:
-        scratch = drafts.enter_context(store.draft(project.id))
-        made = simulate(scratch, 0, progress)
         for name in ("marks", "essays", "new_essays"):
             part = drafts.enter_context(store.draft(project.id))
             uploads.append(Upload(part=part.name, name=f"{name.replace('_', ' ')} (simulated).csv"))
-            (scratch / f"{name}.csv").rename(part / uploads[-1].name)
+            (part / uploads[-1].name).write_bytes(made.templates[f"{name}.csv"])
         project = store.update(project.id, marks=uploads[0], essays=uploads[1], piles=(Pile(upload=uploads[2]),))
     _keep_panel(space, project, made.panel, Settings(), progress)
-    _keep_training(space, project, made.training, Settings(), progress)
+    _keep_training(space, project, made.model, Settings(), progress)
     score(space, store.get(project.id), uploads[2].part, Settings(), progress)

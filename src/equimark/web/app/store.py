@@ -24,12 +24,14 @@ import platformdirs
 
 from equimark import files
 from equimark.core.errors import DataError, EquimarkError, UsageError
+from equimark.core.messages import Hint, Remedy
 from equimark.core.version import __version__
 from equimark.web.app.records import KEY, Project
 
 FORMAT, FORMAT_VERSION = "equimark-store", 1
 
 _RECORD = "project.json"
+_ELSEWHERE = Remedy(", or choose another ", Hint("data_dir"))
 
 
 class GoneError(EquimarkError):
@@ -55,7 +57,7 @@ class Store:
         path = self.folder / "store.json"
         if not path.exists():
             if self.folder.is_file() or any(not child.name.startswith(".") for child in self.folder.glob("*")):
-                raise UsageError(f"{self.folder} holds other files; give --data-dir a new or empty folder")
+                raise UsageError(f"{self.folder} holds other files; give ", Hint("data_dir"), " a new or empty folder")
             return
         try:
             about = json.loads(path.read_bytes())
@@ -63,10 +65,10 @@ class Store:
         except (ValueError, LookupError, TypeError):
             is_ours = is_newer = False
         if not is_ours:
-            raise DataError("it is damaged, or not Equimark's; restore it, or choose another --data-dir", str(path))
+            raise DataError("it is damaged, or not Equimark's; restore it" + _ELSEWHERE, str(path))
         if is_newer:
             cause = f"its projects are in format version {about['format_version']}, which is newer than Equimark"
-            raise DataError(f"{cause} {__version__} can open; upgrade, or choose another --data-dir", str(self.folder))
+            raise DataError(f"{cause} {__version__} can open; upgrade" + _ELSEWHERE, str(self.folder))
 
     def open(self) -> None:
         with self._lock:
@@ -78,8 +80,7 @@ class Store:
             try:
                 self._claim.acquire()
             except filelock.Timeout:
-                cause = f"another Equimark is using {self.folder}; stop it, or start this one with another --data-dir"
-                raise BusyError(cause) from None
+                raise BusyError(f"another Equimark is using {self.folder}; stop it", _ELSEWHERE) from None
             if not (self.folder / "store.json").exists():
                 files.write_json({"format": FORMAT, "format_version": FORMAT_VERSION}, self.folder / "store.json")
             for folder in self._folders():

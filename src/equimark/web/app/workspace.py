@@ -7,16 +7,17 @@ from copy import copy
 from dataclasses import asdict
 from typing import Any, TypeVar
 
+from equimark import files
 from equimark.core.errors import EquimarkError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
-from equimark.model.folder import read_model
-from equimark.model.trained import Model
+from equimark.jobs.model import Model, load
 from equimark.text.document import forget_documents
-from equimark.training.data import usable
-from equimark.web.app import inputs
-from equimark.web.app.jobs import Job, Jobs
+from equimark.training.data import training_data
+from equimark.web.app.background import Job, Jobs
+from equimark.web.app.inputs import reader_arguments, source_of
+from equimark.web.app.preview import UploadKind, preview, problem_of
 from equimark.web.app.records import Project, Result, Step, Upload
 from equimark.web.app.store import Store
 from equimark.web.wording import for_people
@@ -68,24 +69,26 @@ class Workspace:
             self.forget()
 
     def model(self, project: str, part: str) -> Model:
-        return self.remembered((project, part), lambda: read_model(self.store.path(project, part, "model")))
+        return self.remembered((project, part), lambda: load(self.store.path(project, part, "model")))
 
     def marks(self, project: str, upload: Upload) -> Ratings:
         key = (project, "marks", upload.model_dump_json())
-        return self.remembered(key, lambda: inputs.read_marks(self.store.path(project), upload))
+        source = source_of(self.store.path(project), upload)
+        return self.remembered(key, lambda: files.read_ratings(source, **reader_arguments(upload)))
 
     def essays(self, project: str, upload: Upload, *, scored: bool) -> Essays:
         key = (project, scored, upload.model_dump_json())
-        return self.remembered(key, lambda: inputs.read_essays(self.store.path(project), upload, scored=scored))
+        source = source_of(self.store.path(project), upload)
+        return self.remembered(key, lambda: files.read_essays(source, scored=scored, **reader_arguments(upload)))
 
-    def preview(self, project: str, upload: Upload, kind: inputs.Kind) -> dict[str, Any]:
+    def preview(self, project: str, upload: Upload, kind: UploadKind) -> dict[str, Any]:
         read: Essays | Ratings | EquimarkError
         try:
             scored = kind == "marked essays"
             read = self.marks(project, upload) if kind == "marks" else self.essays(project, upload, scored=scored)
         except EquimarkError as error:
             read = error
-        return inputs.preview(self.store.path(project), upload, kind, read)
+        return preview(self.store.path(project), upload, kind, read)
 
     def files(self, project: Project) -> dict[str, Any]:
         """The previews of the marks and the essays, and what they give together."""
@@ -94,17 +97,17 @@ class Workspace:
 
     def _files(self, project: Project) -> dict[str, Any]:
         marks = project.marks and self.preview(project.id, project.marks, "marks")
-        kind: inputs.Kind = "essays" if project.marks else "marked essays"
+        kind: UploadKind = "essays" if project.marks else "marked essays"
         essays = project.essays and self.preview(project.id, project.essays, kind)
         view: dict[str, Any] = {"marks": marks, "essays": essays, "together": None}
         if project.essays and not any(each and "problem" in each for each in (marks, essays)):
             ratings = self.marks(project.id, project.marks) if project.marks else None
             try:
-                data = usable(self.essays(project.id, project.essays, scored=not project.marks), ratings)
+                data = training_data(self.essays(project.id, project.essays, scored=not project.marks), ratings)
                 headline = f"{count(len(data.essays), 'essay')} with both text and marks"
                 view["together"] = {"headline": headline, "warnings": [*map(for_people, data.left_out + data.warnings)]}
             except EquimarkError as error:
-                view["together"] = {"problem": inputs.problem_of(error, self.store.path(project.id))}
+                view["together"] = {"problem": problem_of(error)}
         return view
 
     def describe(self, key: str) -> dict[str, Any]:
@@ -130,12 +133,11 @@ class Workspace:
             }
             for pile in project.piles
         ]
-        error = job and for_people(inputs.without_store(job.error, self.store.path(project.id)))
         return project.model_dump(include={"id", "name", "created", "simulated"}) | {
             "marks": project.marks and project.marks.name,
             "essays": project.essays and project.essays.name,
             "raters": result(project.raters),
             "model": result(project.model),
             "piles": piles,
-            "job": job and asdict(job) | {"active": job.active, "error": error},
+            "job": job and asdict(job) | {"active": job.active},
         }

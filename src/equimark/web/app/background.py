@@ -11,6 +11,7 @@ from equimark.core.progress import Progress
 from equimark.web.app.records import Step
 from equimark.web.app.store import BusyError
 from equimark.web.errors import UNEXPECTED, log_failure
+from equimark.web.wording import for_people
 
 
 class _CancelledError(BaseException):
@@ -35,7 +36,7 @@ class Job:
         if self.state == "cancelling":
             raise _CancelledError
         if total == 0:
-            self.remark = label
+            self.remark = for_people(label)
         else:
             self.label, self.done, self.total = label, done, total
 
@@ -101,7 +102,9 @@ class Jobs:
             end = "done"
         except _CancelledError:
             end = "cancelled"
-        except (EquimarkError, OSError) as error:
+        except EquimarkError as error:
+            job.error = for_people(error.message)
+        except OSError as error:
             job.error = str(error)
         except MemoryError:
             job.error = "This computer ran out of memory. Close other programs, or try fewer essays."

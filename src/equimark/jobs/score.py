@@ -1,0 +1,88 @@
+"""`score`: score essays with a trained model, in memory or straight into a file."""
+
+import functools
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import pandas as pd
+
+from equimark.core.columns import SCORES
+from equimark.core.essays import Essays
+from equimark.core.messages import Hint, Message
+from equimark.core.wording import count
+from equimark.files.output.atomic import resolved
+from equimark.files.output.gate import Gate, OutputKind
+from equimark.files.output.written import read_written
+from equimark.jobs.options import PathLike
+from equimark.jobs.reader import Reader, grades_of
+from equimark.jobs.requests import ScoreRequest
+from equimark.jobs.result import TableResult, claim
+from equimark.model.trained import TrainedModel
+from equimark.runtime.resume import resume_folder
+from equimark.runtime.workers import open_workers
+from equimark.scoring.batches import Scoring, Tally, enough_jobs, score_in_memory, score_to_file
+from equimark.scoring.review import Budget
+from equimark.scoring.rows import Extras
+
+
+def run(request: ScoreRequest) -> "Scores":
+    extras, tally, essays = Extras(grades_of(request), request.explain, request.duplicates), Tally(), request.essays
+    budget = None if request.review_budget is None else Budget.parse(request.review_budget)
+    if isinstance(essays, pd.DataFrame) and not len(essays):
+        essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
+    ignored = (
+        [Message("Scores are on the model's own scale, so ", Hint("scale"), " is ignored.")] if request.scale else []
+    )
+    with claim(request, Scores.KIND) as (gate, inputs):
+        scoring, reader = Scoring(model_of(request.model), extras, budget), Reader(request, essays, None)
+        if gate:
+            warnings = _to_file(request, scoring, reader, gate, tally)
+            read_back = functools.partial(read_written, resolved(gate.path), SCORES)
+            return Scores(read_back, tally, (*ignored, *warnings), inputs=inputs)
+        essays, apart = reader.essays(), request.scheduler is not None or (request.jobs or 1) > 1
+        with open_workers(request.jobs, request.scheduler, shared=scoring.model) if apart else nullcontext() as workers:
+            table, warnings = score_in_memory(scoring, essays, workers, request.progress, tally)
+        return Scores(lambda: table, tally, (*ignored, *warnings), inputs=inputs)
+
+
+def model_of(given: TrainedModel | PathLike) -> TrainedModel:
+    return given if isinstance(given, TrainedModel) else TrainedModel.read(given)
+
+
+def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: Tally) -> list[str]:
+    jobs, batches = request.jobs, reader.batches()
+    if jobs is None and request.scheduler is None:
+        jobs, batches = enough_jobs(scoring, batches)
+    try:
+        with open_workers(jobs, request.scheduler, shared=scoring.model) as workers:
+            return score_to_file(scoring, batches, workers, gate, request.progress, tally)
+    finally:
+        if (left := resume_folder(gate.path)).exists():
+            request.progress(f"The scores so far are kept in {left}; the same command will go on from there.", 0, 0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(TableResult):
+    """One row per essay, in order. Scores that went straight into a file are read back when they are first wanted."""
+
+    KIND = OutputKind.SCORES
+    _table: Callable[[], pd.DataFrame]
+    _tally: Tally
+    warnings: tuple[str, ...]
+
+    @functools.cached_property
+    def table(self) -> pd.DataFrame:
+        return self._table()
+
+    def outcome(self) -> list[str]:
+        counts = self._tally.counts
+        lines = [f"Scored {counts['scored']:,} of {count(counts['essays'], 'essay')}."]
+        reasons = [f"{n:,} {flag}" for flag, n in self._tally.flags.most_common()]
+        if doubtful := counts["review"] - counts["flagged"]:
+            reasons.append(f"{doubtful:,} least certain")
+        if reasons:
+            lines.append(f"To review by hand: {', '.join(reasons)}.")
+        if "duplicates" in counts:
+            lines.append(f"With a near-copy among the others: {count(counts['duplicates'], 'essay')}.")
+        return lines

@@ -1,0 +1,30 @@
+"""The model card as a model holds it, and the limits that every card states."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+Card = dict[str, Any]
+
+LIMITS = (
+    "The scorer doesn't understand essays. It has learned which features of a text go with high marks, length among "
+    "them, and can't check facts or reasoning.",
+    "Its figures hold for essays like those it learned from. It is unreliable on another task, language or kind of "
+    "writer.",
+    "It learns whatever bias the raters share, and rater adjustment doesn't remove that.",
+    "It must not be the only judge where a score has consequences for the writer: a person should mark the essays "
+    "sent to review, and hear appeals.",
+)
+UNGUARDED = (
+    "It has no guards, or too few essays to set them: padded, scrambled or off-topic text may score well unflagged."
+)
+
+
+def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
+    """The card in a manifest's `about`. A folder of format 1 holds only the number of essays and their accuracy."""
+    prompts = [
+        {"prompt": own["prompt"], "essays": own["essays"], "target": own["target"], "accuracy": own["held_out"]}
+        for own in about.get("training", ())
+    ]
+    card: Card = copy.deepcopy(about.get("card", {}))
+    return card or {"scorer": scorer, "prompts": copy.deepcopy(prompts), "limits": [*LIMITS, UNGUARDED]}
