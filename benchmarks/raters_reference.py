@@ -13,8 +13,8 @@ import pandas as pd
 from command import data_folder, markdown
 from scipy import sparse
 
+from equimark import adjust
 from equimark.files import read_ratings
-from equimark.moderation.adjust import adjust
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
 from equimark.raters.likelihood import build_grid
@@ -85,7 +85,7 @@ def tam_differences(data, name, model):
 def facets_fair_averages(data, method):
     folder = data / "reference" / "facets"
     ratings = read_ratings(folder / "ratings.csv", columns={"id": "essay_id", "rater": "rater"})
-    ours = adjust(ratings, RaterSettings("steps", method), compare=False).raters.set_index("rater")["fair_average"]
+    ours = adjust(ratings, model="steps", method=method, compare=False).raters.set_index("rater")["fair_average"]
     theirs = pd.read_csv(folder / "raters.csv", index_col="rater")["fair_average"]
     return pd.DataFrame({"Facets": theirs, "Equimark": ours}).sort_values("Facets")
 

@@ -109,7 +109,7 @@ def test_a_totals_row_is_left_out(evaluate):
     assert (
         evaluate({"set": ["Top", "Average", "Average"], "h": [3, 2, 1], "m": [3, 2, 2]}, "--group", "set")[0]["n"] == 3
     )
-    assert "fewer than two rows" in evaluate({"id": [], "h": [], "m": []}, code=1).err
+    assert "no rows under its header" in evaluate({"id": [], "h": [], "m": []}, code=1).err
 
 
 def test_pooling_prompts_earns_a_warning(evaluate):

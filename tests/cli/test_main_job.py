@@ -102,7 +102,7 @@ def test_an_output_folder_never_replaces_an_input_inside_it(demo, run):
 
 
 def test_an_unused_rater_column_earns_a_hint(demo, run, tmp_path):
-    assert "--ratings too" in run("train", demo / "classes.csv", "-o", tmp_path / "m", "--scorer", "linear").err
+    assert "pass --ratings" in run("train", demo / "classes.csv", "-o", tmp_path / "m", "--scorer", "linear").err
 
 
 def test_crossval_writes_its_files_and_users_text_stays_text(run, tmp_path):
@@ -177,4 +177,4 @@ def test_the_main_job_on_real_ratings(real_data, run, tmp_path):
 
 def test_the_demos_writers_do_not_copy_each_other(demo, run, tmp_path):
     said = run("score", demo / "model", demo / "new_essays.csv", "-o", tmp_path / "scores.csv", "--duplicates")
-    assert "With a near-copy in the pile: 0 essays" in said.out
+    assert "With a near-copy among the others: 0 essays" in said.out

@@ -50,7 +50,7 @@ def test_bad_scales(text):
 
 
 def test_one_mark_tells_no_scale():
-    with pytest.raises(DataError, match="--scale"):
+    with pytest.raises(DataError, match='pass scale="MIN:MAX"'):
         Scale.infer([3, 3])
 
 

@@ -45,7 +45,7 @@ def test_a_new_process_gives_the_same_scores_without_torch(saved, tmp_path):
 
 
 def test_the_folder_holds_no_text_and_no_pickle(folder):
-    assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in folder.iterdir()} == {".html", ".json", ".safetensors"}
     content = b"".join(path.read_bytes() for path in folder.iterdir()).lower()
     for word in ("quillfeather", "confided", "garden"):
         assert all(word.encode(encoding) not in content for encoding in ("utf-8", "utf-32-le"))

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from equimark import adjust
 from equimark.core.errors import DataError
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.ratings import Ratings
-from equimark.moderation.adjust import adjust
 from equimark.moderation.plan import deal
 from equimark.moderation.plan_extra import extra_ratings
 from equimark.raters import describe_design

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from equimark import adjust
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.moderation.adjust import adjust
 from equimark.raters import RaterSettings
 from equimark.report.raters import feedback_sheets, panel_page
 from equimark.report.raters.findings import findings
@@ -126,7 +126,7 @@ def test_any_tiny_table_gives_finite_scores_inside_their_intervals(rows, model, 
     ratings = Ratings(
         table if items else table.drop(columns="item"), Scale(1, 3), pd.DataFrame({"group": table["item"]})
     )
-    panel = adjust(ratings, RaterSettings(model, *method), compare=False)
+    panel = adjust(ratings, model=model, method=method[0], priors=method[1], compare=False)
     scores = panel.scores
     assert ((scores["low"] >= 1) & (scores["low"] <= scores["adjusted"]) & (scores["adjusted"] <= scores["high"])).all()
     assert np.isfinite(panel.raters[["severity", "severity_se", "consistency", "offset", "drift"]]).all(axis=None)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from equimark import adjust
 from equimark.core.errors import DataError
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.files import read_ratings
-from equimark.moderation.adjust import adjust
 from equimark.moderation.saved_fit import load_fit
 from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ratings
 

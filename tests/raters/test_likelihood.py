@@ -6,7 +6,7 @@ from scipy.special import log_softmax, logsumexp
 from scipy.stats import norm
 
 from equimark.core.scale import Scale
-from equimark.raters import RaterSettings, fit_raters
+from equimark.raters import fit_raters
 from equimark.raters.information import observed_information, rater_information
 from equimark.raters.likelihood import AbilityPrior
 from equimark.raters.uncertainty import Uncertainty
@@ -83,13 +83,11 @@ def test_the_sampler_has_the_same_likelihood(fit):
 
 def test_nuts_gives_the_same_kind_of_result_near_the_mode():
     pytest.importorskip("numpyro", reason='needs NumPyro; pip install ".[bayes]"')
-    from equimark.moderation.adjust import adjust
+    from equimark import adjust
     from equimark.report.raters import panel_page
 
     ratings = simulate_ratings(80, 3, per_essay=3, scale=Scale(1, 3)).ratings
-    mode, sampled = (
-        adjust(ratings, RaterSettings(method=m, chains=2, draws=200), compare=False) for m in ("map", "nuts")
-    )
+    mode, sampled = (adjust(ratings, method=m, draws=100, compare=False) for m in ("map", "nuts"))
     assert list(sampled.raters) == list(mode.raters)
     assert sampled.scores["adjusted"].to_numpy() == pytest.approx(mode.scores["adjusted"], abs=0.08)
     assert sampled.raters["severity_se"].to_numpy() == pytest.approx(mode.raters["severity_se"], rel=0.35)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from equimark import adjust
 from equimark.files import read_ratings
-from equimark.moderation.adjust import adjust
 
 TOLERANCES = {
     "parameters": 0.005,

@@ -1,5 +1,6 @@
 import pandas as pd
 
+from equimark.core.messages import Hint, Message
 from equimark.report.charts import chart
 from equimark.report.page import Finding, Page, Section, Table
 
@@ -17,5 +18,6 @@ def test_users_text_is_shown_literally_everywhere():
 
 
 def test_our_commands_are_set_as_code():
-    html = Page("", "", (Finding("", "Run `equimark plan --ratings`, not `<i>`."),), ()).html()
+    advice = Message("Run ", Hint("ratings", job="plan"), ", not `<i>`.")
+    html = Page("", "", (Finding("", advice),), ()).html()
     assert "Run <code>equimark plan --ratings</code>, not `&lt;i&gt;`." in html

@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 import time
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -181,18 +182,18 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, i
 
 
 def test_training_shows_its_progress_and_can_be_cancelled(page, inputs, monkeypatch):
-    train = steps.run_training
+    train = steps.run_train
 
-    def stalling(*arguments, progress):
+    def stalling(request):
         def report(label, done, total):
-            progress(label, done, total)
+            request.progress(label, done, total)
             while done and total and done < total:
                 time.sleep(0.02)
-                progress(label, done, total)
+                request.progress(label, done, total)
 
-        return train(*arguments, progress=report)
+        return train(replace(request, progress=report))
 
-    monkeypatch.setattr(steps, "run_training", stalling)
+    monkeypatch.setattr(steps, "run_train", stalling)
     new_project(page, "Year 9")
     table = pd.read_csv(inputs / "essays.csv").assign(score=[1, 2, 3] * 20).to_csv(index=False)
     drop = """text => { const transfer = new DataTransfer(); transfer.items.add(new File([text], "marked.csv"));

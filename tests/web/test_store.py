@@ -13,6 +13,7 @@ from samples import essay_table
 
 import equimark as em
 from equimark.core.errors import DataError, UsageError
+from equimark.jobs.training_input import settings_of
 from equimark.web.app import steps
 from equimark.web.app.store import Store
 
@@ -56,14 +57,14 @@ class Project:
 @pytest.fixture
 def held(monkeypatch):
     """Training stops at a step, and sets `reached`, until `released` is set."""
-    reached, released, train = threading.Event(), threading.Event(), steps.run_training
+    reached, released, train = threading.Event(), threading.Event(), steps.run_train
 
-    def held_up(*arguments, progress):
+    def held_up(request):
         reached.set()
         released.wait()
-        return train(*arguments, progress=progress)
+        return train(request)
 
-    monkeypatch.setattr(steps, "run_training", held_up)
+    monkeypatch.setattr(steps, "run_train", held_up)
     yield reached, released
     released.set()
 
@@ -221,10 +222,10 @@ def test_each_criterion_can_be_scored_too(serve, inputs):
 def test_the_encoder_keeps_nothing_outside_the_store(serve, inputs, monkeypatch):
     pytest.importorskip("equimark.scorers.encoder.scorer", reason='needs ONNX Runtime; pip install ".[onnx]"')
 
-    def stopped(essays, ratings, settings, progress):
-        raise UsageError(f"a cache of {settings.scorer.cache_gb:g} GB")
+    def stopped(request):
+        raise UsageError(f"a cache of {settings_of(request).scorer.cache_gb:g} GB")
 
-    monkeypatch.setattr(steps, "run_training", stopped)
+    monkeypatch.setattr(steps, "run_train", stopped)
     project = Project(serve())
     for slot in ("marks", "essays"):
         project.upload(f"/files/{slot}", inputs / f"{slot}.csv")
@@ -248,7 +249,7 @@ def test_a_kept_column_does_not_pass_for_the_machines(serve, model):
 
 
 def test_a_mark_typed_during_scoring_is_not_moved_to_another_scale(serve, model, inputs, tmp_path, monkeypatch):
-    project, score = Project(serve(model)), steps.scores_and_warnings
+    project, score = Project(serve(model)), steps.run_score
     project.send("POST", "/model/served")
     pile = project.score(inputs / "pile.csv")
     em.train(essay_table(30)[["id", "text", "score"]].eval("score = 2 * score"), scorer="linear").save(tmp_path / "m")
@@ -258,7 +259,7 @@ def test_a_mark_typed_during_scoring_is_not_moved_to_another_scale(serve, model,
         project.send("PUT", f"{pile}/essays/0", json={"mark": "4"})
         return score(*arguments)
 
-    monkeypatch.setattr(steps, "scores_and_warnings", interrupted)
+    monkeypatch.setattr(steps, "run_score", interrupted)
     project.send("POST", f"{pile}/score", json={})
     assert "on another scale" in project.finish()["error"]
     assert project.gradebook(pile).loc["007", "score"] == 4

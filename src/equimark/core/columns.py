@@ -24,11 +24,6 @@ def declared(name: str, columns: Sequence[Column]) -> Column | None:
     return next((column for column in columns if column.matches(name)), None)
 
 
-def in_order(names: Sequence[str], columns: Sequence[Column]) -> list[str]:
-    """The names in their declared order, and then those that are not declared."""
-    return sorted(names, key=lambda name: columns.index(own) if (own := declared(name, columns)) else len(columns))
-
-
 FACTORS = ("length", "vocabulary", "sentences", "content")
 _ID = Column("id", str, "The essay.")
 _PROMPT = Column("prompt", str, "The essay's prompt.", "prompts")

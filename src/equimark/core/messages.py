@@ -105,6 +105,7 @@ def flag(option: str) -> str:
 def on_command_line(hint: Hint) -> str:
     """The wording of the command line, and of every saved file."""
     setting = "=".join(filter(None, [hint.key, hint.value or hint.form]))
+    setting = f'"{setting}"' if " " in setting else setting
     words = " ".join(filter(None, [hint.job and f"equimark {hint.job}", hint.option and flag(hint.option), setting]))
     return ("pass " if isinstance(hint, Use) else "") + (f"`{words}`" if hint.job else words)
 

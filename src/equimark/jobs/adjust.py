@@ -26,7 +26,6 @@ from equimark.moderation.adjustment import TABLES, Adjustment
 from equimark.moderation.saved_fit import load_fit, save_fit
 from equimark.raters import RaterSettings
 from equimark.report.page import Page, SavedPage
-from equimark.report.raters import feedback_sheets, panel_page
 
 _MOST_SHEET_ROWS = 20_000
 _OF_RATERS = ("prompt", "rater", "n_ratings", "offset", "severity", "consistency", "infit", "panel", "diagnosis")
@@ -83,10 +82,14 @@ class Panel(Adjustment, FolderResult):
         return Glance("Raters and rater-adjusted scores", facts, tables)
 
     def _page(self) -> Page | SavedPage:
+        from equimark.report.raters import panel_page
+
         return panel_page(self)
 
     def _fill(self, folder: Path) -> None:
         """The workbook leaves a very long table to its CSV file."""
+        from equimark.report.raters import feedback_sheets
+
         sheets, notes = {}, [*self.reading.warnings, *self.warnings]
         for name in TABLES:
             table = self.table(name)

@@ -12,7 +12,6 @@ from equimark.jobs.reader import grades_of
 from equimark.jobs.requests import CrossvalRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.jobs.training_input import read_marked, settings_of
-from equimark.report.crossval import crossval_page
 from equimark.report.page import Page, with_prompts_if_any
 from equimark.runtime.resume import resumable
 from equimark.runtime.workers import open_workers
@@ -53,6 +52,8 @@ class CrossvalResult(CrossValidation, FolderResult):
         )
 
     def _page(self) -> Page:
+        from equimark.report.crossval import crossval_page
+
         return crossval_page(self)
 
     def _fill(self, folder: Path) -> None:

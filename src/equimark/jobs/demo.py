@@ -12,7 +12,6 @@ from equimark.jobs.adjust import Panel
 from equimark.jobs.model import Model
 from equimark.jobs.requests import DemoRequest
 from equimark.jobs.result import FolderResult, Glance, claim
-from equimark.report.demo import demo_page
 from equimark.report.page import Page
 
 
@@ -50,6 +49,8 @@ class DemoResult(Demo, FolderResult):
         return Glance("Demo", ["Simulated essays and raters"], {".raters": self.raters.reset_index()})
 
     def _page(self) -> Page:
+        from equimark.report.demo import demo_page
+
         return demo_page(self)
 
     def _fill(self, folder: Path) -> None:

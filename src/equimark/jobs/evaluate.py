@@ -18,7 +18,6 @@ from equimark.jobs.reader import options_for
 from equimark.jobs.requests import EvaluateRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.metrics.evaluation import HEADLINE, Evaluation, EvaluationSettings, evaluate
-from equimark.report.evaluation import evaluation_page
 from equimark.report.page import Page
 
 
@@ -71,6 +70,8 @@ class EvaluationResult(Evaluation, FolderResult):
         return Glance("Evaluation of machine scores", facts, tables)
 
     def _page(self) -> Page:
+        from equimark.report.evaluation import evaluation_page
+
         return evaluation_page(self)
 
     def _fill(self, folder: Path) -> None:

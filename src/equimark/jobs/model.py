@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -28,13 +28,13 @@ from equimark.jobs.result import FolderResult, Glance
 from equimark.model.folder import read_model
 from equimark.model.trained import TrainedModel
 from equimark.report.page import Page, SavedPage, with_prompts_if_any
-from equimark.report.training import training_page
 from equimark.runtime.resume import is_main_process
 from equimark.scorers.protocol import Advises
 from equimark.scoring.explain import Explanation, explain
 from equimark.text.tokens import has_words
-from equimark.training.advice import mark_next
-from equimark.training.train import Training
+
+if TYPE_CHECKING:  # a model that only scores loads no training code and no charts
+    from equimark.training.train import Training
 
 _score, _gradebook = as_function(ScoreRequest, score.run), as_function(GradebookRequest, gradebook.run)
 
@@ -44,7 +44,7 @@ class Model(TrainedModel, FolderResult):
     """A trained scorer."""
 
     KIND = OutputKind.MODEL
-    _training: Training | None = None
+    _training: "Training | None" = None
     _grades: Grades | None = None
     _saved_report: bytes | None = None
 
@@ -101,6 +101,8 @@ class Model(TrainedModel, FolderResult):
 
     def mark_next(self, essays: Essays | Source, n: int = 20) -> pd.DataFrame:
         """Of these unmarked essays, the `n` per prompt whose marks would teach the scorer most: `rank`, `id`."""
+        from equimark.training.advice import mark_next
+
         if n < 1:
             raise UsageError("ask for at least 1 essay")
         if not any(isinstance(own.scorer, Advises) for own in self.prompts.values()):
@@ -139,6 +141,8 @@ class Model(TrainedModel, FolderResult):
         return bool(self._training or self._saved_report)
 
     def _page(self) -> Page | SavedPage:
+        from equimark.report.training import training_page
+
         return training_page(self._training, self._grades) if self._training else SavedPage.of(self._saved_report)
 
 

@@ -51,6 +51,7 @@ class Result:
         return self._page()
 
     def _page(self) -> Page | SavedPage:
+        """The report. A result with charts imports their code only here, since matplotlib is slow to load."""
         glance = self.glance()
         sections = tuple(Section(name, (Table(table),)) for name, table in glance.tables.items())
         return Page(glance.title, " ".join(glance.facts), tuple(map(warning_finding, self.warnings)), sections)

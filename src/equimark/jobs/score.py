@@ -38,7 +38,7 @@ def run(request: ScoreRequest) -> "Scores":
         scoring, reader = Scoring(model_of(request.model), extras, budget), Reader(request, essays, None)
         if gate:
             warnings = _to_file(request, scoring, reader, gate, tally)
-            read_back = functools.partial(read_written, resolved(gate.path), SCORES)
+            read_back = functools.partial(read_written, resolved(gate.path), SCORES, kept=tally.n_kept_columns)
             return Scores(read_back, tally, (*ignored, *warnings), inputs=inputs)
         essays, apart = reader.essays(), request.scheduler is not None or (request.jobs or 1) > 1
         with open_workers(request.jobs, request.scheduler, shared=scoring.model) if apart else nullcontext() as workers:

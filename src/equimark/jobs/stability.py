@@ -13,7 +13,6 @@ from equimark.jobs.requests import StabilityRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.jobs.training_input import settings_of
 from equimark.report.page import Page
-from equimark.report.stability import stability_page
 from equimark.runtime.resume import resumable
 
 
@@ -45,6 +44,8 @@ class StabilityResult(Stability, FolderResult):
         )
 
     def _page(self) -> Page:
+        from equimark.report.stability import stability_page
+
         return stability_page(self)
 
     def _fill(self, folder: Path) -> None:

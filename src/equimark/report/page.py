@@ -1,17 +1,20 @@
 """What a report is made of, and how it becomes one HTML file."""
 
+import functools
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Wording, headline_and_detail, in_python, on_command_line, worded
 from equimark.core.version import __version__
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Page:
 
     def html(self, wording: Wording = on_command_line) -> str:
         """The page as one file that needs no other."""
-        return _TEMPLATES.get_template("page.html").render(page=self, wording=wording, version=__version__)
+        return _template().render(page=self, wording=wording, version=__version__)
 
     def _repr_html_(self) -> str:
         return self.html(in_python)
@@ -117,13 +120,12 @@ def _prose(text: str, wording: Wording) -> Markup:
     return Markup(worded(text, marked_up, lambda plain: str(escape(plain))).strip())
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("equimark.report", "templates"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.filters.update(cell=_cell, prose=_prose)
-_TEMPLATES.tests["chart"] = lambda block: isinstance(block, Chart)
-_TEMPLATES.tests["table"] = lambda block: isinstance(block, Table)
+@functools.cache
+def _template() -> "jinja2.Template":
+    import jinja2  # only here, since scoring makes no page
+
+    loader, strict = jinja2.PackageLoader("equimark.report", "templates"), jinja2.StrictUndefined
+    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=strict)
+    pages.filters.update(cell=_cell, prose=_prose)
+    pages.tests.update(chart=lambda block: isinstance(block, Chart), table=lambda block: isinstance(block, Table))
+    return pages.get_template("page.html")

@@ -60,6 +60,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     """`essays`, and how many of them are `scored`, `flagged`, for `review` and `duplicates`."""
     flags: Counter[str] = field(default_factory=Counter)
+    n_kept_columns: int = 0
 
     def add(self, table: pd.DataFrame) -> None:
         found = [row.split(";") for row in table["flags"].tolist() if row]
@@ -115,6 +116,7 @@ def score_to_file(
         with gate.table() as writer:
             for part in journal:
                 tally.add(table := second.columns(pd.DataFrame(part["table"]), tally.counts["essays"]))
+                tally.n_kept_columns = len(part["kept"] or ())
                 writer.write(with_kept(table, None if part["kept"] is None else pd.DataFrame(part["kept"])))
     return warnings
 

@@ -50,9 +50,10 @@ def test_a_network_learns_with_its_raters_and_is_saved_without_them(name, tiny, 
     assert "nll" in own.fitted.history[-1]
     assert "mse" not in own.fitted.history[-1]
     assert not np.allclose(own.calibration.curve, own.labels.curve, atol=1e-3)
-    scores = result.model.score(as_essays(new))
+    model = em.Model(**vars(result.model))
+    scores = model.score(as_essays(new))
     assert pearson(new["theta"], scores["estimate"]) > 0.4
-    result.model.save(tmp_path / "model")
+    model.save(tmp_path / "model")
     pd.testing.assert_frame_equal(em.load(tmp_path / "model").score(as_essays(new)), scores)
 
 

@@ -38,15 +38,15 @@ class Review:
         self._space, self._project, self._key, self.pile = space, project, key, pile
         self._folder, self._grades = space.store.path(project, pile.scored.part), pile.scored.settings.grades or None
         self._model = space.model(project, pile.model)
-        scores = self._table(SCORES)
-        self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
         keep = list(dict.fromkeys(pile.upload.choices.keep))
-        self._kept_names = dict(
-            zip(scores.columns[-len(keep) :], keep, strict=False)
-        )  # they come last, perhaps renamed
+        scores = self._table(SCORES, len(keep))
+        self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
+        # The kept columns come last, perhaps renamed.
+        self._kept_names = dict(zip(scores.columns[-len(keep) :], keep, strict=False))
 
-    def _table(self, name: str) -> pd.DataFrame:
-        return self._space.remembered(self._folder / name, lambda: read_written(self._folder / name, columns.SCORES))
+    def _table(self, name: str, kept: int = 0) -> pd.DataFrame:
+        path = self._folder / name
+        return self._space.remembered(path, lambda: read_written(path, columns.SCORES, kept=kept))
 
     def _row(self, position: int) -> pd.DataFrame:
         if not 0 <= position < len(self.scores):
