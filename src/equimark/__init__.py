@@ -9,20 +9,9 @@ from typing import TYPE_CHECKING
 from equimark.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from equimark.api import (
-        adjust,
-        check,
-        crossval,
-        demo,
-        evaluate,
-        gradebook,
-        plan,
-        read_essays,
-        read_ratings,
-        score,
-        stability,
-        train,
-    )
+    from equimark.api import adjust, check, crossval, demo, evaluate, gradebook, plan, score, stability, train
+    from equimark.api import read_essays as read_essays
+    from equimark.api import read_ratings as read_ratings
     from equimark.core.errors import DataError, EquimarkError, EquimarkWarning, UsageError
     from equimark.core.essays import Essays
     from equimark.core.ratings import Ratings

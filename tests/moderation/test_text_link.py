@@ -114,7 +114,7 @@ def test_a_test_folds_marks_never_reach_the_link():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"essays": None, "text": "link"}, "pass --essays"),
+        ({"essays": None, "text": "link"}, "pass essays="),
         ({"text": "both"}, "link, score"),
         ({"method": "ml"}, "method map"),
     ],

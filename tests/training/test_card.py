@@ -34,7 +34,7 @@ def test_the_card_finds_a_group_whose_marks_the_text_does_not_explain(tmp_path):
     assert "too narrow for school = <i>North" in headlines(card)
     north = next(group for group in card["prompts"][0]["groups"] if group["group"] == "<i>North")
     assert (north["n"], north["dsm"] < -1) == (60, True)
-    result.model.save(tmp_path / "model")
+    em.Model(**vars(result.model)).save(tmp_path / "model")
     assert em.load(tmp_path / "model").card == card == json.loads(json.dumps(card, allow_nan=False))
     html = training_page(result).html()
     assert "<i>" not in html

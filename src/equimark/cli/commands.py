@@ -12,7 +12,8 @@ import typer
 from equimark.cli import console
 from equimark.cli.show import show
 from equimark.core.messages import flag
-from equimark.jobs.options import Option, Request
+from equimark.core.options import Option
+from equimark.jobs.options import Request
 
 
 def as_command(name: str, request: type[Request]) -> Callable[..., None]:
@@ -24,14 +25,11 @@ def as_command(name: str, request: type[Request]) -> Callable[..., None]:
             result = run(request(**values, progress=progress, on_read=console.reading_notes()))
         show(name, result, values.get("output"))
 
-    own = [field for field in fields(request) if "option" in field.metadata]
-    # Arguments lead, and the options that all jobs share come after the job's own.
-    own.sort(
-        key=lambda field: (
-            field.name != "output" and field.name not in request.__annotations__,
-            not field.metadata["option"].argument,
-        )
-    )
+    def place(field: Field[Any]) -> tuple[bool, bool]:
+        """Arguments lead, and the options that jobs share come after the job's own."""
+        return field.name not in ("output", *request.__annotations__), not field.metadata["option"].argument
+
+    own = sorted((field for field in fields(request) if "option" in field.metadata), key=place)
     parameters = [_parameter(field, field.metadata["option"]) for field in own]
     command.__doc__ = request.__doc__
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

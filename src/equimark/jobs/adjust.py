@@ -12,12 +12,12 @@ from python_calamine import CalamineError
 from equimark import files
 from equimark.core.columns import ADJUSTED, RATERS
 from equimark.core.errors import DataError, check_choice
+from equimark.core.options import PathLike
 from equimark.core.wording import count
 from equimark.files.inputs import at_home
 from equimark.files.output.atomic import contents, receipt
 from equimark.files.output.gate import OutputKind
 from equimark.files.output.written import read_written
-from equimark.jobs.options import PathLike
 from equimark.jobs.reader import Reader, grades_of
 from equimark.jobs.requests import AdjustRequest
 from equimark.jobs.result import FolderResult, Glance, claim

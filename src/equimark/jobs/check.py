@@ -43,9 +43,8 @@ class Inspection(Result):
 
     def glance(self) -> Glance:
         tables = {part.title: pd.DataFrame(part.facts, columns=["", "Found"]) for part in self.parts}
-        return Glance(
-            "Check", [f"{count(len(self.warnings), 'warning')}." if self.warnings else "No problems found."], tables
-        )
+        found = f"{count(len(self.warnings), 'warning')}." if self.warnings else "No problems found."
+        return Glance("Check", [found], tables)
 
     def __str__(self) -> str:
         lines = [
@@ -74,15 +73,12 @@ def _reading(title: str, reading: Reading) -> Part:
     def rows(label: str, lines: list[str]) -> list[tuple[str, str]]:
         return [("" if number else label, line) for number, line in enumerate(lines)]
 
-    facts = [
-        ("Read as", reading.form),
-        *rows("Columns", [f"{role} = {name}" for role, name in reading.columns.items()]),
-    ]
+    roles = [f"{role} = {name}" for role, name in reading.columns.items()]
+    facts = [("Read as", reading.form), *rows("Columns", roles)]
     if reading.unused:
         facts.append(("Not used", listing(reading.unused, _MOST_NAMES)))
-    return Part(
-        f"{title}: {reading.source}", facts + rows("Left out", reading.left_out_lines()), list(reading.warnings)
-    )
+    facts += rows("Left out", reading.left_out_lines())
+    return Part(f"{title}: {reading.source}", facts, list(reading.warnings))
 
 
 def _span(numbers: "pd.Series[int]", noun: str) -> str:
@@ -99,9 +95,7 @@ def _design(prompt: str | None, ratings: Ratings) -> Part:
         scale, used = ratings.scale, table["score"].value_counts().sort_index()
         facts.append(("Scale", f"{scale} ({'as stated' if ratings.declared_scale else 'from the marks'})"))
         if len(used) <= _MOST_LEVELS:
-            facts.append(
-                ("Marks", ", ".join(f"{scale.label(m)} ×{n:,}" for m, n in zip(used.index, used, strict=True)))
-            )
+            facts.append(("Marks", ", ".join(f"{scale.label(mark)} ×{used[mark]:,}" for mark in used.index)))
     except DataError as error:
         warnings.insert(0, error.cause)
     facts += [
@@ -113,11 +107,8 @@ def _design(prompt: str | None, ratings: Ratings) -> Part:
         ends = (str(end).removesuffix(".0").removesuffix(" 00:00:00") for end in table["time"].agg(["min", "max"]))
         facts.append(("Time", " to ".join(ends)))
     sizes = f"{count(len(table), 'rating')} of {count(design.n_essays, 'essay')} by {count(design.n_raters, 'rater')}"
-    return Part(
-        f"{'Design' if prompt is None else f'Prompt {prompt}'}: {sizes}",
-        facts,
-        [about_prompt(prompt, w) for w in warnings],
-    )
+    title = "Design" if prompt is None else f"Prompt {prompt}"
+    return Part(f"{title}: {sizes}", facts, [about_prompt(prompt, warning) for warning in warnings])
 
 
 def _texts(essays: Essays) -> Part:
@@ -132,10 +123,8 @@ def _texts(essays: Essays) -> Part:
         if prompt is not None or len(part.scores.columns):
             found = [count(len(part), "essay"), *(_scores(part, str(trait)) for trait in part.scores)]
             facts.append(("Scores" if prompt is None else f"Prompt {prompt or '(blank)'}", ", ".join(found)))
-    warnings = (
-        [f"There is no text in {count(len(empty), 'essay')}: {listing(empty, _MOST_NAMES)}"] if len(empty) else []
-    )
-    return Part(f"Found: {count(len(essays), 'essay')}", facts, warnings)
+    warning = f"There is no text in {count(len(empty), 'essay')}: {listing(empty, _MOST_NAMES)}"
+    return Part(f"Found: {count(len(essays), 'essay')}", facts, [warning] if len(empty) else [])
 
 
 def _scores(essays: Essays, trait: str) -> str:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from equimark import files
+from equimark.core.options import names
 from equimark.core.wording import count
 from equimark.evaluation.crossval import CrossValidation, FoldSettings, crossval
 from equimark.files.output.gate import OutputKind
-from equimark.jobs.options import names
 from equimark.jobs.reader import grades_of
 from equimark.jobs.requests import CrossvalRequest
 from equimark.jobs.result import FolderResult, Glance, claim
@@ -47,9 +47,8 @@ class CrossvalResult(CrossValidation, FolderResult):
         facts = [count(int(folds["n"].sum()), "essay"), count(folds["fold"].nunique(), "fold")]
         facts.append(f"mean QWK {prompts['qwk'].mean():z.3f}")
         tables = {".prompts": prompts} if len(prompts) > 1 else {".folds": with_prompts_if_any(folds)}
-        return Glance(
-            f"Cross-validation: {self.settings.pipeline.scorer} scorer", facts, tables | {".traits": self.traits}
-        )
+        tables[".traits"] = self.traits
+        return Glance(f"Cross-validation: {self.settings.pipeline.scorer} scorer", facts, tables)
 
     def _page(self) -> Page:
         from equimark.report.crossval import crossval_page

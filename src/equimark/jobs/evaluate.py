@@ -1,6 +1,7 @@
 """`evaluate`: judge any system's scores against human scores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import pandas as pd
 
 from equimark import files
 from equimark.core.messages import Hint, Message
+from equimark.core.options import names
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import count
 from equimark.files.formats.sources import Source
 from equimark.files.output.gate import OutputKind
 from equimark.files.score_tables import read_score_table
-from equimark.jobs.options import names
 from equimark.jobs.reader import options_for
 from equimark.jobs.requests import EvaluateRequest
 from equimark.jobs.result import FolderResult, Glance, claim
@@ -32,23 +33,23 @@ def run(request: EvaluateRequest) -> "EvaluationResult":
         request.on_read(table.reading)
         return table
 
+    def read_training(source: Source) -> ScoreTable:
+        try:
+            return read(source, request.machine, humans[:1])
+        except files.MissingColumnError:
+            with suppress(files.MissingColumnError):
+                return read(source, "prediction", ["sc1"])  # RSMTool's names
+            raise
+
     with claim(request, EvaluationResult.KIND) as (gate, inputs):
         scores = read(request.table, request.machine, humans, names(request.groups))
-        try:
-            training = None if request.rescale is None else read(request.rescale, request.machine, humans[:1])
-        except files.MissingColumnError as error:
-            try:
-                training = (
-                    None if request.rescale is None else read(request.rescale, "prediction", ["sc1"])
-                )  # RSMTool's
-            except files.MissingColumnError:
-                raise error from None
+        training = None if request.rescale is None else read_training(request.rescale)
         result = evaluate(scores, settings, training, request.progress)
         if request.keep or request.grades:
-            ignored = Message(
-                "No table of essays is written, so ", Hint("keep"), " and ", Hint("grades"), " are ignored."
+            ignored = (Hint("keep"), " and ", Hint("grades"), " are ignored.")
+            result = replace(
+                result, warnings=(Message("No table of essays is written, so ", *ignored), *result.warnings)
             )
-            result = replace(result, warnings=(ignored, *result.warnings))
         return EvaluationResult(**vars(result), inputs=inputs).through(gate)
 
 

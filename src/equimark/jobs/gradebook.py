@@ -30,12 +30,9 @@ def run(request: GradebookRequest) -> "FinalScores":
             options=own.options,
         )
         request.on_read(book.reading)
-        ignored = (
-            [Message("The gradebook carries the scores' columns, so ", Hint("keep"), " is ignored.")]
-            if own.keep
-            else []
-        )
-        return FinalScores(book.table, book.reading, (*ignored, *book.warnings), inputs=inputs).through(gate)
+        ignored = Message("The gradebook carries the scores' columns, so ", Hint("keep"), " is ignored.")
+        warnings = (ignored, *book.warnings) if own.keep else book.warnings
+        return FinalScores(book.table, book.reading, warnings, inputs=inputs).through(gate)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,6 +13,7 @@ from equimark.core.errors import EquimarkError, UsageError, warn_all
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.messages import Wording, on_command_line
+from equimark.core.options import PathLike
 from equimark.core.progress import Progress, silent
 from equimark.core.wording import listing
 from equimark.files.formats.sources import Source
@@ -22,7 +23,6 @@ from equimark.files.output.gate import Gate, OutputKind
 from equimark.files.values.names import clean_name
 from equimark.jobs import gradebook, score
 from equimark.jobs.keywords import as_function
-from equimark.jobs.options import PathLike
 from equimark.jobs.requests import GradebookRequest, ScoreRequest
 from equimark.jobs.result import FolderResult, Glance
 from equimark.model.folder import read_model

@@ -1,54 +1,20 @@
-"""How a request declares an option, and the options that several requests share."""
+"""What every request has, and the options that several share. Those of training are in `training/options.py`."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Use
+from equimark.core.options import Names, PathLike, option
 from equimark.core.progress import Progress, silent
-from equimark.scorers import SCORERS
 
 if TYPE_CHECKING:
     from equimark.core.reading import Reading
     from equimark.core.scale import Scale
     from equimark.files.options import ReadOptions
-
-PathLike = str | os.PathLike[str]
-Names = str | Sequence[str]
-
-
-@dataclass(frozen=True)
-class Option:
-    """What the faces need to know about a request's field."""
-
-    form: str
-    """What a value looks like. `N` is a whole number, and an empty form a switch."""
-    help: str
-    repeat: bool = False
-    path: bool = False
-    argument: bool = False
-    """Whether the command takes it by position."""
-    least: int | None = None
-    group: str | None = None
-
-
-def option(form: str, help: str, default: Any = None, **more: Any) -> Any:
-    """A request's field. `more` holds further fields of `Option`; with the default `MISSING` it is required."""
-    return field(default=default, metadata={"option": Option(form, help, **more)})
-
-
-def argument(form: str, help: str, default: Any = MISSING) -> Any:
-    """A field that names an input, and that the command takes by position."""
-    return option(form, help, default, path=True, argument=True)
-
-
-def names(given: Names | None) -> list[str]:
-    """The values of an option that can be repeated."""
-    return [] if given is None else [given] if isinstance(given, str) else list(given)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +48,7 @@ class Seeded(Request):
     seed: int = option("N", "The same seed gives the same result.", 0, least=0)
 
 
-_TABLES, _TRAINING, _WORKERS = "Reading tables", "Training", "Where the work is done"
+_TABLES, _WORKERS = "Reading tables", "Where the work is done"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,40 +61,6 @@ class ReadsTables(Request):
     grades: str | None = option("NAME=MIN,...", "Grade boundaries, such as B=3.5,A=4.5.", group=_TABLES)
     options: ReadOptions | Mapping[str, object] | Names | None = option(
         "NAME=VALUE", "A hint or a limit, such as sheet=Marks, dates=dmy or missing=99.", repeat=True, group=_TABLES
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trains(Request):
-    """Each field but `config` and `changes` is the setting of that name, and outweighs those two if it is given."""
-
-    target: str | None = option(
-        "adjusted|raw|joint", "What to learn. With ratings: adjusted, or joint for unlinked panels.", group=_TRAINING
-    )
-    scorer: str | None = option("NAME", f"One of {', '.join(SCORERS)}. Default: kernel.", group=_TRAINING)
-    encoder: PathLike | None = option("HUB_NAME_OR_FOLDER", "For encoder, bert and multiscale.", group=_TRAINING)
-    epochs: int | None = option("N", "For the neural scorers: the most passes over the essays.", group=_TRAINING)
-    config: PathLike | Mapping[str, Any] | None = option(
-        "FILE", "Settings in TOML, or the name of a config that ships.", group=_TRAINING
-    )
-    changes: Mapping[str, object] | Names | None = option(
-        "NAME=VALUE", "Change one setting, such as cl=0.", repeat=True, group=_TRAINING
-    )
-    shared_scorer: bool = option("", "One scorer for all prompts.", False, group=_TRAINING)
-    seed: int | None = option("N", "The same seed gives the same result. Default: 0.", group=_TRAINING)
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainsTraits(Trains):
-    traits: Names | None = option(
-        "NAME[=MIN:MAX]",
-        "Also score this column of the essays, or criterion of the ratings.",
-        repeat=True,
-        group=_TRAINING,
-    )
-    overall_from_traits: bool = option("", "Derive the overall score from the traits.", False, group=_TRAINING)
-    groups: Names | None = option(
-        "COLUMN", "Check fairness and intervals by this column.", repeat=True, group=_TRAINING
     )
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from equimark.core.errors import UsageError
 from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Use
+from equimark.core.options import names
 from equimark.core.wording import count
 from equimark.files.output.gate import OutputKind
 from equimark.files.rater_lists import conflicts_in, read_conflicts, read_names
 from equimark.files.values.names import clean_name
-from equimark.jobs.options import names
 from equimark.jobs.reader import Reader, grades_of
 from equimark.jobs.requests import PlanRequest
 from equimark.jobs.result import TableResult, claim
@@ -56,14 +56,11 @@ def run(request: PlanRequest) -> "MarkingPlan":
 
 def _conflicts(request: PlanRequest, essays: Essays) -> list[tuple[str, str]]:
     found, column = [] if request.conflicts is None else read_conflicts(request.conflicts), request.not_by
-    if column and (essays.kept is None or column not in essays.kept):
-        raise UsageError(f"the essays were read without the column {column!r}; read them with keep=[{column!r}]")
-    if column and essays.kept is not None:
-        found += [
-            pair
-            for essay, cell in zip(essays.ids, essays.kept[column], strict=True)
-            for pair in conflicts_in(essay, cell)
-        ]
+    if column:
+        if essays.kept is None or column not in essays.kept:
+            raise UsageError(f"the essays were read without the column {column!r}; read them with keep=[{column!r}]")
+        for essay, cell in zip(essays.ids, essays.kept[column], strict=True):
+            found += conflicts_in(essay, cell)
     return found
 
 

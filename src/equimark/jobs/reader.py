@@ -9,11 +9,12 @@ from equimark.core.errors import UsageError, check_choice
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.messages import Hint, Message, Use
+from equimark.core.options import Names, names
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source
 from equimark.files.values.headers import meaning
-from equimark.jobs.options import Names, ReadsTables, names
+from equimark.jobs.options import ReadsTables
 
 _ROLES = {
     "ratings": ("id", "rater", "score", "item", "time", "prompt"),

@@ -9,20 +9,9 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, MISSING, dataclass
 from typing import TYPE_CHECKING, Any
 
-from equimark.jobs.options import (
-    Names,
-    PathLike,
-    ReadsTables,
-    Request,
-    Seeded,
-    Trains,
-    TrainsTraits,
-    UsesWorkers,
-    Writes,
-    WritesTable,
-    argument,
-    option,
-)
+from equimark.core.options import Names, PathLike, argument, option
+from equimark.jobs.options import ReadsTables, Request, Seeded, UsesWorkers, Writes, WritesTable
+from equimark.training.options import Trains, TrainsTraits
 
 if TYPE_CHECKING:
     import pandas as pd

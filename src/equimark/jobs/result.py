@@ -14,10 +14,11 @@ from equimark import files
 from equimark.core.essays import Essays
 from equimark.core.messages import Wording, on_command_line
 from equimark.core.notebook import notebook_html
+from equimark.core.options import PathLike
 from equimark.core.ratings import Ratings
 from equimark.files.inputs import at_home, files_read, note_read
 from equimark.files.output.gate import Gate, OutputKind
-from equimark.jobs.options import PathLike, Writes
+from equimark.jobs.options import Writes
 from equimark.report.page import Page, SavedPage, Section, Table, warning_finding
 from equimark.runtime.resume import is_main_process
 

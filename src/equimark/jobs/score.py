@@ -10,11 +10,11 @@ import pandas as pd
 from equimark.core.columns import SCORES
 from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Message
+from equimark.core.options import PathLike
 from equimark.core.wording import count
 from equimark.files.output.atomic import resolved
 from equimark.files.output.gate import Gate, OutputKind
 from equimark.files.output.written import read_written
-from equimark.jobs.options import PathLike
 from equimark.jobs.reader import Reader, grades_of
 from equimark.jobs.requests import ScoreRequest
 from equimark.jobs.result import TableResult, claim
@@ -31,9 +31,8 @@ def run(request: ScoreRequest) -> "Scores":
     budget = None if request.review_budget is None else Budget.parse(request.review_budget)
     if isinstance(essays, pd.DataFrame) and not len(essays):
         essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
-    ignored = (
-        [Message("Scores are on the model's own scale, so ", Hint("scale"), " is ignored.")] if request.scale else []
-    )
+    notes = [Message("Scores are on the model's own scale, so ", Hint("scale"), " is ignored.")]
+    ignored = notes if request.scale else []
     with claim(request, Scores.KIND) as (gate, inputs):
         scoring, reader = Scoring(model_of(request.model), extras, budget), Reader(request, essays, None)
         if gate:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from equimark import files
+from equimark.core.options import names
 from equimark.core.wording import count
 from equimark.evaluation.stability import Stability, stability
 from equimark.files.output.gate import OutputKind
-from equimark.jobs.options import names
 from equimark.jobs.reader import Reader
 from equimark.jobs.requests import StabilityRequest
 from equimark.jobs.result import FolderResult, Glance, claim
@@ -39,9 +39,8 @@ class StabilityResult(Stability, FolderResult):
 
     def glance(self) -> Glance:
         table = self.table[["stage", "variant", "rmse", "qwk", "sd", "held_out_pearson", "held_out_rmse"]]
-        return Glance(
-            "Stability", [count(self.n_essays, "essay"), count(self.data_sets, "data set")], {".table": table}
-        )
+        facts = [count(self.n_essays, "essay"), count(self.data_sets, "data set")]
+        return Glance("Stability", facts, {".table": table})
 
     def _page(self) -> Page:
         from equimark.report.stability import stability_page

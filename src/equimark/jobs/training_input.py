@@ -6,12 +6,13 @@ from dataclasses import fields, replace
 
 from equimark.core.errors import DataError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.options import names
 from equimark.core.ratings import Ratings
 from equimark.core.traits import Traits
 from equimark.files import MissingColumnError
-from equimark.jobs.options import TrainsTraits, names
 from equimark.jobs.reader import Reader, pairs
 from equimark.jobs.requests import CrossvalRequest, StabilityRequest, TrainRequest
+from equimark.training.options import TrainsTraits
 from equimark.training.settings import TrainSettings
 from equimark.training.traits import criteria_in_words, criteria_to_read, not_rated
 

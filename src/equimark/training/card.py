@@ -22,7 +22,7 @@ from equimark.model.card import LIMITS, UNGUARDED, Card
 from equimark.model.interval import COVERAGE
 from equimark.training.accuracy import accuracy, coverage, from_length
 from equimark.training.labels import Labels
-from equimark.training.settings import PipelineSettings
+from equimark.training.options import PipelineSettings
 
 FEW_TESTED = 100
 _LEAST_NAMED, _MOST_NAMED, _POOLED = 5, 100, "(smaller groups)"

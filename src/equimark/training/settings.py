@@ -5,42 +5,20 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any, Literal
+from typing import Any
 
 from equimark.core.errors import UsageError
-from equimark.core.settings import check_range, settings_from
+from equimark.core.settings import settings_from
 from equimark.core.traits import Traits
 from equimark.files.inputs import at_home, note_read
 from equimark.raters import RaterSettings
 from equimark.scorers import scorer_class
+from equimark.training.options import PipelineSettings
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 """A TOML file, the name of one that ships with Equimark, or the same settings as a dictionary."""
 
 _SHIPPED = resources.files("equimark.training") / "configs"
-
-
-@dataclass(frozen=True)
-class PipelineSettings:
-    scorer: str = "kernel"
-    target: Literal["adjusted", "raw", "joint"] | None = None
-    """By default `adjusted` where there are ratings that link the raters, and `joint` for unlinked panels."""
-    seed: int = 0
-    rescale: bool = True
-    """Stretch predictions to the targets' mean and SD. A regression alone shies from the ends of the scale."""
-    shared_scorer: bool = False
-    """One scorer for all prompts, which still keep their own scales."""
-    traits: tuple[str, ...] = ()
-    """As `Traits.parse` reads them."""
-    overall_from_traits: bool = False
-    """Derive the overall score from the predicted traits, instead of predicting it."""
-    groups: tuple[str, ...] = ()
-    """Kept columns by which accuracy, fairness and the intervals are checked."""
-    guards: bool = True
-
-    def __post_init__(self) -> None:
-        Traits.parse(self.traits)
-        check_range(self, 0, 2**32 - 1, "seed")
 
 
 @dataclass(frozen=True)
@@ -62,6 +40,7 @@ class TrainSettings:
         values |= {name: value for name, value in options.items() if value is not None}
         own = {name: values.pop(name) for name in list(values) if name in PipelineSettings.__dataclass_fields__}
         pipeline = settings_from(PipelineSettings, own)
+        Traits.parse(pipeline.traits)
         raters = values.pop("raters", {})
         if not isinstance(raters, Mapping):
             raise UsageError('the setting raters must be a table, such as [raters] with model = "steps" under it')
