@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+RECEIPT = ".equimark.json"
+"""The file in an output folder that lists what Equimark wrote there."""
+
 _records: ContextVar[tuple[set[Path], ...]] = ContextVar("records", default=())
 
 

@@ -76,12 +76,26 @@ aún sin ningún público, cuando el país esté allí. Sí, quizá la mayoría 
         ("cp1250", "Příliš žluťoučký kůň úpěl ďábelské ódy, řekl učitel žákům, kteří ještě neuměli číst."),
         ("cp1251", "Школе нужен сад, потому что дети учатся лучше, когда работают руками на свежем воздухе весной."),
         ("gb18030", " ".join(a[0] + b[1:] for a in NAMES["gb18030"] for b in NAMES["gb18030"][:4])),
-        ("euc_jp", "受験番号 採点者 得点 鈴木 石川"),
+        ("euc_jp", "学校には庭が必要だと思います。"),
+        ("cp950", "我認為學校需要一個花園，因為孩子們在戶外學得更好。"),
+        ("cp1253", "Το σχολείο χρειάζεται έναν κήπο."),
+        ("cp1254", "Öğrenciler bahçede çalışırken daha iyi öğreniyor, çünkü dışarısı güneşli."),
+        ("cp1252", "Søren og Håkon går på skole i Ålborg."),
     ],
 )
 def test_an_essay_in_a_legacy_encoding(tmp_path, encoding, text):
     text = " ".join(text.split())
     assert essays_from(tmp_path, f'id,text\n1,"{text}"\n'.encode(encoding)).texts == [text]
+
+
+def test_a_doubtful_guess_names_the_encoding_and_its_rival(tmp_path):
+    """Names in EUC-JP without any kana are valid Chinese and Korean too."""
+    ratings = ratings_from(tmp_path, "id,rater,score\n1,鈴木,3\n1,石川,4\n2,山田,4\n", encoding="euc_jp")
+    assert all(part in warned(ratings) for part in ("the encoding is a guess", "--read encoding=NAME", "euc_jp"))
+
+
+def test_a_broken_closing_quote_in_a_short_essay(tmp_path):
+    assert essays_from(tmp_path, b"id,text\n1,She said \x93no\x94\x9d\n").texts == ["She said “no”"]
 
 
 def test_a_byte_that_cp1252_leaves_undefined(tmp_path):

@@ -1,7 +1,6 @@
 """Which encoding a text file has.
 
-A byte-order mark settles it, and so does valid UTF-8. Otherwise chardet chooses among the legacy encodings, or, where
-the file has too few words beyond ASCII for that, `letter_frequencies` does.
+A byte-order mark settles it, and so does valid UTF-8. Otherwise one call to chardet chooses among the legacy encodings.
 """
 
 import codecs
@@ -12,7 +11,6 @@ from typing import IO
 
 from equimark.core.errors import DataError
 from equimark.core.messages import Hint, Remedy
-from equimark.files.formats.letter_frequencies import CANDIDATES, likeliest
 from equimark.files.options import use_setting
 from equimark.files.table import shown
 
@@ -24,13 +22,18 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (b"\x84\x31\x95\x33", "gb18030"),
 )
-_WORD = re.compile(rb"[^\x00-\x2f\x3a-\x3f]{1,400}")
-_WORDS_NEEDED = 400
-_ENOUGH_FOR_CHARDET = 20
-"""With fewer words, or with little confidence, chardet takes Western names for Czech and Chinese ones for Korean."""
+_LEGACY = {"cp1252": 1.0, "mac_roman": 0.8, "cp1250": 0.3, "cp1251": 0.6, "cp1253": 0.6, "cp1254": 0.6}
+_LEGACY |= {"cp932": 0.9, "euc_jp": 0.8, "cp949": 0.85, "gb18030": 1.0, "big5hkscs": 0.7}
+"""The encodings that chardet chooses among, and the weight of its confidence in each. Unweighted, Muñoz is Polish."""
 _CHARDETS_NAMES = {"mac-roman": "mac_roman", "euc_jis_2004": "euc_jp"}
+_PHRASE = re.compile(rb"(?:(?:[\x80-\xff]\d?|[^\0- \d,;])++ ?){1,6}")
+"""A few words of one cell. Digits and delimiters tell chardet nothing, but a digit may be part of a Chinese letter."""
+_PHRASES_NEEDED = 400
 _STRAY = re.compile(rb"[\x81\x8d\x8f\x90\x9d]")
 """Bytes that cp1252 leaves undefined. Windows reads them all the same, but chardet would rule cp1252 out."""
+_BROKEN_QUOTE = re.compile(rb"(?<![\x81-\x93\x95-\xff])\x9d(?![@-\xff])")
+"""The commonest of them: what is left of a closing quote that was once UTF-8."""
+_RARE_IN_THE_WEST = re.compile("[ƒ†‡ˆ‰ŠŽšžŸ˜¥¨¯³¸¹ÐÝÞðýþ]|õ(?!e)|[a-z]Ñ|[À-ÿ¡-¿]{4}")
 _AS_WINDOWS = "equimark-as-windows"
 """The error handler that reads a stray byte as Windows does, which has a character for each of the 256."""
 
@@ -74,21 +77,20 @@ def detect(file: IO[bytes], given: str | None, source: str) -> Encoding:
         if _is_binary(block):
             cause = "it holds binary data, not text; is it damaged, or of a kind that Equimark doesn't read?"
             raise DataError(cause, source)
-    words: dict[bytes, None] = {}
+    header = [phrase for phrase in _PHRASE.findall(block.partition(b"\n")[0][:200])[:8] if phrase.isascii()]
+    phrases: dict[bytes, None] = {}
     decoder, valid = codecs.getincrementaldecoder("utf-8")(), True
-    while block:
-        following = file.read(_BLOCK)
-        if valid:
-            try:
-                decoder.decode(block, final=not following)
-            except UnicodeDecodeError:
-                valid = False
-        if not block.isascii() and (not valid or (following and len(words) < _WORDS_NEEDED)):
-            _gather(block, words, whole=not following)
-        if not valid and len(words) >= _WORDS_NEEDED:
-            break
-        block = following
-    return Encoding("utf-8") if valid else _legacy(list(words)[:_WORDS_NEEDED], marked)
+    while block and (valid or len(phrases) < _PHRASES_NEEDED):
+        block += (rest := file.readline(_BLOCK))
+        is_last = len(rest) < _BLOCK and not rest.endswith(b"\n")
+        try:
+            decoder.decode(block, final=is_last)
+        except UnicodeDecodeError:
+            valid = False
+        if len(phrases) < _PHRASES_NEEDED and not (block.isascii() or (valid and is_last)):
+            _gather(block, phrases)
+        block = file.read(_BLOCK)
+    return Encoding("utf-8") if valid else _legacy(header, list(phrases), marked)
 
 
 def decode(data: bytes, given: str | None, source: str) -> tuple[str, Encoding]:
@@ -122,35 +124,41 @@ def _is_binary(block: bytes) -> bool:
     return not inner or b"\0" * 200 in inner or controls > min(len(inner), 100_000) / 200 + 1
 
 
-def _gather(block: bytes, words: dict[bytes, None], *, whole: bool) -> None:
-    """Note the distinct words that have bytes beyond ASCII."""
-    lines = block.splitlines()
-    for line in lines if whole or len(lines) < 3 else lines[1:-1]:
-        if not line.isascii():
-            words.update((word, None) for word in _WORD.findall(line) if not word.isascii())
-            if len(words) >= _WORDS_NEEDED:
-                return
+def _gather(block: bytes, phrases: dict[bytes, None]) -> None:
+    """Note the distinct phrases that have bytes beyond ASCII, until there are enough."""
+    for line in block.splitlines():
+        if not line.isascii() and len(phrases) < _PHRASES_NEEDED:
+            phrases.update((phrase, None) for phrase in _PHRASE.findall(line) if not phrase.isascii())
 
 
-def _legacy(words: list[bytes], marked: bool) -> Encoding:
-    """The encoding of a file that is not valid UTF-8, from its words that are not ASCII."""
-    sample = b" ".join(words)
-    text = sample.decode("utf-8", "replace")
+def _legacy(header: list[bytes], phrases: list[bytes], marked: bool) -> Encoding:
+    """The encoding of a file that is not valid UTF-8, from the first of its phrases and those that are not ASCII."""
+    import chardet
+
+    text = b" ".join(phrases).decode("utf-8", "replace")
     broken = text.count("\ufffd")
     if marked or sum(ord(char) > 127 for char in text) - broken >= 2 * max(broken, 1):
-        return Encoding(
-            "utf-8", "it is UTF-8 apart from some bytes, which were read as cp1252; look for garbled letters"
-        )
-    if len(evidence := [word for word in words if not _STRAY.search(word)]) >= _ENOUGH_FOR_CHARDET:
-        import chardet
+        doubt = "it is UTF-8 apart from some bytes, which were read as cp1252; look for garbled letters"
+        return Encoding("utf-8", doubt)
+    phrases = [phrase for phrase in phrases if not _BROKEN_QUOTE.search(phrase)]
+    clean = [phrase for phrase in phrases if not _STRAY.search(phrase)]
+    phrases = clean if len(clean) >= 0.75 * len(phrases) else phrases
+    sample = b"\t".join([b"", *header, *phrases, b""])
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_LEGACY, compat_names=False)
+    found = {_CHARDETS_NAMES.get(name := guess["encoding"] or "cp1252", name): guess["confidence"] for guess in guesses}
+    return _likeliest({name: sure * _LEGACY[name] for name, sure in found.items()}, b" ".join(phrases))
 
-        found = chardet.detect(b" ".join(evidence) + b" ", include_encodings=CANDIDATES, compat_names=False)
-        if found["encoding"] and found["confidence"] > (0.3 if found["encoding"] == "cp949" else 0.1):
-            return Encoding(_CHARDETS_NAMES.get(found["encoding"], found["encoding"]))
-    best, rival = likeliest(words)
-    if rival is None:
+
+def _likeliest(merits: dict[str, float], sample: bytes) -> Encoding:
+    """The encoding of most merit, with a doubt if one that comes near it reads the sample differently."""
+    best, *others = sorted(merits, key=merits.__getitem__, reverse=True)
+    reading = sample.decode(best, "replace")
+    if best == "cp1252":
+        near = 0.0 if _RARE_IN_THE_WEST.search(reading) else 0.9
+    else:  # lists of Chinese, Japanese or Korean names are mistaken for one another however long they are
+        near = 0.9 if len(reading) == len(sample) > 300 else 0.25
+    rivals = [n for n in others if merits[n] > near * merits[best] and sample.decode(n, "replace") != reading]
+    if not rivals:
         return Encoding(best)
-    advice = Remedy(". If that is garbled, ", use_setting("encoding"), f", such as {rival}")
-    return Encoding(
-        best, f"the encoding is a guess: {best}, which gives {shown(sample.decode(best, 'replace'))}" + advice
-    )
+    advice = Remedy(". If that is garbled, ", use_setting("encoding"), f", such as {' or '.join(rivals[:2])}")
+    return Encoding(best, f"the encoding is a guess: {best}, which gives {shown(reading)}" + advice)

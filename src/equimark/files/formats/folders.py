@@ -18,9 +18,9 @@ from equimark.core.reading import LeftOut
 from equimark.core.wording import count, listing
 from equimark.files.formats import encodings
 from equimark.files.formats.documents import Documents
-from equimark.files.formats.own_outputs import RECEIPT, own_output_test
+from equimark.files.formats.own_outputs import own_output_test
 from equimark.files.formats.streams import Stream, entry_stream, reading
-from equimark.files.inputs import note_read
+from equimark.files.inputs import RECEIPT, note_read
 from equimark.files.options import MB, ReadOptions
 from equimark.files.platforms.submissions import Submission, identify
 from equimark.files.table import Header, Notes, Row, Sheet, TextTable, shown

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from unicodedata import normalize
 
-RECEIPT = ".equimark.json"
-"""The file in an output folder that lists what Equimark wrote there."""
+from equimark.files.inputs import RECEIPT
 
 _LEFT_TO_RESUME = re.compile(r"\.resume/(scored-so-far|[0-9a-f]{32}\.(result|checkpoint|draft))$")
 

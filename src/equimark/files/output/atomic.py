@@ -11,12 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from equimark.core.errors import EquimarkError
-from equimark.files.inputs import at_home
+from equimark.files.inputs import RECEIPT, at_home
 
 PathLike = str | os.PathLike[str]
-
-RECEIPT = ".equimark.json"
-"""The file in an output folder that lists what Equimark wrote there."""
 
 _UNFINISHED = ".equimark-unfinished-"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
