@@ -6,6 +6,7 @@ A byte-order mark settles it, and so does valid UTF-8. Otherwise one call to cha
 import codecs
 import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO
 
@@ -62,7 +63,7 @@ class Encoding:
         return _AS_WINDOWS if self.name == "cp1252" or (self.name == "utf-8" and self.doubt) else "strict"
 
 
-def detect(file: IO[bytes], given: str | None, source: str) -> Encoding:
+def detect(file: IO[bytes], given: str | None, source: str, among: Iterable[str] = _LEGACY) -> Encoding:
     """The encoding of a file, which is read to its end if need be. A byte-order mark outranks `given`."""
     block = file.read(_BLOCK)
     for mark, name in _MARKS:
@@ -90,7 +91,7 @@ def detect(file: IO[bytes], given: str | None, source: str) -> Encoding:
         if len(phrases) < _PHRASES_NEEDED and not (block.isascii() or (valid and is_last)):
             _gather(block, phrases)
         block = file.read(_BLOCK)
-    return Encoding("utf-8") if valid else _legacy(header, list(phrases), marked)
+    return Encoding("utf-8") if valid else _legacy(header, list(phrases), among, marked)
 
 
 def decode(data: bytes, given: str | None, source: str) -> tuple[str, Encoding]:
@@ -131,7 +132,7 @@ def _gather(block: bytes, phrases: dict[bytes, None]) -> None:
             phrases.update((phrase, None) for phrase in _PHRASE.findall(line) if not phrase.isascii())
 
 
-def _legacy(header: list[bytes], phrases: list[bytes], marked: bool) -> Encoding:
+def _legacy(header: list[bytes], phrases: list[bytes], among: Iterable[str], marked: bool) -> Encoding:
     """The encoding of a file that is not valid UTF-8, from the first of its phrases and those that are not ASCII."""
     import chardet
 
@@ -144,7 +145,7 @@ def _legacy(header: list[bytes], phrases: list[bytes], marked: bool) -> Encoding
     clean = [phrase for phrase in phrases if not _STRAY.search(phrase)]
     phrases = clean if len(clean) >= 0.75 * len(phrases) else phrases
     sample = b"\t".join([b"", *header, *phrases, b""])
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_LEGACY, compat_names=False)
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=among, compat_names=False)
     found = {_CHARDETS_NAMES.get(name := guess["encoding"] or "cp1252", name): guess["confidence"] for guess in guesses}
     return _likeliest({name: sure * _LEGACY[name] for name, sure in found.items()}, b" ".join(phrases))
 

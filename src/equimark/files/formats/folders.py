@@ -116,7 +116,10 @@ def _refuse(cause: str) -> bytes:
 
 
 def _encoding_of_names(names: bytes) -> str:
-    found = encodings.detect(io.BytesIO(names.replace(b"\0", b"")), None, "").name
+    stems = re.sub(rb"(?m)\0|\.[A-Za-z]+$", b"", names)
+    found = encodings.detect(
+        io.BytesIO(stems), None, "", among=("cp1252", "mac_roman", "cp932", "cp949", "gb18030")
+    ).name
     return found if found in ("utf-8", "cp932", "cp949", "gb18030") else "cp850"
 
 
