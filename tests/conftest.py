@@ -1,9 +1,11 @@
+import contextlib
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from skipped import pytest_terminal_summary  # noqa: F401
+from surface import write_outputs
 
 from equimark.cli.app import main
 
@@ -39,4 +41,13 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo") / "out"
     with pytest.raises(SystemExit, match="0"):
         main(["demo", "-o", str(folder)])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """A folder of small inputs, with what each of `surface.COMMANDS` wrote from them. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("written")
+    with contextlib.chdir(folder):
+        write_outputs()
     return folder

@@ -14,6 +14,8 @@ from equimark.moderation.plan_extra import extra_ratings
 from equimark.raters import describe_design
 from equimark.simulate.ratings import simulate_ratings
 
+pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+
 
 def essays(n, **columns):
     return Essays(pd.DataFrame({"id": [f"E{j:04}" for j in range(1, n + 1)], "text": "", **columns}))

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from equimark import adjust
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.raters import RaterSettings
 from equimark.report.raters import feedback_sheets, panel_page
 from equimark.report.raters.findings import findings
 from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ratings
 
 ALIKE = [SimulatedRater(f"R{n}") for n in range(8)]
+
+pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
 
 
 def test_planted_quirks_are_found_and_calm_panels_left_alone(benchmark):
@@ -94,9 +95,7 @@ def test_the_comparison_says_whether_adjusting_helps(severity_sd, verdict):
 def test_one_rating_one_mark_and_an_unused_level_stay_sane(method):
     table = simulate_ratings(200, 5).ratings.table
     odd = pd.DataFrame({"id": table["id"][:62:2], "rater": ["once"] + ["same"] * 30, "score": 3})
-    panel = adjust(
-        Ratings(pd.concat([table, odd], ignore_index=True), Scale(0, 5)), RaterSettings(method=method), compare=False
-    )
+    panel = adjust(Ratings(pd.concat([table, odd], ignore_index=True), Scale(0, 5)), method=method, compare=False)
     raters = panel.raters.set_index("rater")
     assert panel.summary["converged"]
     assert raters.loc["once", "diagnosis"] == ""

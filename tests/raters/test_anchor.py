@@ -19,6 +19,8 @@ from equimark.simulate.ratings import SimulatedRater, random_raters, simulate_ra
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "rater-fit-v1"
 OLD = random_raters(6)
 
+pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+
 
 @pytest.fixture(scope="module")
 def first():

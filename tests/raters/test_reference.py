@@ -15,6 +15,8 @@ TOLERANCES = {
     "deviance": 0.05,
 }
 
+pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+
 
 @pytest.mark.parametrize("model", ["mfrm", "steps"])
 @pytest.mark.parametrize("name", ["ratings1", "ptam1", "immer04b"])

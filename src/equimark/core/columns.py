@@ -102,11 +102,11 @@ RATERS = (
     Column("agreement", float, "The share of exact agreement with other raters of the same essay and item."),
     Column("agreement_expected", float, "That share under the model."),
     Column("disordered_steps", bool, "Whether some step lies below the one before it."),
+    Column("anchored", bool, "Whether the rater was held at the saved values.", "anchor"),
     Column("offset", float, "Points above the panel on a standard set of essays. Negative is harsh."),
     Column("offset_se", float, "Its standard error."),
     Column("drift", float, "The SD between periods of the rater's mean residual, beyond chance, in points.", "times"),
     Column("diagnosis", str, "The rater's diagnoses, separated by semicolons."),
-    Column("anchored", bool, "Whether the rater was held at the saved values.", "anchor"),
     Column("displacement", float, "Points by which the rater now marks above those values.", "anchor"),
     Column("moved", bool, "Whether that is clearly more than chance.", "anchor"),
 )

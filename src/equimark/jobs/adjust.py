@@ -157,6 +157,8 @@ def load_panel(folder: PathLike) -> Panel:
                 if f"{name}.csv" in saved or name in book.sheet_names:
                     file = f"{name}.csv" if f"{name}.csv" in saved else "tables.xlsx"
                     tables[name] = read_written(path / file, declared.get(name, ()), name)
+        if len(tables["scores"]) != json.loads(saved["summary.json"])["n_essays"]:
+            raise ValueError("scores.csv has gained or lost rows")
         panel = SavedPanel({}, earlier=fit, _files=saved, _tables=tables)
         panel.glance()  # which needs the summary and the main tables
     except (OSError, ValueError, KeyError, CalamineError) as error:
