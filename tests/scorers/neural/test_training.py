@@ -215,7 +215,7 @@ def test_two_processes_train_what_one_does(run, tiny, tmp_path):
     two = subprocess.run([sys.executable, *launch.split(), *train, tmp_path / "two"], capture_output=True, text=True)
     assert two.returncode == 0, two.stderr
     assert "cpu × 2" in (tmp_path / "two" / "report.html").read_text()
-    assert two.stdout.count("Wrote the model") == 1
+    assert two.stdout.count("Start with") == 1
     run(*train, tmp_path / "one")
     one, both = (em.load(tmp_path / name).score(as_essays(NEW))["estimate"].tolist() for name in ("one", "two"))
     assert both == pytest.approx(one, abs=0.01)
