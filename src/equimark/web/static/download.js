@@ -1,24 +1,26 @@
 // Step 6: everything that can be taken away.
 
 import { announce, count, h } from "./dom.js";
+import { titleRow } from "./layout.js";
 import { ask, download } from "./server.js";
 import { emptyState, errorBox, guarded, heading } from "./widgets.js";
 
-function button(box, path, name, label) {
+const FORMS = { xlsx: "Excel", csv: "CSV", html: "Web page", zip: "Zip" };
+
+/** A button that downloads a file. Its label is the file's form. */
+function button(box, path, name, prefix = "") {
+  const label = prefix + FORMS[name.split(".").at(-1)];
   const onclick = guarded(box, () => download(path, name).then(() => announce(`Downloaded ${name}.`)));
   return h("button", { onclick, "aria-label": `${label}: ${name}` }, label);
 }
 
-export const downloadButtons = (box, path, name, prefix = "") =>
-  [
-    ["xlsx", "Excel"],
-    ["csv", "CSV"],
-  ].map(([form, label]) => button(box, `${path}.${form}`, `${name}.${form}`, prefix + label));
+export const downloadButtons = (box, path, name, prefix) =>
+  ["xlsx", "csv"].map((form) => button(box, `${path}.${form}`, `${name}.${form}`, prefix));
 
 /** `buttons` is given the box for its errors. */
 function entry(title, hint, buttons) {
   const box = errorBox();
-  return h("li", h("div.row.apart", h("div", h("h3", title), h("p.hint", hint)), h("div.row", buttons(box))), box);
+  return h("li", titleRow(h("h3", title), hint, h("div.row", buttons(box))), box);
 }
 
 const group = (title, ...entries) => [h("h2", title), h("ul.card.listing", entries)];
@@ -59,27 +61,23 @@ export async function downloadPage({ project, path, link }) {
       ),
     ];
   }
-  const file = (from, name, label) => (box) => button(box, `${path}/results/${from}`, `${project.name} ${name}`, label);
+  const file = (from, name) => (box) => button(box, `${path}/results/${from}`, `${project.name} ${name}`);
   return [
     top,
     await Promise.all(project.piles.filter((pile) => pile.scored).map((pile) => pileGroup(path, pile))),
     project.raters &&
       group(
         "Raters",
-        entry("Rater report", "One page to print or forward.", file("raters/report.html", "raters.html", "Web page")),
+        entry("Rater report", "One page to print or forward.", file("raters/report.html", "raters.html")),
         entry(
           "Rater-adjusted scores",
           "For the essays that people marked. The Excel file has every table of the report too.",
           (box) => [
-            file("raters/tables.xlsx", "raters.xlsx", "Excel")(box),
-            file("raters/scores.csv", "adjusted scores.csv", "CSV")(box),
+            file("raters/tables.xlsx", "raters.xlsx")(box),
+            file("raters/scores.csv", "adjusted scores.csv")(box),
           ],
         ),
-        entry(
-          "Feedback sheets",
-          "A page for each rater, with all of the above.",
-          file("raters/all.zip", "raters.zip", "Zip"),
-        ),
+        entry("Feedback sheets", "A page for each rater, with all of the above.", file("raters/all.zip", "raters.zip")),
       ),
     project.model &&
       group(
@@ -87,14 +85,10 @@ export async function downloadPage({ project, path, link }) {
         entry(
           "Model",
           "To score the same task in another project, or on a server. It holds no essay.",
-          file("model/all.zip", "model.zip", "Zip"),
+          file("model/all.zip", "model.zip"),
         ),
         project.model.own &&
-          entry(
-            "Training report",
-            "How far the scorer can be trusted.",
-            file("model/report.html", "scorer.html", "Web page"),
-          ),
+          entry("Training report", "How far the scorer can be trusted.", file("model/report.html", "scorer.html")),
       ),
   ];
 }

@@ -61,13 +61,11 @@ export function dropZone({ id, path, about, what, hint, many }) {
       h("button", { type: "button", "aria-describedby": `${id}-what`, onclick: () => input.click() }, label),
     ];
   };
+  const leave = () => zone.classList.remove("over");
+  const ondrop = send((event) => dropped(event.dataTransfer));
   const zone = h(
     "div.drop",
-    {
-      id: `${id}-drop`,
-      ondragover: () => zone.classList.add("over"),
-      ondragleave: () => zone.classList.remove("over"),
-    },
+    { id: `${id}-drop`, ondragover: () => zone.classList.add("over"), ondragleave: leave, ondrop },
     h("strong", { id: `${id}-what` }, `Drop ${what} here`),
     h(
       "div.row",
@@ -78,11 +76,7 @@ export function dropZone({ id, path, about, what, hint, many }) {
     bar,
     box,
   );
-  zone.addEventListener("drop", () => zone.classList.remove("over"));
-  zone.addEventListener(
-    "drop",
-    send((event) => dropped(event.dataTransfer)),
-  );
+  zone.addEventListener("drop", leave);
   return zone;
 }
 

@@ -2,6 +2,7 @@
 
 import { go, h, refresh, sentence } from "./dom.js";
 import { ESSAY_FORMS, dropZone } from "./drop.js";
+import { titleRow } from "./layout.js";
 import { preview } from "./preview.js";
 import { ask } from "./server.js";
 import { errorBox, guarded, heading, note } from "./widgets.js";
@@ -32,18 +33,13 @@ function card({ about, path }, slot, view, marksTable) {
     path: `${own}/upload`,
     about,
   });
+  const control = view
+    ? h("button.quiet", { "aria-label": `Remove ${view.name}`, onclick: act("DELETE", own) }, "Remove")
+    : marksTable && h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet");
   return h(
     "section.card",
     { id: slot },
-    h(
-      "div.row.apart",
-      h("div", h("h2", { tabindex: -1 }, title), h("p.hint", view ? view.name : texts.about)),
-      view && h("button.quiet", { "aria-label": `Remove ${view.name}`, onclick: act("DELETE", own) }, "Remove"),
-      !view &&
-        slot === "essays" &&
-        marksTable &&
-        h("button.quiet", { onclick: act("POST", `${own}/from-marks`) }, "They are in the marks sheet"),
-    ),
+    titleRow(h("h2", { tabindex: -1 }, title), view ? view.name : texts.about, control),
     box,
     view && preview(view, { id: slot, path: own, about }),
     (!view || view.problem) && zone,

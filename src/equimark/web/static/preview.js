@@ -1,6 +1,7 @@
 // How a file was read, and the fields that correct it.
 
 import { announce, count, h, refresh, sentence } from "./dom.js";
+import { disclosure, table } from "./layout.js";
 import { ask } from "./server.js";
 import { choice, errorBox, facts, field, guarded, note, select } from "./widgets.js";
 
@@ -13,28 +14,16 @@ const OF_DOCUMENTS = {
   name: "Writer’s name",
   number: "Writer’s number",
 };
-const HINTS = {
-  encoding: ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"].map((name) => [
-    name,
-    name,
-  ]),
-  delimiter: [
-    ["comma", "Comma"],
-    ["semicolon", "Semicolon"],
-    ["tab", "Tab"],
-    ["|", "Bar"],
-  ],
-  dates: [
-    ["dmy", "Day, month, year"],
-    ["mdy", "Month, day, year"],
-    ["ymd", "Year, month, day"],
-  ],
-  top: [
-    ["rater", "Names the raters"],
-    ["item", "Names the criteria"],
-  ],
-};
+const ENCODINGS = ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"];
+const selfNamed = (names) => names.map((name) => [name, name]);
 
+/** For each way of reading a file, pairs of a value and its label. */
+const READ_OPTIONS = {
+  encoding: selfNamed(ENCODINGS),
+  delimiter: Object.entries({ comma: "Comma", semicolon: "Semicolon", tab: "Tab", "|": "Bar" }),
+  dates: Object.entries({ dmy: "Day, month, year", mdy: "Month, day, year", ymd: "Year, month, day" }),
+  top: Object.entries({ rater: "Names the raters", item: "Names the criteria" }),
+};
 /** The role of a column, as far as the reading tells. */
 function roleOf(view, name) {
   if (!view.guess) return null;
@@ -51,30 +40,13 @@ function firstRows(view, labels) {
   const roles = view.table.columns.map((name) => roleOf(view, name));
   const tags = { ...labels, unused: "Not used", keep: "Kept" };
   const kind = (column) => (roles[column] === "unused" ? ".unused" : "");
+  const header = (name, c) => h(`th${kind(c)}`, { scope: "col" }, name, " ", roles[c] && h("span.tag", tags[roles[c]]));
+  const cell = (text, c) => h(`td${kind(c)}`, { dir: "auto" }, text);
+  const rows = view.table.rows.map((row) => h("tr", row.map(cell)));
   return h(
     "div.scroll.first-rows",
     { tabindex: 0, role: "group", "aria-label": `The first rows of ${view.name}` },
-    h(
-      "table",
-      h(
-        "thead",
-        h(
-          "tr",
-          view.table.columns.map((name, c) =>
-            h(`th${kind(c)}`, { scope: "col" }, name, " ", roles[c] && h("span.tag", tags[roles[c]])),
-          ),
-        ),
-      ),
-      h(
-        "tbody",
-        view.table.rows.map((row) =>
-          h(
-            "tr",
-            row.map((cell, c) => h(`td${kind(c)}`, { dir: "auto" }, cell)),
-          ),
-        ),
-      ),
-    ),
+    table(view.table.columns.map(header), h("tbody", rows)),
   );
 }
 
@@ -82,8 +54,7 @@ function firstRows(view, labels) {
 class Corrections {
   constructor(view, id, labels, save) {
     Object.assign(this, { view, id, labels, save, choices: structuredClone(view.choices) });
-    const names = view.table?.columns ?? [];
-    this.columns = view.table?.documents ? Object.entries(OF_DOCUMENTS) : names.map((name) => [name, name]);
+    this.columns = view.table?.documents ? Object.entries(OF_DOCUMENTS) : selfNamed(view.table?.columns ?? []);
   }
 
   attributes(name) {
@@ -176,10 +147,10 @@ class Corrections {
   sheet() {
     const names = this.view.table?.sheets;
     if (!names) return this.hint("sheet", "A sheet’s name, or all");
-    return this.hint("sheet", null, [...names.map((name) => [name, name]), ["all", "All of them"]]);
+    return this.hint("sheet", null, [...selfNamed(names), ["all", "All of them"]]);
   }
 
-  hint(name, help, options = HINTS[name]) {
+  hint(name, help, options = READ_OPTIONS[name]) {
     const attributes = {
       ...this.attributes(name),
       onchange: ({ target }) => this.set("read", name, target.value.trim()),
@@ -226,12 +197,7 @@ class Corrections {
         marked && view.table && this.scale(),
         mayKeep && kept,
       ),
-      h(
-        "details",
-        { id: `${this.id}-more`, open: !!more.querySelector("[aria-invalid]") },
-        h("summary", "More settings"),
-        more,
-      ),
+      disclosure(`${this.id}-more`, !!more.querySelector("[aria-invalid]"), "More settings", more),
     ];
   }
 }
@@ -259,19 +225,12 @@ export function preview(view, { id, path, about }) {
         ),
         facts(Object.entries(view.facts)),
       ];
+  const leftOut = (view.left_out ?? []).map((line) => h("li", line));
   return [
     verdict,
     view.warnings?.map((warning) => note("warning", sentence(warning))),
-    view.left_out?.length > 0 &&
-      h(
-        "details",
-        { id: `${id}-left` },
-        h("summary", `Left out, for ${count(view.left_out.length, "reason")}`),
-        h(
-          "ul",
-          view.left_out.map((line) => h("li", line)),
-        ),
-      ),
+    leftOut.length > 0 &&
+      disclosure(`${id}-left`, false, `Left out, for ${count(leftOut.length, "reason")}`, h("ul", leftOut)),
     view.table && !view.table.documents && firstRows(view, about.fields),
     new Corrections(view, id, about.fields, save).elements(),
     box,

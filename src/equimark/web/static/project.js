@@ -4,6 +4,7 @@ import { announce, capital, fill, go, h, refresh, sentence } from "./dom.js";
 import { downloadPage } from "./download.js";
 import { filesPage } from "./files.js";
 import { deleteProject } from "./home.js";
+import { titleRow } from "./layout.js";
 import { ratersPage } from "./raters.js";
 import { marksSaved, reviewPage } from "./review.js";
 import { scorePage } from "./score.js";
@@ -31,16 +32,13 @@ function sidebar(project, path, current) {
     askName("Rename the project", "Rename", project.name, (name) => ask("PATCH", path, { name }).then(refresh));
   const steps = Object.entries(STEPS).map(([name, step], n) => {
     const done = step.done?.(project);
-    return h(
-      "li",
-      h(
-        "a",
-        { id: `step-${name}`, href: `#/${project.id}/${name}`, "aria-current": name === current && "step" },
-        h(done ? "span.number.done" : "span.number", { "aria-hidden": "true" }, done ? "✓" : n + 1),
-        step.title,
-        done ? h("span.unseen", " (done)") : null,
-      ),
-    );
+    const attributes = {
+      id: `step-${name}`,
+      href: `#/${project.id}/${name}`,
+      "aria-current": name === current && "step",
+    };
+    const number = h(done ? "span.number.done" : "span.number", { "aria-hidden": "true" }, done ? "✓" : n + 1);
+    return h("li", h("a", attributes, number, step.title, done && h("span.unseen", " (done)")));
   });
   return h(
     "aside",
@@ -58,12 +56,12 @@ function sidebar(project, path, current) {
 }
 
 function runningJob(job, path) {
-  const [status, bar, box] = [h("p.hint"), h("progress", { "aria-label": JOBS[job.step] }), errorBox()];
+  const [status, bar, box] = [h("span"), h("progress", { "aria-label": JOBS[job.step] }), errorBox()];
   const cancel = h("button", { id: "cancel", onclick: guarded(box, () => ask("DELETE", `${path}/jobs`)) }, "Cancel");
   const element = h(
     "section.card.job",
     { id: "job" },
-    h("div.row.apart", h("div", h("h2", `${JOBS[job.step]}…`), status), cancel),
+    titleRow(h("h2", `${JOBS[job.step]}…`), status, cancel),
     bar,
     box,
   );
@@ -101,17 +99,9 @@ function endedJob(job, path, step) {
   }[job.state];
   const box = errorBox();
   const dismiss = guarded(box, () => ask("DELETE", `${path}/jobs`).then(refresh));
-  return text
-    ? [
-        h(
-          `div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`,
-          { role: "alert" },
-          h("span", `${JOBS[job.step]} ${text}`),
-          h("button.quiet", { onclick: dismiss }, "Dismiss"),
-        ),
-        box,
-      ]
-    : null;
+  if (!text) return null;
+  const content = [h("span", `${JOBS[job.step]} ${text}`), h("button.quiet", { onclick: dismiss }, "Dismiss")];
+  return [h(`div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`, { role: "alert" }, content), box];
 }
 
 export async function projectPage(about, id, step, ...rest) {

@@ -1,6 +1,7 @@
 // Step 2: the rater report.
 
 import { h, refresh } from "./dom.js";
+import { disclosure, jobButton } from "./layout.js";
 import { ask } from "./server.js";
 import { emptyState, errorBox, gradesField, guarded, heading, linkChoice, note, report } from "./widgets.js";
 
@@ -37,14 +38,7 @@ export async function ratersPage({ project, path, link }) {
       linkChoice(project, marks, raters?.link ?? true),
       gradesField("grades", raters?.grades),
       box,
-      h(
-        "div.actions",
-        h(
-          raters ? "button" : "button.primary",
-          { disabled: project.job?.active },
-          raters ? "Measure again" : "Measure the raters",
-        ),
-      ),
+      jobButton(project, raters, "Measure the raters", "Measure again"),
     );
   if (!raters) return [top, !project.job?.active && h("section.card", h("h2", marks.headline), form)];
   return [
@@ -55,7 +49,7 @@ export async function ratersPage({ project, path, link }) {
       h("a.button.primary", { href: link("train") }, "Next: train a scorer"),
       h("a.button", { href: link("download") }, "Download the report"),
     ),
-    form && h("details", { id: "again", open: raters.stale }, h("summary", "Change the settings"), h("div.card", form)),
+    form && disclosure("again", raters.stale, "Change the settings", h("div.card", form)),
     report(`${path}/results/raters/report.html`, "The rater report"),
   ];
 }

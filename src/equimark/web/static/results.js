@@ -1,6 +1,7 @@
 // A scored pile as a table, in the order of its file, with a search.
 
 import { count, fill, h, words } from "./dom.js";
+import { table } from "./layout.js";
 import { field } from "./widgets.js";
 
 const FIRST_ROWS = 10;
@@ -35,6 +36,7 @@ export function resultsTable(queue, id, linkTo) {
   const essays = queue.toSorted((a, b) => a.position - b.position);
   const columns = columnsOf(essays);
   const [body, status] = [h("tbody"), h("span.hint", { role: "status" })];
+  const head = [["Essay"], ...columns].map(([name]) => h("th", { scope: "col" }, name));
   const row = (essay) =>
     h(
       "tr",
@@ -71,20 +73,7 @@ export function resultsTable(queue, id, linkTo) {
   show(FIRST_ROWS);
   return [
     field("Find an essay", search, null, ".short"),
-    h(
-      "div.scroll.results",
-      h(
-        "table",
-        h(
-          "thead",
-          h(
-            "tr",
-            [["Essay"], ...columns].map(([name]) => h("th", { scope: "col" }, name)),
-          ),
-        ),
-        body,
-      ),
-    ),
+    h("div.scroll.results", table(head, body)),
     h("div.row", status, more),
   ];
 }

@@ -3,6 +3,7 @@
 import { count, h, refresh, sentence } from "./dom.js";
 import { downloadButtons } from "./download.js";
 import { ESSAY_FORMS, dropZone } from "./drop.js";
+import { disclosure, jobButton } from "./layout.js";
 import { preview } from "./preview.js";
 import { resultsTable } from "./results.js";
 import { ask } from "./server.js";
@@ -27,17 +28,12 @@ function scoringForm({ project }, pile, own) {
     await refresh();
     scrollTo(0, 0);
   });
-  const button = h(
-    pile.scored ? "button" : "button.primary",
-    { disabled: project.job?.active },
-    pile.scored ? "Score again" : "Looks right: score this pile",
-  );
   return h(
     "form",
     { onsubmit },
     gradesField(`grades-${pile.id}`, (pile.scored ?? project.raters)?.grades),
     box,
-    h("div.actions", button),
+    jobButton(project, pile.scored, "Looks right: score this pile", "Score again"),
   );
 }
 
@@ -69,12 +65,7 @@ async function scored(context, pile, own) {
     ),
     box,
     resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.position}`)),
-    h(
-      "details",
-      { id: `again-${pile.id}`, open: pile.stale },
-      h("summary", "Score again"),
-      scoringForm(context, pile, own),
-    ),
+    disclosure(`again-${pile.id}`, pile.stale, "Score again", scoringForm(context, pile, own)),
   ];
 }
 

@@ -2,6 +2,7 @@
 
 import { count, h, refresh, sentence } from "./dom.js";
 import { dropZone } from "./drop.js";
+import { disclosure, jobButton } from "./layout.js";
 import { ask } from "./server.js";
 import { choice, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
 
@@ -58,14 +59,7 @@ function trainingForm({ about, project, path, link }, { marks, essays, together 
       ),
     scorerChoice(about, model?.scorer ?? "kernel"),
     box,
-    h(
-      "div.actions",
-      h(
-        model ? "button" : "button.primary",
-        { disabled: project.job?.active },
-        model ? "Train again" : "Train the scorer",
-      ),
-    ),
+    jobButton(project, model, "Train the scorer", "Train again"),
   );
 }
 
@@ -117,6 +111,8 @@ export async function trainPage(context) {
   const forms = [trainingForm(context, await ask("GET", `${path}/files`)), otherModel(context)];
   if (!model) return [top, forms];
   const card = !model.own && (await ask("GET", `${path}/model/card`));
+  const next = model.mark_next.join(", ");
+  const advice = `Of your essays without a mark, these would teach the scorer most: ${next}.`;
   return [
     top,
     model.stale && note("warning", "The files have changed since this scorer was trained."),
@@ -125,14 +121,8 @@ export async function trainPage(context) {
       h("a.button.primary", { href: link("score") }, "Next: score a pile"),
       h("a.button", { href: link("download") }, "Download the model"),
     ),
-    h("details", { id: "again", open: model.stale }, h("summary", "Train again, or use another model"), forms),
-    model.mark_next.length > 0 &&
-      h(
-        "details",
-        { id: "mark-next" },
-        h("summary", "Which essays to mark next"),
-        h("p", "Of your essays without a mark, these would teach the scorer most: ", model.mark_next.join(", "), "."),
-      ),
+    disclosure("again", model.stale, "Train again, or use another model", forms),
+    next && disclosure("mark-next", false, "Which essays to mark next", h("p", advice)),
     card ? modelCard(card) : report(`${path}/results/model/report.html`, "The training report"),
   ];
 }
