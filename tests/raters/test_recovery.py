@@ -131,7 +131,7 @@ def test_design_counts_and_lone_raters():
     design = describe_design(ratings)
     assert (design.n_essays, design.n_raters, design.n_items, design.n_panels) == (60, 3, 2, 3)
     assert design.every_rater_alone
-    assert set(design.ratings_per_essay) == {2}
+    assert design.n_ratings == 120
     assert "No essay was marked by two people" in design.warnings[0]
 
 

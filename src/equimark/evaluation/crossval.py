@@ -288,9 +288,8 @@ def _accuracy_by_fold(
             for fold in _in_order(scored["fold"]):
                 part = scored[in_fold := (scored["fold"] == fold).to_numpy()]
                 row = {"trait": trait, "prompt": prompt or "", "fold": fold, "n": len(part)}
-                row |= accuracy(part, part["human"].to_numpy(), own.scale) | {
-                    "coverage": coverage(part, marks[in_fold])
-                }
+                row |= accuracy(part, part["human"].to_numpy(), own.scale)
+                row["coverage"] = coverage(part, marks[in_fold])
                 if part["human_adjusted"].notna().all():
                     adjusted = accuracy(part, part["human_adjusted"].to_numpy(), own.scale)
                     row |= {f"{name}_adjusted": adjusted[name] for name in ("qwk", "pearson", "rmse")}

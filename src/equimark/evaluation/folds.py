@@ -20,7 +20,8 @@ from equimark.core.progress import Progress, silent, within
 from equimark.core.splits import deal
 from equimark.moderation.matching import essay_groups
 from equimark.runtime.pool import Workers
-from equimark.runtime.resume import fingerprint, recalled, remembered, resumable
+from equimark.runtime.resume import fingerprint, recalled, remember, resumable
+from equimark.runtime.workers import run_now
 from equimark.scorers.protocol import Run
 from equimark.scoring.rows import Extras, score_rows
 from equimark.training.labels import Labels
@@ -71,13 +72,11 @@ def run_folds(
         earlier = recalled(checkpoints, inputs)
         if workers and not earlier:
             return workers.submit(_run_apart, fold, settings, checkpoints and checkpoints / fingerprint(inputs))
-        done: Future[dict[str, Any]] = Future()
-        done.set_result(earlier or _run(fold, settings, within(fold.name, progress), checkpoints))
-        return done
+        return run_now(lambda: earlier or _run(fold, settings, within(fold.name, progress), checkpoints))
 
     futures = map(started, folds)
     for result in workers.in_order(futures) if workers else (future.result() for future in futures):
-        remembered(checkpoints, waiting.popleft(), result.copy)
+        remember(checkpoints, waiting.popleft(), result)
         yield FoldResult(pd.DataFrame(result["scores"]), result["fits"], result["warnings"])
 
 

@@ -32,10 +32,6 @@ class Case(Remembering):
         return Batch.of_letters(self.documents)
 
     @cached_property
-    def word_lengths(self) -> Ints:
-        return np.concatenate([document.word_lengths for document in self.documents])
-
-    @cached_property
     def entries(self) -> Ints:
         """Each word's place in the corpus's vocabulary, or −1."""
         return places_in(self.corpus.vocabulary.hashes, self.words.symbols)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Floats
 from equimark.guards.batch import Batch
 from equimark.guards.corpus import Corpus, Language
-from equimark.guards.flag import RaisedFlag
 from equimark.guards.guard import Case, Guard
 from equimark.guards.limits import set_limits
 from equimark.text.document import Document
@@ -38,6 +37,17 @@ _ACCOUNTS_FOR = {
     "wrong_language": ("off_topic", "unusual", "scrambled"),
     "repetition": ("off_topic",),
 }
+
+
+@dataclass(frozen=True)
+class RaisedFlag:
+    """What a guard says about an essay."""
+
+    flag: str
+    strength: float
+    """From 0 to 1. It is 0.5 for an essay just past the limit, and 1 for one far past it."""
+    reason: str
+    """One sentence for a teacher. It quotes nothing from the essay."""
 
 
 @dataclass(frozen=True, eq=False)

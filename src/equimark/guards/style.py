@@ -14,7 +14,8 @@ _MUCH_PUNCTUATION = ("unusual", "It has much more punctuation than the training 
 
 
 def _word_length(case: Case) -> Floats:
-    return case.words.total(case.word_lengths) / (case.words.lengths + _SHRINK / 4)
+    lengths = np.concatenate([document.word_lengths for document in case.documents])
+    return case.words.total(lengths) / (case.words.lengths + _SHRINK / 4)
 
 
 def _punctuation(case: Case) -> Floats:

@@ -26,15 +26,11 @@ class Tally:
         shared = np.add.reduceat(np.diff(keys, prepend=~keys[:1]) != 0, firsts, dtype=np.int64) >= fewest_essays
         return cls(ordered[firsts[shared]], np.diff(firsts, append=len(keys))[shared].astype(np.float32))
 
-    def find(self, hashes: Hashes) -> Ints:
-        """Each hash's place here, or −1."""
-        return places_in(self.hashes, hashes)
-
     def has(self, hashes: Hashes) -> Bools:
-        return self.find(hashes) >= 0
+        return places_in(self.hashes, hashes) >= 0
 
     def count(self, hashes: Hashes) -> Floats:
-        return self._counts_and_zero.take(self.find(hashes))
+        return self._counts_and_zero.take(places_in(self.hashes, hashes))
 
     @cached_property
     def _counts_and_zero(self) -> Floats:

@@ -113,13 +113,10 @@ def evaluate(
     table, warnings = _without_zeros(table) if settings.drop_zeros else (table, [])
     scale, human = table.declared_scale or _guess_scale(table.humans), table.humans[:, 0]
     if scale.n_levels > 10 * _MOST_LEVELS:
-        raise DataError(
-            f"the scale {scale} has too many levels; " + Message(Use("scale", form="MIN:MAX:STEP")),
-            table.reading.source,
-        )
-    if beyond := int(
-        ((table.humans < scale.minimum - scale.step / 2) | (table.humans > scale.maximum + scale.step / 2)).sum()
-    ):
+        cause = Message(f"the scale {scale} has too many levels; ", Use("scale", form="MIN:MAX:STEP"))
+        raise DataError(cause, table.reading.source)
+    lowest, highest = scale.minimum - scale.step / 2, scale.maximum + scale.step / 2
+    if beyond := int(((table.humans < lowest) | (table.humans > highest)).sum()):
         warnings.append(f"{count(beyond, 'human score lies', 'human scores lie')} outside the scale {scale}.")
     if table.declared_scale is None and scale.step < 1:
         warnings.append(
@@ -156,13 +153,9 @@ def _without_zeros(table: ScoreTable) -> tuple[ScoreTable, list[str]]:
     if keep.sum() < 2:
         raise DataError("fewer than two rows have a human score other than 0", table.reading.source)
     groups = table.groups[keep].reset_index(drop=True) if len(table.groups.columns) else table.groups
-    kept = replace(
-        table,
-        machine=table.machine[keep],
-        humans=np.where(table.humans == 0, np.nan, table.humans)[keep],
-        groups=groups,
-    )
-    return kept, [f"Left out {count(int((~keep).sum()), 'essay')} with a human score of 0."] * (not keep.all())
+    humans = np.where(table.humans == 0, np.nan, table.humans)[keep]
+    warnings = [] if keep.all() else [f"Left out {count(int((~keep).sum()), 'essay')} with a human score of 0."]
+    return replace(table, machine=table.machine[keep], humans=humans, groups=groups), warnings
 
 
 def _guess_scale(humans: Floats) -> Scale:

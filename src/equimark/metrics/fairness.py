@@ -35,9 +35,8 @@ def _gain(y: Floats, given: Ints, added: Ints) -> tuple[float, float]:
         return math.nan, math.nan
     extra = free_before - free_after
     f = max(before - after, 0) / extra / max(after / free_after, 1e-300)
-    return (before / free_before - after / free_after) / float(y.var(ddof=1)), float(
-        special.fdtrc(extra, free_after, f)
-    )
+    gain = (before / free_before - after / free_after) / float(y.var(ddof=1))
+    return gain, float(special.fdtrc(extra, free_after, f))
 
 
 def _residual(y: Floats, *factors: Ints) -> tuple[float, int]:

@@ -34,7 +34,6 @@ class Design:
 
     n_ratings: int
     n_items: int
-    ratings_per_essay: "pd.Series[int]"
     raters_per_essay: "pd.Series[int]"
     ratings_per_rater: "pd.Series[int]"
     essay_panel: "pd.Series[int]"
@@ -107,7 +106,6 @@ def design_of(marks: Marks, scale: Scale | None) -> Design:
     design = Design(
         n_ratings=len(marks),
         n_items=len(marks.items),
-        ratings_per_essay=pd.Series(marks.per_essay, marks.essays),
         raters_per_essay=pd.Series(np.diff(marks.readers.indptr), marks.essays),
         ratings_per_rater=pd.Series(marks.per_rater, raters),
         essay_panel=pd.Series(essay_panel, marks.essays),

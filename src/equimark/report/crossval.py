@@ -3,15 +3,9 @@
 from equimark.core.wording import count
 from equimark.evaluation.crossval import CrossValidation
 from equimark.report.card import card_findings, card_sections
-from equimark.report.page import Finding, Page, Section, Table
+from equimark.report.page import Finding, Page, Section
 from equimark.report.scorer_charts import loss_curves, machine_against_human
-from equimark.report.scorer_findings import (
-    HEADINGS,
-    accuracy_table,
-    agreement_finding,
-    settings_section,
-    warning_findings,
-)
+from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
 
 _SMALL_FOLD = 15
 
@@ -34,8 +28,7 @@ def crossval_page(result: CrossValidation) -> Page:
     by_prompt = accuracy_table(prompts, "Each prompt's mean over its folds.")
     tables = [by_prompt, by_fold] if len(folds) > len(prompts) else [by_fold]
     if len(result.trait_folds):
-        traits = result.traits.rename(columns=HEADINGS)
-        tables.insert(1, Table(traits, "Each trait's mean over its folds, and then over its prompts.", digits=3))
+        tables.insert(1, accuracy_table(result.traits, "Each trait's mean over its folds, and then over its prompts."))
     sections += [*card_sections(result.card), Section("Accuracy", tuple(tables))]
     chosen = [{"prompt": fit["prompt"], "fold": fit["fold"], **fit["chosen"]} for fit in result.fits]
     sections.append(settings_section(result.settings, chosen))

@@ -99,7 +99,7 @@ def _counter(client: Any, address: str) -> Callable[[], int]:
     return lambda: threads(time.monotonic() // _SECONDS_BETWEEN_COUNTS)
 
 
-def _submit(client: Any, address: str, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+def _submit(client: Any, address: str, fn: Callable[..., Any], /, *args: Any) -> Future[Any]:
     """Unlike Dask's own executor, this waits for a result that was lost with its worker to be computed again."""
     lost = WorkerError(f"the scheduler at {address} was lost, or dropped the work")
     if client.status != "running":
@@ -116,5 +116,5 @@ def _submit(client: Any, address: str, fn: Callable[..., Any], /, *args: Any, **
             local.set_exception(lost if isinstance(error, CancelledError) or client.status != "running" else error)
 
     # Inside a partial, the arguments are not searched for Dask's own objects.
-    client.submit(functools.partial(fn, *args, **kwargs), pure=False).add_done_callback(fetch)
+    client.submit(functools.partial(fn, *args), pure=False).add_done_callback(fetch)
     return local

@@ -5,8 +5,8 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
-from concurrent.futures import wait as futures_wait
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from equimark.core.errors import EquimarkError
@@ -25,36 +25,34 @@ class WorkerError(EquimarkError):
     """The workers couldn't be reached, or were lost."""
 
 
-class Workers(Executor):
-    """An `Executor` that knows how many tasks it runs at once, and can hand a task the job's shared object."""
+@dataclass(frozen=True, eq=False)
+class Workers:
+    """Where a job's tasks run. A task can be handed the job's shared object."""
 
-    def __init__(self, key: str, submit: Callable[..., Future[Any]], size: Callable[[], int]) -> None:
-        self._key, self._submit, self._size = key, submit, size
-
-    @property
-    def size(self) -> int:
-        return self._size()
-
-    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        return self._submit(fn, *args, **kwargs)
+    key: str
+    """The name of the shared object in `held`."""
+    submit: Callable[..., Future[Any]]
+    """As `Executor.submit`."""
+    size: Callable[[], int]
+    """How many tasks run at once just now."""
 
     def submit_with_shared(self, fn: Callable[..., T], /, *args: Any) -> Future[T]:
         """Run `fn(shared, *args)`."""
-        return self._submit(_with_shared, self._key, __version__, fn, *args)
+        return self.submit(_with_shared, self.key, __version__, fn, *args)
 
     def in_order(self, futures: Iterable[Future[T]]) -> Iterator[T]:
         """The futures' results. From a generator, only enough are drawn ahead to keep every worker busy."""
         flying: deque[Future[T]] = deque()
         for future in futures:
             flying.append(future)
-            while flying and (flying[0].done() or len(flying) > 2 * self.size + 1):
+            while flying and (flying[0].done() or len(flying) > 2 * self.size() + 1):
                 yield self._result(flying.popleft())
         while flying:
             yield self._result(flying.popleft())
 
     def _result(self, future: Future[T]) -> T:
-        while not futures_wait([future], _SECONDS_BETWEEN_LOOKS).done:
-            self._size()  # which raises if the workers have left for good
+        while not wait([future], _SECONDS_BETWEEN_LOOKS).done:
+            self.size()  # which raises if the workers have left for good
         return future.result()
 
 

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -47,23 +47,17 @@ def fingerprint(inputs: object) -> str:
 
 
 def recalled(folder: Path | None, inputs: object) -> Any:
-    """What `remembered` has kept for these inputs, or None."""
+    """What `remember` has kept for these inputs, or None."""
     with contextlib.suppress(OSError, ValueError):
         return folder and json.loads((folder / f"{fingerprint(inputs)}{_RESULT}").read_bytes())
     return None
 
 
-def remembered(folder: Path | None, inputs: object, compute: Callable[[], Any]) -> Any:
-    """`compute()`, unless the folder holds its result for equal inputs. Inputs and result are JSON values."""
-    if folder is None:
-        return compute()
-    if (earlier := recalled(folder, inputs)) is not None:
-        return earlier
-    result = compute()
-    if is_main_process():
+def remember(folder: Path | None, inputs: object, result: object) -> None:
+    """Keep a result in the folder, in place of the checkpoints that led to it. Inputs and result are JSON values."""
+    if folder and is_main_process() and recalled(folder, inputs) is None:
         files.write_text(json.dumps(result), folder / f"{fingerprint(inputs)}{_RESULT}")
         _clear(folder, _FITS)
-    return result
 
 
 class Journal:

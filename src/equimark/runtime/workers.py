@@ -1,4 +1,4 @@
-"""Where work is done: in this process, in local processes, or on a Dask cluster. Each is an `Executor`."""
+"""Where work is done: in this process, in local processes, or on a Dask cluster."""
 
 import multiprocessing
 import os
@@ -43,14 +43,15 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None, *, share
         held[key] = lambda: shared
         stack.callback(release, key)
         if jobs is None or jobs == 1:
-            yield Workers(key, _run_now, lambda: 1)
+            yield Workers(key, run_now, lambda: 1)
         else:
             yield stack.enter_context(_processes(jobs, key, shared))
 
 
-def _run_now(fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+def run_now(fn: Callable[..., T], /, *args: Any) -> Future[T]:
+    """The finished future of a call that is made here and now."""
     future: Future[T] = Future()
-    future.set_result(fn(*args, **kwargs))
+    future.set_result(fn(*args))
     return future
 
 

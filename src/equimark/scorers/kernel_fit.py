@@ -53,9 +53,15 @@ def fit_kernel(
     space = Space(documents, measures.names, arrays)
     del documents
 
+    def across(others: Ints, weights: Floats) -> Floats:
+        some = [data.texts[row] for row in others.tolist()]
+        read = Document.of_each(some)
+        parts = space.across(read, measures.of(read)) + [kernel for own in more for kernel in own.across(some)]
+        return add_kernels(np.zeros_like(parts[0]), parts, weights.astype(np.float32))
+
     usual = USUAL_SHARES | {name: share for own in more for name, share in own.usual_shares.items()}
     kernels = [*space.on_basis(), *further]
-    basis = Basis(rows, kernels, np.array(list(usual.values())), _across(data.texts, measures, space, more))
+    basis = Basis(rows, kernels, np.array(list(usual.values())), across)
     panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
     traits = [Observed(*trait, data.groups, panels) for trait in zip(values.T, variances.T, strict=True)]
     learned = learn(basis, traits, rng, run.progress, step_share)
@@ -69,16 +75,3 @@ def fit_kernel(
     shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
     fitted = Fitted(scorer, learned.held_out, chosen=shares, learning_curve=learned.curve)
     return fitted, replace(learned, duals=learned.duals[len(USUAL_SHARES) :])
-
-
-def _across(
-    texts: Sequence[str], measures: Measures, space: Space, more: Sequence[MoreKernels]
-) -> Callable[[Ints, Floats], Floats]:
-    def across(rows: Ints, weights: Floats) -> Floats:
-        some = [texts[row] for row in rows.tolist()]
-        documents = Document.of_each(some)
-        kernels = space.across(documents, measures.of(documents))
-        kernels += [kernel for own in more for kernel in own.across(some)]
-        return add_kernels(np.zeros_like(kernels[0]), kernels, weights.astype(np.float32))
-
-    return across

@@ -8,16 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import platformdirs
+from platformdirs import user_cache_dir
 
 from equimark.core.arrays import Floats
 
 _KEEP_FREE = 2 * 10**9
 """Bytes of the disk that the cache never takes."""
-
-
-def default_folder() -> Path:
-    return Path(os.environ.get("EQUIMARK_CACHE") or platformdirs.user_cache_dir("equimark")) / "states"
 
 
 class StateCache:
@@ -30,7 +26,7 @@ class StateCache:
     def __init__(self, limit: float, folder: Path | None = None) -> None:
         self.enabled = limit > 0
         self._limit = limit
-        self._folder = folder or default_folder()
+        self._folder = folder or Path(os.environ.get("EQUIMARK_CACHE") or user_cache_dir("equimark")) / "states"
         self._used: set[str] = set()
         self._size = 0
         self._oldest_last: list[tuple[float, int, Path]] | None = None

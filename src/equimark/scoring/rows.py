@@ -16,7 +16,7 @@ from equimark.core.progress import Progress, silent
 from equimark.core.traits import column
 from equimark.guards import near_duplicates
 from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
-from equimark.guards.flag import RaisedFlag
+from equimark.guards.screen import RaisedFlag
 from equimark.model.calibration import COLUMNS
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel

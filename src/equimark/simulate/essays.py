@@ -111,6 +111,5 @@ def _written(sentence: str, sloppiness: float, rng: np.random.Generator) -> str:
             dropped = rng.integers(1, len(word) - 1)
             words[place] = word[:dropped] + word[dropped + 1 :]
     text = " ".join(words)
-    return (text if rng.random() < sloppiness else text[0].upper() + text[1:]) + (
-        "" if rng.random() < sloppiness else "."
-    )
+    text = text if rng.random() < sloppiness else text[0].upper() + text[1:]
+    return text if rng.random() < sloppiness else text + "."

@@ -8,7 +8,7 @@ from equimark.core.errors import DataError
 from equimark.files import read_essays, read_ratings
 from equimark.files.inputs import files_read
 from equimark.files.output.gate import Gate, OutputKind
-from equimark.runtime.resume import open_journal, remembered, resume_folder
+from equimark.runtime.resume import open_journal, remember, resume_folder
 
 
 def write(path, text="Our school needs a garden."):
@@ -65,7 +65,7 @@ def test_what_an_interrupted_job_left_is_no_essay(tmp_path):
     left = write(resume_folder(output) / "bo.txt").parent
     with open_journal(output) as journal:
         journal.add("key", "A part")
-        remembered(left, "inputs", lambda: "A result")
+        remember(left, "inputs", "A result")
         write(left / f"{'0' * 32}.checkpoint")
         assert len(list(left.iterdir())) == 4
         for source in (output.parent, shutil.make_archive(tmp_path / "pile", "zip", output.parent)):
