@@ -9,8 +9,8 @@ from equimark.core.arrays import Floats, Ints
 from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
-from equimark.text.ngrams import Bags, Hashes, character_bags, word_bags
-from equimark.text.ragged import Ragged, groups
+from equimark.text.ngrams import Hashes, character_bags, word_bags
+from equimark.text.ragged import Bags, Ragged, groups
 
 _GROUP_CHARACTERS = 24_000
 _GROUP_WORDS = 24_000

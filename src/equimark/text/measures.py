@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
 from equimark.text import english
 from equimark.text.document import Document
-from equimark.text.ragged import Ragged
-from equimark.text.word_arrays import Keys, length_of
+from equimark.text.ragged import Bags, Ragged
+from equimark.text.word_arrays import length_of
 
 _GROUP = 128
 """Essays measured at once."""
@@ -26,21 +26,6 @@ _MARKS = {
     "apostrophes": "'",
     "placeholders": "@",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class _Words:
-    """The different words of each of several essays, and how often the essay uses each."""
-
-    rows: Ragged
-    keys: Keys
-    uses: Ints
-
-    @classmethod
-    def of(cls, documents: Sequence[Document]) -> Self:
-        keys = [document.word_keys for document in documents]
-        rows, different, firsts = Ragged.of(map(len, keys)).different(np.concatenate(keys))
-        return cls(rows, different, np.diff(firsts))
 
 
 def _lengths(strings: Sequence[str]) -> Floats:
@@ -56,8 +41,8 @@ def _spread(rows: Ragged, values: NDArray[Any]) -> Floats:
     return np.sqrt(_mean(rows, (values - rows.spread(_mean(rows, values))) ** 2))
 
 
-def _any_language(documents: Sequence[Document], different: _Words) -> dict[str, Floats]:
-    texts, rows, type_lengths = [document.text for document in documents], different.rows, length_of(different.keys)
+def _any_language(documents: Sequence[Document], different: Bags) -> dict[str, Floats]:
+    texts, rows, type_lengths = [document.text for document in documents], different.rows, length_of(different.hashes)
     words = Ragged.of(len(document.word_lengths) for document in documents)
     n_words, lengths = np.maximum(words.lengths, 1), np.concatenate([document.word_lengths for document in documents])
     sentences = [sentence for document in documents for sentence in document.sentences]
@@ -88,12 +73,12 @@ def _any_language(documents: Sequence[Document], different: _Words) -> dict[str,
     }
 
 
-def _in_english(different: _Words) -> dict[str, Floats]:
-    rows, zipf = different.rows, english.zipf(different.keys)
+def _in_english(different: Bags) -> dict[str, Floats]:
+    rows, uses, zipf = different.rows, different.counts(), english.zipf(different.hashes)
     known = zipf > 0
-    looked_up = np.maximum(rows.sums(different.uses * ~np.isnan(zipf)), 1)
+    looked_up = np.maximum(rows.sums(uses * ~np.isnan(zipf)), 1)
     return {
-        "unknown words": np.sqrt(rows.sums(different.uses * (zipf == 0)) / looked_up),
+        "unknown words": np.sqrt(rows.sums(uses * (zipf == 0)) / looked_up),
         "different known words": np.log1p(rows.sums(known)),
         "different uncommon words": np.log1p(rows.sums(known & (zipf < 5))),
         "different rare words": np.log1p(rows.sums(known & (zipf < 4.2))),
@@ -106,7 +91,8 @@ def writing_measures(documents: Sequence[Document], in_english: bool) -> dict[st
     groups = []
     for start in range(0, len(documents), _GROUP):
         group = documents[start : start + _GROUP]
-        different = _Words.of(group)
+        keys = [document.word_keys for document in group]
+        different = Ragged.of(map(len, keys)).different(np.concatenate(keys))
         groups.append(_any_language(group, different) | (_in_english(different) if in_english else {}))
     return {name: np.concatenate([measures[name] for measures in groups]) for name in groups[0]}
 

@@ -3,33 +3,16 @@
 import unicodedata
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from equimark.core.arrays import Ints
-from equimark.text.ragged import Ragged
+from equimark.text.ragged import Bags, Ragged
 
 Hashes = NDArray[np.uint32]
 
 _MULTIPLIER = np.uint32(0x9E3779B1)
-
-
-@dataclass(frozen=True, eq=False)
-class Bags:
-    """The different n-grams of each of several essays."""
-
-    rows: Ragged
-    hashes: Hashes
-    """Sorted within each essay."""
-    _firsts: Ints
-    """Where each hash began before its repeats were dropped, and then the end."""
-
-    def counts(self) -> Ints:
-        """How often its essay has each hash."""
-        return np.diff(self._firsts)
 
 
 def hash_words(words: list[str]) -> Hashes:
@@ -65,4 +48,4 @@ def _bags(symbols: Hashes, essays: Ragged, shortest: int, longest: int) -> Bags:
         runs[n][start : max(start, end - n + 1)] for start, end in pairwise(essays.bounds.tolist()) for n in lengths
     ]
     rows = Ragged(Ragged.of(map(len, pieces)).bounds[:: len(lengths)])
-    return Bags(*rows.different(np.concatenate(pieces)))
+    return rows.different(np.concatenate(pieces))

@@ -30,15 +30,15 @@ class Ragged:
         """The rows of `values[places]`, for increasing places."""
         return type(self)(np.searchsorted(places, self.bounds))
 
-    def different(self, values: NDArray[Any]) -> tuple[Self, NDArray[Any], Ints]:
-        """Sort each row in place. Gives the rows of its different values, those, and where each begins or all end."""
+    def different(self, values: NDArray[Any]) -> "Bags":
+        """The different values of each row. Each row of `values` is sorted in place."""
         for start, end in pairwise(self.bounds.tolist()):
             values[start:end].sort()
         is_first = np.empty(len(values) + 1, dtype=bool)
         np.not_equal(values[1:], values[:-1], out=is_first[1:-1])
         is_first[self.bounds] = True
         firsts = np.flatnonzero(is_first)
-        return self.keeping(firsts), values.take(firsts[:-1]), firsts
+        return Bags(self.keeping(firsts), values.take(firsts[:-1]), firsts)
 
     def sums(self, values: NDArray[Any]) -> Floats:
         """Each row's sum, 0 for an empty one. To the last bit, it doesn't depend on the other rows."""
@@ -49,6 +49,21 @@ class Ragged:
     def spread(self, by_row: NDArray[Any]) -> NDArray[Any]:
         """Each row's value, at every place of that row."""
         return np.repeat(by_row, self.lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """The different words or n-grams of each of several essays."""
+
+    rows: Ragged
+    hashes: NDArray[Any]
+    """Sorted within each essay."""
+    _firsts: Ints
+    """Where each hash began before its repeats were dropped, and then the end."""
+
+    def counts(self) -> Ints:
+        """How often its essay has each hash."""
+        return np.diff(self._firsts)
 
 
 def groups(items: Iterable[_Item], size: Callable[[_Item], int], enough: int) -> Iterator[list[_Item]]:

@@ -15,7 +15,8 @@ from equimark.scorers.ngram_features import in_enough_essays
 from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 from equimark.text.hash_index import places_in
-from equimark.text.ngrams import Bags, Hashes, word_bags
+from equimark.text.ngrams import Hashes, word_bags
+from equimark.text.ragged import Bags
 
 _RUNS = {"words": 1, "pairs": 2}
 _OTHERS = 3
@@ -24,8 +25,7 @@ _OTHERS = 3
 
 def part_of_outputs(text: str, arrays: Arrays) -> Floats:
     """For one essay, from the arrays of `WordingKernel.collapsed`."""
-    outputs: Floats = _similarities([text], arrays) @ arrays["weights"]
-    return outputs
+    return _similarities([text], arrays) @ arrays["weights"]
 
 
 class WordingKernel:
