@@ -118,8 +118,7 @@ class Batch:
         steps = evidence.astype(np.int64)
         steps[self.starts] -= _APART
         after = np.cumsum(steps)
-        best: Ints = np.maximum.reduceat(after - np.minimum.accumulate(after - evidence), self.starts)
-        return best
+        return np.maximum.reduceat(after - np.minimum.accumulate(after - evidence), self.starts)
 
     def span(self, essay: int) -> slice:
         return slice(self.starts[essay], self.starts[essay] + self.lengths[essay])

@@ -8,8 +8,7 @@ from equimark.guards.guard import Case, Guard
 
 
 def _log_ratio(case: Case) -> Floats:
-    ratio: Floats = np.log(case.words.lengths / case.corpus.sizes["typical"])
-    return ratio
+    return np.log(case.words.lengths / case.corpus.sizes["typical"])
 
 
 def _explain(case: Case, essay: int) -> tuple[str, str]:

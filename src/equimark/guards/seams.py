@@ -35,5 +35,4 @@ def seams(case: Case) -> Floats:
     one_sided = (start[:, None] > CUTS) | (end[:, None] < CUTS)
     rows = Ragged(np.searchsorted(essay, np.arange(len(words.lengths) + 1)))
     excess = rows.sums((one_sided - _ONE_SIDED.take(uses, axis=0)) * _WEIGHT.take(uses, axis=0))
-    evidence: Floats = excess / np.sqrt(rows.sums(_VARIANCE.take(uses, axis=0)) + 1)
-    return evidence
+    return excess / np.sqrt(rows.sums(_VARIANCE.take(uses, axis=0)) + 1)

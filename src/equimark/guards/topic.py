@@ -78,8 +78,7 @@ def _between(case: Case, start: Floats | float, stop: Floats | float) -> Floats:
         case.once(_running_totals)[:, case.words.starts[:, None] + (case.words.lengths[:, None] * share).astype(int)]
         for share in (start, stop)
     )
-    evidence: Floats = (last - first) / (PER_NAT * case.corpus.language.run(_WINDOW))
-    return evidence
+    return (last - first) / (PER_NAT * case.corpus.language.run(_WINDOW))
 
 
 def _scattered(case: Case) -> Floats:

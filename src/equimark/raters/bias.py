@@ -42,8 +42,7 @@ def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str, values: "pd.In
     weight, bias = 1 / cells["variance"].to_numpy(), cells["mean"].to_numpy()
 
     def share(group: Ints) -> Floats:
-        shares: Floats = weight / np.bincount(group, weight)[group]
-        return shares
+        return weight / np.bincount(group, weight)[group]
 
     for group in (rater, label) * 20:
         bias = bias - np.bincount(group, share(group) * bias)[group]

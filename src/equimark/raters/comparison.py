@@ -101,5 +101,4 @@ def _predict(fit: RaterFit, marks: Marks, held: Bools) -> Floats:
     theta, se = fit.abilities.loc[marks.essays[marks.essay[held]]].to_numpy().T
     nodes, weights = np.polynomial.hermite_e.hermegauss(7)
     expected = [(levels * softmax(levels * slope * (theta + z * se) + intercept, axis=0)).sum(axis=0) for z in nodes]
-    average: Floats = np.average(expected, axis=0, weights=weights)
-    return average
+    return np.average(expected, axis=0, weights=weights)

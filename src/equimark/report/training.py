@@ -17,12 +17,7 @@ from equimark.report.raters import figures
 from equimark.report.raters.findings import findings as rater_findings
 from equimark.report.raters.text_link import link_findings
 from equimark.report.scorer_charts import loss_curves, machine_against_human
-from equimark.report.scorer_findings import (
-    accuracy_table,
-    agreement_finding,
-    settings_section,
-    warning_findings,
-)
+from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
 from equimark.training.train import Training
 
 _MOST_RATER_MODELS = 4

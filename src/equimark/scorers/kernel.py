@@ -46,8 +46,7 @@ class Kernel:
     def from_measures(self, measures: Floats) -> Floats:
         arrays = self.arrays
         similarity = rbf(measures, arrays["anchors"], arrays["rate"])
-        total: Floats = arrays["intercept"] + similarity @ arrays["weights_0"] + measures @ arrays["weights_1"]
-        return total
+        return arrays["intercept"] + similarity @ arrays["weights_0"] + measures @ arrays["weights_1"]
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         if "content" not in self.arrays:

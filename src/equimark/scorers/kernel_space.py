@@ -57,8 +57,7 @@ def rbf(x: Floats, anchors: Floats, rate: Floats) -> Floats:
     """The radial basis function kernel, exp(−rate · d²), of each row of `x` with each anchor."""
     distances = squared_distances(x, anchors)
     distances *= -float(rate[0])
-    similarities: Floats = np.exp(distances, out=distances)
-    return similarities
+    return np.exp(distances, out=distances)
 
 
 class _Products:

@@ -93,8 +93,7 @@ def _bands(scores: "pd.Series[float]", scale: Scale) -> Ints:
     if scores.nunique() <= _MOST_BANDS + 3:
         return scale.index(scores)
     n_bands = min(max(len(scores) // (SMALL_GROUP + 10), 2), _MOST_BANDS)
-    bands: Ints = (scores.rank(pct=True).to_numpy() * (n_bands - 1e-9)).astype(int)
-    return bands
+    return (scores.rank(pct=True).to_numpy() * (n_bands - 1e-9)).astype(int)
 
 
 def _span(scores: "pd.Series[float]", scale: Scale) -> str:

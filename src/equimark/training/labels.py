@@ -63,8 +63,7 @@ class Labels:
 
     @property
     def known(self) -> Bools:
-        known: Bools = ~np.isnan(self.targets.values[:, 0])
-        return known
+        return ~np.isnan(self.targets.values[:, 0])
 
     @property
     def scores(self) -> Floats:

@@ -30,8 +30,7 @@ class Readout:
     def of(self, outputs: Floats) -> Floats:
         """A gap in an output that isn't used does no harm."""
         used = np.flatnonzero(self.weights)
-        predictions: Floats = self.offset + outputs[:, used] @ self.weights[used]
-        return predictions
+        return self.offset + outputs[:, used] @ self.weights[used]
 
 
 def training_set(prompts: Sequence[Labels]) -> tuple[TrainingSet, list[dict[str, Readout]]]:

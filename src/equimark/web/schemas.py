@@ -33,18 +33,8 @@ Text = Annotated[str, Field(max_length=limits.ESSAY_CHARACTERS), BeforeValidator
 Setting = Annotated[str, Field(max_length=2_000)]
 
 
-class _Closed(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Growing(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-
-class Essay(BaseModel):
+class Essay(BaseModel, extra="allow"):
     """One essay to score. Other keys are ignored, with a warning."""
-
-    model_config = ConfigDict(extra="allow")
 
     id: Name = Field(description="Unique within the request. It comes back as text, unchanged.")
     text: Text = Field(description="Plain text. An empty essay gets a flag and no score.")
@@ -52,7 +42,7 @@ class Essay(BaseModel):
     prompt_text: Text | None = Field(None, description="The task's wording, so that a copy of it is flagged.")
 
 
-class ScoreRequest(_Closed):
+class ScoreRequest(BaseModel, extra="forbid"):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"essays": [{"id": "007", "text": "Dear editor, I disagree, because..."}]}]}
     )
@@ -69,18 +59,18 @@ _ALWAYS: dict[str, Any] = {
 }
 Score = create_model(
     "Score",
-    __base__=_Growing,
+    __config__=ConfigDict(extra="allow"),
     __doc__="One row of `equimark score`. It has every further column that the command gives for this model.",
     **_ALWAYS,
 )
 
 
-class ScoreResponse(_Growing):
+class ScoreResponse(BaseModel, extra="allow"):
     scores: list[Score] = Field(description="One per essay, in order.")  # type: ignore[valid-type]
     warnings: list[str]
 
 
-class Rating(_Closed):
+class Rating(BaseModel, extra="forbid"):
     """One mark that one rater gave."""
 
     id: Name = Field(description="The essay.")
@@ -98,7 +88,7 @@ _RATINGS: list[Any] = [
 ]
 
 
-class AdjustRequest(_Closed):
+class AdjustRequest(BaseModel, extra="forbid"):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": _RATINGS, "scale": "1:4"}]})
 
     ratings: list[Rating] = Field(min_length=1, max_length=limits.RATINGS)
@@ -107,13 +97,13 @@ class AdjustRequest(_Closed):
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5.")
 
 
-class AdjustResponse(_Growing):
+class AdjustResponse(BaseModel, extra="allow"):
     raters: list[dict[str, Any]] = Field(description="The rows of raters.csv from `equimark adjust`.")
     scores: list[dict[str, Any]] = Field(description="The rows of scores.csv: the rater-adjusted scores.")
     summary: dict[str, Any] = Field(description="summary.json, with converged, deviance, panels and warnings.")
 
 
-class Health(_Growing):
+class Health(BaseModel, extra="allow"):
     status: Literal["ok"]
     version: str = Field(description="Equimark's version.")
     model: bool = Field(description="Whether the server was started with a model.")

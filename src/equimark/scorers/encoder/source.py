@@ -17,29 +17,20 @@ from equimark.scorers import hub
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.protocol import Arrays
 
-_BERT = {
-    "query": "encoder.layer.{}.attention.self.query",
-    "key": "encoder.layer.{}.attention.self.key",
-    "value": "encoder.layer.{}.attention.self.value",
-    "mix": "encoder.layer.{}.attention.output.dense",
-    "mix_norm": "encoder.layer.{}.attention.output.LayerNorm",
-    "up": "encoder.layer.{}.intermediate.dense",
-    "down": "encoder.layer.{}.output.dense",
-    "down_norm": "encoder.layer.{}.output.LayerNorm",
+_LAYER_PARTS = {
+    "query": ("attention.self.query", "attention.q_lin"),
+    "key": ("attention.self.key", "attention.k_lin"),
+    "value": ("attention.self.value", "attention.v_lin"),
+    "mix": ("attention.output.dense", "attention.out_lin"),
+    "mix_norm": ("attention.output.LayerNorm", "sa_layer_norm"),
+    "up": ("intermediate.dense", "ffn.lin1"),
+    "down": ("output.dense", "ffn.lin2"),
+    "down_norm": ("output.LayerNorm", "output_layer_norm"),
 }
-_DISTILBERT = {
-    "query": "transformer.layer.{}.attention.q_lin",
-    "key": "transformer.layer.{}.attention.k_lin",
-    "value": "transformer.layer.{}.attention.v_lin",
-    "mix": "transformer.layer.{}.attention.out_lin",
-    "mix_norm": "transformer.layer.{}.sa_layer_norm",
-    "up": "transformer.layer.{}.ffn.lin1",
-    "down": "transformer.layer.{}.ffn.lin2",
-    "down_norm": "transformer.layer.{}.output_layer_norm",
-}
+"""Each part's name in BERT's checkpoints, and in DistilBERT's."""
 _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 """They count positions from past the padding token's number."""
-_FAMILIES = {**dict.fromkeys(("bert", "electra", *_ROBERTAS), _BERT), "distilbert": _DISTILBERT}
+_FAMILIES = ("bert", "electra", *_ROBERTAS, "distilbert")
 _ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 
 
@@ -84,8 +75,9 @@ def _from_files(name: str, layers: int) -> Weights:
 
         arrays |= _embeddings(read, config)
         for layer in range(layers):
-            for part, place in _FAMILIES[family].items():
-                arrays |= _part(read, place.format(layer), f"{layer}.{part}")
+            for part, (bert, distilbert) in _LAYER_PARTS.items():
+                stack, theirs = ("transformer", distilbert) if family == "distilbert" else ("encoder", bert)
+                arrays |= _part(read, f"{stack}.layer.{layer}.{theirs}", f"{layer}.{part}")
             for suffix in ("", ".bias"):
                 three = [arrays.pop(f"{layer}.{part}{suffix}") for part in ("query", "key", "value")]
                 arrays[f"{layer}.attend{suffix}"] = np.concatenate(three, axis=-1)

@@ -169,5 +169,4 @@ def _best_weights(kernels: Sequence[Floats], usual: Floats, z: Floats, variances
             best, (cost, step, promise) = best + step, tried
         else:
             step, promise = step / 3, promise / 3
-    weights: Floats = np.exp(best)
-    return weights
+    return np.exp(best)

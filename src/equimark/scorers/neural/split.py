@@ -77,8 +77,7 @@ class FrozenLayers:
         step = max(_TOKENS_PER_PASS // ids.shape[1], 1)
         parts = [self._run(ids[at : at + step], lengths[at : at + step]) for at in range(0, len(ids), step)]
         limit = torch.finfo(torch.float16).max
-        states: Floats = torch.cat(parts).clamp(-limit, limit).half().cpu().numpy()
-        return states
+        return torch.cat(parts).clamp(-limit, limit).half().cpu().numpy()
 
     def _run(self, ids: Ints, lengths: Ints) -> Tensor:
         def stop(states: Tensor) -> Tensor:

@@ -70,8 +70,7 @@ class Trainer:
 
     def dev_scores(self) -> Floats:
         """Standardised, dev essays × traits."""
-        scores: Floats = self._evaluate(self.dev)[0].cpu().double().numpy()
-        return scores
+        return self._evaluate(self.dev)[0].cpu().double().numpy()
 
     @property
     def _total_steps(self) -> int:
