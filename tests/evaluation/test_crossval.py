@@ -100,9 +100,8 @@ def test_workers_give_the_local_result_and_resume_a_local_run(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         crossval(*job, progress=interrupt, checkpoints=tmp_path)
     with open_workers(jobs=2) as pool:
-        submit = pool.submit
-        pool.submit = lambda *task: sent.append(task) or submit(*task)
-        apart = crossval(*job, checkpoints=tmp_path, workers=pool)
+        watched = replace(pool, submit=lambda *task: sent.append(task) or pool.submit(*task))
+        apart = crossval(*job, checkpoints=tmp_path, workers=watched)
     pd.testing.assert_frame_equal(apart.predictions, local.predictions, check_exact=True)
     assert (apart.card, len(sent)) == (local.card, 2)
 
