@@ -16,7 +16,7 @@ from scipy import sparse
 from equimark import adjust
 from equimark.files import read_ratings
 from equimark.raters import RaterSettings, fit_raters
-from equimark.raters.analysis import analyse_fit
+from equimark.raters.analysis import analyse
 from equimark.raters.likelihood import build_grid
 from equimark.raters.residuals import Residuals
 
@@ -59,8 +59,7 @@ def tam_differences(data, name, model):
     def largest(ours, reference):
         return float(np.abs(ours.loc[reference.index].to_numpy() - reference.to_numpy()).max())
 
-    ratings = read_ratings(folder / "ratings.csv")
-    analysis = analyse_fit(fit_raters(ratings, RaterSettings(model, "ml")), ratings)
+    analysis = analyse(read_ratings(folder / "ratings.csv"), RaterSettings(model, "ml"))
     fit, marks, vector = analysis.fit, analysis.fit.marks, analysis.fit.estimate.vector
     values = in_tam_terms(fit, vector)
     slopes = np.column_stack([in_tam_terms(fit, vector + nudge) - values for nudge in 1e-6 * np.eye(len(vector))])

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from command import markdown
 
-from equimark.raters import fit_raters
-from equimark.raters.analysis import analyse_fit
+from equimark.raters import RaterSettings
+from equimark.raters.analysis import analyse
 from equimark.raters.intervals import Z90
 from equimark.simulate.ratings import QUIRKS, random_raters, simulate_ratings
 
@@ -21,7 +21,7 @@ def recovery(n_essays, n_raters, per_essay, n_items, seeds):
     rows = []
     for seed in seeds:
         truth = simulate_ratings(n_essays, n_raters, per_essay=per_essay, n_items=n_items, seed=seed)
-        found = analyse_fit(fit_raters(truth.ratings), truth.ratings)
+        found = analyse(truth.ratings, RaterSettings())
         scores, raters, items, steps = found.scores, found.raters, found.items, found.steps.dropna()
         known = truth.raters.loc[raters["rater"]]
         groups = {
@@ -61,7 +61,7 @@ def diagnosis_rates(n_essays, n_raters, per_essay, n_items, seeds):
         planted = [rater.with_quirk(quirk) for rater, quirk in zip(calm, quirks, strict=False)] + calm[len(quirks) :]
         for panel in (calm, planted):
             truth = simulate_ratings(n_essays, panel, per_essay=per_essay, n_items=n_items, periods=4, seed=seed)
-            diagnosis = analyse_fit(fit_raters(truth.ratings), truth.ratings).raters.set_index("rater")["diagnosis"]
+            diagnosis = analyse(truth.ratings, RaterSettings()).raters.set_index("rater")["diagnosis"]
             rates["false alarms"] += (diagnosis != "").mean() / len(seeds) if panel is calm else 0
             for rater in panel:
                 if rater.quirk:

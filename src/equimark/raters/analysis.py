@@ -19,6 +19,7 @@ from equimark.raters.intervals import score_table
 from equimark.raters.layout import USUAL_SPREADS, Anchor, spread_of
 from equimark.raters.parameters import LOCATION, Parameters
 from equimark.raters.residuals import Residuals
+from equimark.raters.settings import RaterSettings
 
 _LABEL = "Analysing the raters"
 
@@ -62,6 +63,18 @@ def contrast_se(fit: RaterFit) -> Floats:
     rows, errors = np.arange(len(fit.marks.raters)), fit.uncertainty
     weights = errors.coordinate(LOCATION, rows)
     return errors.sd(weights) if fit.anchor or len(rows) == 1 else errors.centred_sd(weights, rows * 0)
+
+
+def analyse(
+    ratings: Ratings,
+    settings: RaterSettings,
+    *,
+    anchor: Anchor | None = None,
+    compare: bool = False,
+    progress: Progress = silent,
+) -> Analysis:
+    fit = fit_raters(ratings, settings, anchor=anchor, progress=progress)
+    return analyse_fit(fit, ratings, compare=compare, progress=progress)
 
 
 def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progress: Progress = silent) -> Analysis:

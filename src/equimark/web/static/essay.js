@@ -1,7 +1,6 @@
 // One essay under review: its text, and what the scorer made of it.
 
 import { h, sentence, words } from "./dom.js";
-import { titleRow } from "./layout.js";
 import { facts, note } from "./widgets.js";
 
 const HIGHLIGHTED = 2;
@@ -14,21 +13,22 @@ function highlighted(text, sentences) {
   const raising = ranked.filter((each) => each.effect >= 0.005).slice(0, HIGHLIGHTED);
   const lowering = ranked.filter((each) => each.effect <= -0.005).slice(-HIGHLIGHTED);
   const characters = [...text];
-  const slice = (start, end) => characters.slice(start, end).join("");
   const parts = [];
   let at = 0;
   for (const { start, end, effect } of [...raising, ...lowering].sort((a, b) => a.start - b.start)) {
     const title = `This sentence moved the score by ${signed(effect)}`;
-    const mark = h(
-      effect > 0 ? "mark.up" : "mark.down",
-      { title },
-      slice(start, end),
-      h("span.unseen", ` (${title}.) `),
+    parts.push(characters.slice(at, start).join(""));
+    parts.push(
+      h(
+        effect > 0 ? "mark.up" : "mark.down",
+        { title },
+        characters.slice(start, end).join(""),
+        h("span.unseen", ` (${title}.) `),
+      ),
     );
-    parts.push(slice(at, start), mark);
     at = end;
   }
-  return [...parts, slice(at)];
+  return [...parts, characters.slice(at).join("")];
 }
 
 export function essayCard({ row, text, problem, kept, explanation }) {
@@ -99,10 +99,17 @@ export function machineCard({ row, scale, explanation }) {
   const traits = Object.keys(row).filter(
     (name) => name.startsWith("score_") && `estimate${name.slice(5)}` in row && row[name] !== null,
   );
-  const estimate = [`Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`];
   return h(
     "section.card",
-    titleRow(h("h3", "Machine score"), estimate, h("strong.machine-score", row.label || row.score)),
+    h(
+      "div.row.apart",
+      h(
+        "div",
+        h("h3", "Machine score"),
+        h("p.hint", `Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`),
+      ),
+      h("strong.machine-score", row.label || row.score),
+    ),
     interval(row, scale),
     traits.length > 0 && facts(traits.map((name) => [words(name.slice(6)), row[`label${name.slice(5)}`] || row[name]])),
     explanation && factors(explanation),
