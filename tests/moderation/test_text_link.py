@@ -8,11 +8,14 @@ import pytest
 from samples import as_essays, essay_table
 
 import equimark as em
+from equimark.core.messages import Grave, headline_and_detail
 from equimark.evaluation.crossval import FoldSettings, crossval
 from equimark.metrics.agreement import pearson
 from equimark.moderation import text_link
+from equimark.raters import fit_raters
 from equimark.simulate.classes import simulate_classes
-from equimark.simulate.ratings import SimulatedRater
+from equimark.simulate.essays import simulate_essays
+from equimark.simulate.ratings import SimulatedRater, simulate_ratings
 from equimark.training.settings import TrainSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
@@ -25,6 +28,10 @@ CLASSES = TRUTH.ratings.table["rater"]
 
 def adjust(table=TABLE, **options):
     return em.adjust(TRUTH.ratings, essays=as_essays(table), **options)
+
+
+def link_of(ratings, table):
+    return text_link.link_by_text(fit_raters(ratings), ratings, as_essays(table))
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +49,72 @@ def test_the_link_tells_a_harsh_teacher_from_a_weak_class(linked):
     assert 0.82 < TRUTH.essays["adjusted"].reset_index(drop=True).between(scores["low"], scores["high"]).mean() < 0.97
     assert (linked.summary["panels"], raters["panel"].nunique(), linked.summary["text"]["used"]) == (4, 4, True)
     assert not any("can't be compared" in warning for warning in linked.warnings)
+
+
+def two_panels(streaming, seed):
+    """600 simulated essays whose text shows under half of their ability. The second panel is an SD harsher."""
+    rng = np.random.default_rng(seed)
+    shown, unshown, chance = rng.normal(size=(3, 600))
+    ids, theta = [f"E{number}" for number in range(600)], (shown + unshown) / 2**0.5
+    texts = [text[: int(len(text) * rng.uniform(0.4, 1))] for text in simulate_essays(shown, 0)]
+    table = pd.DataFrame({"id": ids, "text": texts, "theta": theta})
+    table["second"] = chance + streaming * theta > 0
+    raters = [SimulatedRater(f"R{number}", number // 6 - 0.5) for number in range(12)]
+    marks = [
+        simulate_ratings(
+            pile["theta"], raters[6 * side :][:6], per_essay=3, ids=pile["id"], seed=int(side)
+        ).ratings.table
+        for side, pile in table.groupby("second")
+    ]
+    table["fair"] = simulate_ratings(theta, raters).essays["adjusted"].to_numpy()
+    return em.Ratings(pd.concat(marks, ignore_index=True)), table.set_index("id", drop=False)
+
+
+def gaps_found(ratings, table):
+    """How far the second panel's mean lies above the first's, by each measure."""
+    link = link_of(ratings, table)
+    fit = link.fit("link")
+    adjusted = pd.Series(fit.expected_score(fit.abilities["theta"]), fit.abilities.index)
+    means = table.assign(adjusted=adjusted).join(link.differences()).groupby("second").mean(numeric_only=True)
+    gaps = means.diff().iloc[1]
+    assert means["panel"].tolist() == [1, 2]
+    assert means["expected"].mean() == pytest.approx(means["fair"].mean(), abs=0.1)
+    assert abs(gaps["expected"] - gaps["fair"]) < 2 * np.hypot(*means["panel_se"]) < 0.8
+    return gaps
+
+
+def test_the_gap_is_found_where_the_harsh_panel_has_the_better_essays():
+    gaps = pd.DataFrame([gaps_found(*two_panels(0.8, seed)) for seed in range(3)]).mean()
+    assert gaps["fair"] > 0.7
+    assert gaps["expected"] == pytest.approx(gaps["fair"], abs=0.15)
+    assert gaps["adjusted"] == pytest.approx(gaps["fair"], abs=0.3)
+
+
+def test_no_gap_is_found_where_a_harsh_panel_has_equal_essays():
+    gaps = gaps_found(*two_panels(0, 0))
+    assert gaps[["expected", "adjusted"]].tolist() == pytest.approx([gaps["fair"]] * 2, abs=0.15)
+
+
+@pytest.mark.parametrize("cause", ["ability", "length", "style"])
+def test_a_gap_in_the_text_is_widened_only_if_ability_made_it(cause):
+    length, spelling, variety, unshown, chance = np.random.default_rng(1).normal(size=(5, 4000))
+    theta = (length + spelling + variety) / 6**0.5 + unshown / 2**0.5
+    second = chance + {"ability": theta, "length": length, "style": 0}[cause] > 0
+    if cause == "style":
+        spelling = spelling + second
+    measures = pd.DataFrame({"characters": length, "spelling": spelling, "variety": variety})
+    both = pd.DataFrame({"text": measures.sum(axis=1), "theta": theta})
+    inside = both - both.groupby(second).transform("mean")
+    r, gaps = inside["text"].corr(inside["theta"]), text_link._Gaps.of(both["text"], measures, second + 1)
+    hidden, doubt = text_link._hidden(gaps, r, 0)
+    shown = r * np.diff(gaps.predicted).item()
+    if cause == "style":
+        assert np.diff(hidden).item() < 0.8 * (1 / r**2 - 1) * shown
+        assert shown + np.diff(hidden).item() < 2 * 2**0.5 * doubt
+    else:
+        real = (theta[second].mean() - theta[~second].mean()) / inside["theta"].std()
+        assert shown + np.diff(hidden).item() == pytest.approx(real, abs=0.08)
+        assert (real - shown > 0.4) == (cause == "ability")
 
 
 def test_with_link_equal_marks_from_one_teacher_give_equal_scores_and_with_score_they_dont(linked):
@@ -88,6 +161,10 @@ def test_a_classs_own_vocabulary_does_not_carry_its_teachers_harshness(linked):
 def test_where_the_text_cant_link_it_says_so_and_changes_nothing(table, reason):
     panel = adjust(table, text="score")
     assert reason in panel.warnings[0]
+    link = link_of(TRUTH.ratings, table)
+    assert link.differences() is None
+    assert isinstance(link.refusal, Grave)
+    assert reason in headline_and_detail(link.refusal)[0]
     assert not panel.summary["text"]["used"]
     assert panel.scores["adjusted"].tolist() == em.adjust(TRUTH.ratings).scores["adjusted"].tolist()
     with pytest.warns(em.EquimarkWarning, match="learns the raw marks") if "prompt" not in table else nullcontext():
@@ -98,6 +175,9 @@ def test_an_essay_without_text_keeps_a_human_score():
     scores = adjust(TABLE[10:], text="score").scores
     assert (scores["machine_share"][:10] == 0).all()
     assert scores["adjusted"].notna().all()
+    differences = link_of(TRUTH.ratings, TABLE[10:]).differences()
+    assert differences.index[differences["expected"].isna()].tolist() == TABLE["id"][:10].tolist()
+    assert (differences["panel_se"] > 0).all()
 
 
 def test_a_test_folds_marks_never_reach_the_link():
@@ -128,7 +208,7 @@ def test_real_panels_are_linked(real_data, run, tmp_path):
     folder = real_data / "uto"
     assert "--text link" in run("check", folder / "ratings.csv").err
     official = pd.read_csv(folder / "reference_scores.csv", index_col="essay_id")["official_score"]
-    for mode, least in (("link", 0.755), ("score", 0.80)):
+    for mode, least in (("link", 0.763), ("score", 0.818)):
         run("adjust", folder / "ratings.csv", "--essays", folder / "essays.csv", "--text", mode, "-o", tmp_path / mode)
         assert pd.read_csv(tmp_path / mode / "scores.csv", index_col="id")["adjusted"].corr(official) >= least
         assert json.loads((tmp_path / mode / "summary.json").read_text())["panels"] == 2
