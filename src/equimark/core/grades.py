@@ -1,4 +1,4 @@
-"""Grade boundaries: the lowest score that earns each grade."""
+"""Grade boundaries: the worst score that earns each grade."""
 
 import math
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from equimark.core.arrays import Ints
 from equimark.core.errors import UsageError
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
@@ -15,10 +16,12 @@ from equimark.core.wording import listing
 
 @dataclass(frozen=True)
 class Grades:
-    """`boundaries` rise; `names` has one more entry, since its first is the grade below every boundary."""
+    """`boundaries` run from worst to best; `names` has one more entry, first, for the grade that reaches none."""
 
     boundaries: tuple[float, ...]
     names: tuple[str, ...]
+    downward: bool = False
+    """Whether a lower score is better, so that a boundary is the highest score of its grade."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -38,11 +41,27 @@ class Grades:
             raise UsageError(f"the grades {text!r} repeat a name or a boundary")
         return cls(boundaries, (f"below {names[0].removeprefix('from ')}", *names))
 
+    def on(self, scale: Scale) -> Self:
+        """The same boundaries, running the way of this scale."""
+        if scale.downward == self.downward:
+            return self
+        names = self.names[:0:-1]
+        return type(self)(self.boundaries[::-1], (f"below {names[0].removeprefix('from ')}", *names), scale.downward)
+
+    @property
+    def text(self) -> str:
+        """The boundaries as `parse` reads them."""
+        return ",".join(f"{name}={mark:.10g}" for name, mark in zip(self.names[1:], self.boundaries, strict=True))
+
+    def ranks(self, scores: ArrayLike) -> Ints:
+        """The position in `names` of each score's grade."""
+        sign = -1 if self.downward else 1
+        return np.searchsorted(np.multiply(sign, self.boundaries), sign * np.asarray(scores, float) + 1e-9, "right")
+
     def of(self, scores: ArrayLike) -> list[str]:
         """Each score's grade; empty for a gap (NaN)."""
         values = np.asarray(scores, dtype=float)
-        ranks = np.searchsorted(self.boundaries, values + 1e-9, side="right")
-        return ["" if gap else self.names[rank] for rank, gap in zip(ranks, np.isnan(values), strict=True)]
+        return ["" if gap else self.names[at] for at, gap in zip(self.ranks(values), np.isnan(values), strict=True)]
 
     def cautions(self, scales: Iterable[Scale]) -> list[str]:
         """A warning for each scale that a boundary lies off, as percentages would."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from equimark.core.errors import DataError
 from equimark.core.notebook import input_html
 from equimark.core.reading import Reading
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.splits import rows_by_value
 from equimark.core.wording import count
@@ -29,6 +30,10 @@ class Ratings:
     kept: pd.DataFrame | None = None
     """Text columns to carry into the output, with the rows of `table`."""
     reading: Reading = field(default_factory=Reading)
+    rubric: Rubric | None = None
+    """From a file, or from headers such as `Content /18`. Each `item` is then the name of one of its criteria."""
+    facets: pd.DataFrame | None = None
+    """Text columns of further facets, such as the session, with the rows of `table`."""
 
     @property
     def scale(self) -> Scale:
@@ -40,8 +45,11 @@ class Ratings:
     def select(self, rows: ArrayLike) -> Self:
         """The ratings at some positions, or where a mask is true."""
         positions = np.arange(len(self))[np.asarray(rows)]
-        kept = None if self.kept is None else self.kept.iloc[positions].reset_index(drop=True)
-        return replace(self, table=self.table.iloc[positions].reset_index(drop=True), kept=kept)
+        kept, facets = (
+            None if frame is None else frame.iloc[positions].reset_index(drop=True)
+            for frame in (self.kept, self.facets)
+        )
+        return replace(self, table=self.table.iloc[positions].reset_index(drop=True), kept=kept, facets=facets)
 
     def by_prompt(self) -> dict[str | None, Self]:
         """The ratings of each prompt, in order of appearance; all of them under None where there are no prompts."""

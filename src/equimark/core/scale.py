@@ -23,6 +23,8 @@ class Scale:
     maximum: float
     step: float = 1.0
     labels: tuple[str, ...] | None = None
+    downward: bool = False
+    """Whether the minimum is the best mark, as in German grades."""
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (self.minimum, self.maximum, self.step))) or self.step <= 0:
@@ -37,17 +39,25 @@ class Scale:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `MIN:MAX[:STEP]`, or labels from lowest to highest such as `F,D,C,B,A`, which count from 1."""
-        if "," in text and ":" not in text:
-            labels = tuple(label.strip() for label in text.split(","))
-            return cls(1, len(labels), labels=labels)
+        """Read `WORST:BEST[:STEP]`, or labels from worst to best such as `F,D,C,B,A`, which count from 1.
+
+        `6:1` and `6,5,4,3,2,1` run downward.
+        """
+        listed = "," in text and ":" not in text
+        parts = tuple(part.strip() for part in text.split("," if listed else ":"))
         try:
-            numbers = [float(part) for part in text.split(":")]
+            numbers = [float(part) for part in parts]
         except ValueError:
             numbers = []
+        if listed:
+            steps = np.diff(numbers)
+            if numbers and steps[0] < 0 and np.allclose(steps, steps[0]):
+                return cls(numbers[-1], numbers[0], round(-float(steps[0]), 10), downward=True)
+            return cls(1, len(parts), labels=parts)
         if len(numbers) not in (2, 3):
             raise UsageError(f"can't read the scale {text!r}; write MIN:MAX[:STEP], such as 1:6 or 0:10:0.5")
-        return cls(numbers[0], numbers[1], numbers[2] if len(numbers) == 3 else 1.0)
+        worst, best, step = (*numbers, 1.0)[:3]
+        return cls(best, worst, abs(step), downward=True) if best < worst else cls(worst, best, step)
 
     @classmethod
     def infer(cls, marks: ArrayLike) -> Self:
@@ -70,6 +80,11 @@ class Scale:
         if len(seen) < 4 and units[-1] - units[0] <= 20:
             stride = 1
         return cls(float(units[0] / denominator), float(units[-1] / denominator), stride / denominator)
+
+    @property
+    def sign(self) -> int:
+        """1 where a higher mark is better, -1 where a lower one is."""
+        return -1 if self.downward else 1
 
     @property
     def n_levels(self) -> int:
@@ -108,12 +123,15 @@ class Scale:
 
     def to_json(self) -> dict[str, Any]:
         labels = list(self.labels) if self.labels else None
-        return {"minimum": self.minimum, "maximum": self.maximum, "step": self.step, "labels": labels}
+        data = {"minimum": self.minimum, "maximum": self.maximum, "step": self.step, "labels": labels}
+        return {**data, "downward": True} if self.downward else data
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(data["minimum"], data["maximum"], data["step"], tuple(data["labels"]) if data["labels"] else None)
+        labels = tuple(data["labels"]) if data["labels"] else None
+        return cls(data["minimum"], data["maximum"], data["step"], labels, data.get("downward", False))
 
     def __str__(self) -> str:
         ends = f"{self.label(self.minimum)} to {self.label(self.maximum)}"
-        return ends if self.step == 1 else f"{ends} in steps of {self.step:g}"
+        steps = "" if self.step == 1 else f" in steps of {self.step:g}"
+        return ends + steps + (f" ({self.minimum:g} is best)" if self.downward else "")

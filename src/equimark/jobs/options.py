@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from equimark.core.reading import Reading
     from equimark.core.scale import Scale
     from equimark.files.options import ReadOptions
+    from equimark.files.rubrics import RubricSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +62,13 @@ class ReadsTables(Request):
     grades: str | None = option("NAME=MIN,...", "Grade boundaries, such as B=3.5,A=4.5.", group=_TABLES)
     options: ReadOptions | Mapping[str, object] | Names | None = option(
         "NAME=VALUE", "A hint or a limit, such as sheet=Marks, dates=dmy or missing=99.", repeat=True, group=_TABLES
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsesRubric(ReadsTables):
+    rubric: RubricSource | None = option(
+        "FILE", "Criteria with their scales and weights, and the grades, in TOML.", path=True, group=_TABLES
     )
 
 

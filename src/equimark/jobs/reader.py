@@ -11,10 +11,12 @@ from equimark.core.grades import Grades
 from equimark.core.messages import Hint, Message, Use
 from equimark.core.options import Names, names
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source
+from equimark.files.rubrics import read_rubric
 from equimark.files.values.headers import meaning
-from equimark.jobs.options import ReadsTables
+from equimark.jobs.options import ReadsTables, UsesRubric
 
 _ROLES = {
     "ratings": ("id", "rater", "score", "item", "time", "prompt"),
@@ -33,8 +35,18 @@ class TableOptions:
     scale: Scale | str | None
 
 
+def rubric_of(request: ReadsTables) -> Rubric | None:
+    if not isinstance(request, UsesRubric) or request.rubric is None:
+        return None
+    if request.scale:
+        raise UsageError("the rubric states the scales, so leave out ", Hint("scale"))
+    return read_rubric(request.rubric)
+
+
 def grades_of(request: ReadsTables) -> Grades | None:
-    return None if request.grades is None else Grades.parse(request.grades)
+    """The request's own grades, or else its rubric's. `Grades.on` turns them the way of a scale."""
+    rubric = rubric_of(request)
+    return Grades.parse(request.grades) if request.grades is not None else rubric and rubric.grades
 
 
 def pairs(given: Mapping[str, object] | Names | None) -> list[str]:
