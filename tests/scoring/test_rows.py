@@ -84,16 +84,25 @@ def test_grades_off_the_scale_earn_a_warning():
         score(pile()[:2], grades="C=50,B=70")
 
 
+def test_essays_that_show_the_same_score_get_the_same_grade():
+    scores = score(grades="B=3,A=4").dropna(subset="score")
+    assert (scores.query("score == 4")["estimate"] < 4).any()
+    earned = {1: "below B", 2: "below B", 3: "B", 4: "A", 5: "A"}
+    assert scores["grade"].tolist() == scores["score"].map(earned).tolist()
+
+
+@pytest.mark.parametrize("downward", [False, True])
 @pytest.mark.parametrize(("maximum", "sd", "clear"), [(5, 0.7, 1), (60, 4.0, 6)])
-def test_doubt_is_the_share_of_simulated_marks_that_disagree(maximum, sd, clear):
-    scale = em.Scale(0, maximum)
+def test_doubt_is_the_share_of_simulated_marks_that_disagree(maximum, sd, clear, downward):
+    scale = em.Scale(0, maximum, downward=downward)
     calibration = Calibration(scale, 0, 1, None, Interval(0, 1, 1, np.sqrt(sd**2 + 1 / 12)))
     estimates, grades = np.linspace(0, maximum, 38), Grades.parse(f"{0.4 * maximum},{0.7 * maximum}")
     marks = np.clip(np.round(estimates[:, None] + stats.norm.ppf(np.linspace(0, 1, 4002)[1:-1], 0, sd)), 0, maximum)
     apart = np.abs(marks - np.round(estimates)[:, None]) >= clear
-    np.testing.assert_allclose(doubt(calibration, estimates), apart.mean(axis=1), atol=0.002)
-    other = np.digitize(marks, grades.boundaries) != np.digitize(estimates, grades.boundaries)[:, None]
-    np.testing.assert_allclose(doubt(calibration, estimates, grades), other.mean(axis=1), atol=0.002)
+    scores = np.round(estimates)
+    np.testing.assert_allclose(doubt(calibration, estimates, scores), apart.mean(axis=1), atol=0.002)
+    other = np.digitize(marks, grades.boundaries, downward) != np.digitize(scores, grades.boundaries, downward)[:, None]
+    np.testing.assert_allclose(doubt(calibration, estimates, scores, grades), other.mean(axis=1), atol=0.002)
 
 
 @pytest.mark.parametrize(("budget", "n"), [("20%", 80), (0.2, 80), (50, 50), ("100%", 400), (1000, 400)])

@@ -102,6 +102,23 @@ def test_a_store_of_version_1_opens_whole(serve, tmp_path):
     assert after.loc["007", "source"] == "human"
 
 
+def test_a_typed_mark_decides_the_grade_in_the_list_and_in_the_downloads(serve, model, inputs):
+    project = Project(serve(model))
+    project.send("POST", "/model/served")
+    pile = project.score(inputs / "pile.csv")
+    project.send("POST", f"{pile}/score", json={"grades": "pass=2,top=5"})
+    assert project.finish()["state"] == "done"
+    essay = next(each for each in project.get(f"{pile}/queue")["essays"] if each["grade"] == "pass")
+    for mark, grade in (("1", "below pass"), ("5", "top"), ("", "pass")):
+        project.send("PUT", f"{pile}/essays/{essay['position']}", json={"mark": mark})
+        listed = {each["id"]: each["grade"] for each in project.get(f"{pile}/queue")["essays"]}
+        scores = pd.read_csv(io.BytesIO(project.send("GET", f"{pile}/download/scores.csv").content))
+        assert listed[essay["id"]] == scores["grade"][essay["position"]] == grade
+        if mark:
+            assert scores["human_mark"][essay["position"]] == int(mark)
+            assert project.gradebook(pile)["grade"].iloc[essay["position"]] == grade
+
+
 def test_other_folders_are_left_alone(tmp_path):
     (tmp_path / "thesis.docx").touch()
     with pytest.raises(UsageError, match="holds other files"):

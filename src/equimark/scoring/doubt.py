@@ -23,18 +23,17 @@ def clear_difference(scale: Scale) -> float:
     return scale.step * max(1, round(_CLEAR_DIFFERENCE * (scale.n_levels - 1)))
 
 
-def doubt(calibration: Calibration, estimates: Floats, grades: Grades | None = None) -> Floats:
-    """The chance of a mark that is clearly different from the score or, with `grades`, earns another grade."""
+def doubt(calibration: Calibration, estimates: Floats, scores: Floats, grades: Grades | None = None) -> Floats:
+    """The chance of a mark that is clearly different from the score or, with `grades`, earns another grade than it."""
     scale = calibration.scale
     if grades is None:
-        score, reach = scale.nearest(estimates), clear_difference(scale) - scale.step / 2
-        low, high = score - reach, score + reach
+        reach = clear_difference(scale) - scale.step / 2
+        low, high = scores - reach, scores + reach
     else:
-        # A human gives levels, so a grade starts half a step under the first level that earns it.
-        first_levels = np.searchsorted(scale.levels + 1e-9, grades.boundaries)
-        edges = np.concatenate([[-np.inf], scale.value(first_levels - 0.5), [np.inf]])
-        rank = np.searchsorted(grades.boundaries, estimates + 1e-9, side="right")
-        low, high = edges[rank], edges[rank + 1]
+        # A human gives levels, so a grade reaches half a step past the levels that earn it.
+        ranks = scale.sign * grades.on(scale).ranks(scale.levels)
+        own = ranks[scale.index(scores)]
+        low, high = (scale.value(np.searchsorted(ranks, own, side) - 0.5) for side in ("left", "right"))
     # Rounding to levels is part of the marks' SD already (Sheppard's correction).
     sd = np.sqrt(np.maximum(calibration.interval.spread(estimates) ** 2 - scale.step**2 / 12, (scale.step / 10) ** 2))
 
@@ -49,4 +48,7 @@ def doubt(calibration: Calibration, estimates: Floats, grades: Grades | None = N
 def doubt_limit(calibration: Calibration, grades: Grades | None = None) -> float:
     """The doubt that a tenth of the training essays exceed. Infinite for a model that doesn't record them."""
     typical = np.array(calibration.percentiles)
-    return float(np.quantile(doubt(calibration, typical, grades), 1 - _DOUBTFUL_SHARE)) if len(typical) else math.inf
+    if not len(typical):
+        return math.inf
+    doubts = doubt(calibration, typical, calibration.scale.nearest(typical), grades)
+    return float(np.quantile(doubts, 1 - _DOUBTFUL_SHARE))

@@ -43,12 +43,15 @@ class Explanation:
     sentences: tuple[Sentence, ...]
     """In the essay's order. In a long essay, or for a slow scorer, each is a run of sentences."""
     summary: str
+    downward: bool = False
+    """Whether a lower score is better, so that what helps has a negative effect."""
 
     def key_sentences(self, text: str) -> str:
-        """Those that raised the score most and the one that lowered it most, quoted from `text`."""
-        ranked = sorted(self.sentences, key=lambda sentence: -sentence.effect)
-        chosen = [s for s in ranked[:_QUOTED] if s.effect >= _LEAST_SHOWN]
-        chosen += [s for s in ranked[-1:] if s.effect <= -_LEAST_SHOWN]
+        """Those that helped the score most and the one that hurt it most, quoted from `text`."""
+        sign = -1 if self.downward else 1
+        ranked = sorted(self.sentences, key=lambda sentence: -sign * sentence.effect)
+        chosen = [s for s in ranked[:_QUOTED] if sign * s.effect >= _LEAST_SHOWN]
+        chosen += [s for s in ranked[-1:] if sign * s.effect <= -_LEAST_SHOWN]
         return " | ".join(f"({s.effect:+.2f}) {_quote(text[s.start : s.end])}" for s in chosen)
 
 
@@ -59,16 +62,18 @@ def explain(model: PromptModel, text: str, *, slow: bool) -> Explanation:
     estimate, unbounded = float(calibration.estimate(outputs)[0]), float(_unbounded(model, outputs)[0])
     if added := _added_factors(model, read, outputs):
         baseline, factors = added
-        summary = f"It earns {estimate:.2f}, where the average training essay earns {baseline:.2f}. {_moves(factors)}"
+        summary = f"It earns {estimate:.2f}, where the average training essay earns {baseline:.2f}."
     else:
         baseline, factors = None, _tested_factors(model, read, unbounded)
-        summary = f"It earns {estimate:.2f}, and was compared with weakened copies of itself. {_moves(factors)}"
+        summary = f"It earns {estimate:.2f}, and was compared with weakened copies of itself."
+    summary += f" {_moves(factors, calibration.scale)}"
 
     most = min(_MOST_COPIES_IF_SLOW if slow else _MOST_COPIES, max(2, _MOST_CHARACTERS // len(text)))
     copies = {span: rest for span in _passages(sentence_spans(text), most) if has_words(rest := without(text, [span]))}
     left = _unbounded(model, model.scorer.predict(model.as_read(list(copies.values())))) if copies else np.empty(0)
     sentences = tuple(Sentence(*span, _rounded(unbounded - rest)) for span, rest in zip(copies, left, strict=True))
-    return Explanation(estimate, baseline, {name: _rounded(e) for name, e in factors.items()}, sentences, summary)
+    factors = {name: _rounded(effect) for name, effect in factors.items()}
+    return Explanation(estimate, baseline, factors, sentences, summary, calibration.scale.downward)
 
 
 def without(text: str, spans: Sequence[Span]) -> str:
@@ -145,10 +150,11 @@ def _passages(spans: list[Span], most: int) -> list[Span]:
     return [(spans[run[0]][0], spans[run[-1]][1]) for run in runs]
 
 
-def _moves(factors: dict[str, float]) -> str:
+def _moves(factors: dict[str, float], scale: Scale) -> str:
     ranked = sorted(factors.items(), key=lambda pair: -abs(pair[1]))
     parts = []
-    for verb, sign in (("Raised", 1), ("Lowered", -1)):
+    verbs = ("Improved", "Worsened") if scale.downward else ("Raised", "Lowered")
+    for verb, sign in zip(verbs, (scale.sign, -scale.sign), strict=True):
         if named := [f"{name} ({effect:+.2f})" for name, effect in ranked if sign * effect >= _LEAST_SHOWN]:
             parts.append(f"{verb} by {', '.join(named)}.")
     return " ".join(parts) or "Nothing sets it apart."

@@ -203,8 +203,8 @@ def _final(
     for place, pairs in given.items():
         scale, values = scales[place], [value for value, _ in pairs]
         source[place], estimate[place] = HUMAN, round(float(np.mean(values)), 10)
-        # A tie goes up, to the writer's benefit.
-        score[place] = scale.nearest(estimate[place] + 1e-6 * scale.step) if scale else estimate[place]
+        # A tie goes to the better level, to the writer's benefit.
+        score[place] = scale.nearest(estimate[place] + 1e-6 * scale.step * scale.sign) if scale else estimate[place]
         marks[place] = "; ".join(scale.label(value) if scale else f"{value:g}" for value in values)
         raters[place] = "; ".join(rater for _, rater in pairs if rater)
         if scale and max(values) - min(values) > clear_difference(scale) + scale.step / 2:
@@ -214,7 +214,8 @@ def _final(
         pairs_of_rows = zip(scales, score, strict=True)
         table["label"] = [scale.label(s) if scale and not np.isnan(s) else "" for scale, s in pairs_of_rows]
     if grades:
-        table["grade"] = grades.of(estimate)
+        downward = next((scale for scale in scales if scale and scale.downward), None)
+        table["grade"] = (grades.on(downward) if downward else grades).of(score)
     return table.assign(human_marks=marks, human_raters=raters, note=notes)
 
 

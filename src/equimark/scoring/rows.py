@@ -105,11 +105,11 @@ def _empty_columns(models: Mapping[str | None, PromptModel], extras: Extras, n: 
 
 
 def _add_derived(columns: Columns, rows: Ints, model: PromptModel, grades: Grades | None) -> None:
-    overall, estimates = model.traits[OVERALL], columns["estimate"][rows]
-    columns["doubt"][rows] = doubt(overall, estimates, grades)
+    overall, scores = model.traits[OVERALL], columns["score"][rows]
+    columns["doubt"][rows] = doubt(overall, columns["estimate"][rows], scores, grades)
     columns["review"][rows] = columns["doubt"][rows] > doubt_limit(overall, grades)
     if grades:
-        columns["grade"][rows] = grades.of(estimates)
+        columns["grade"][rows] = grades.on(overall.scale).of(scores)
     for trait, calibration in model.traits.items():
         if labels := calibration.scale.labels:
             levels = calibration.scale.index(columns[column("score", trait)][rows])

@@ -167,9 +167,10 @@ def _totals(rated: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _sum(scales: Sequence[Scale | None]) -> Scale | None:
     """The scale of a total, where its parts' scales are declared and have one step."""
     known = [scale for scale in scales if scale]
-    if len(known) < len(scales) or len({scale.step for scale in known}) > 1:
+    if len(known) < len(scales) or len({(scale.step, scale.downward) for scale in known}) > 1:
         return None
-    return Scale(sum(scale.minimum for scale in known), sum(scale.maximum for scale in known), known[0].step)
+    low, high = sum(scale.minimum for scale in known), sum(scale.maximum for scale in known)
+    return Scale(low, high, known[0].step, downward=known[0].downward)
 
 
 def _check_scales(data: ByTrait) -> None:

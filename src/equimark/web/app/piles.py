@@ -1,5 +1,6 @@
 """A scored pile under review: its queue, one essay with its explanation, and the marks typed for it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -8,8 +9,11 @@ import pandas as pd
 
 from equimark.core import columns
 from equimark.core.errors import DataError, UsageError
+from equimark.core.grades import Grades
+from equimark.core.kept import with_kept
 from equimark.files.output.writers import Cell, plain, records
 from equimark.files.output.written import read_written
+from equimark.files.returned import TYPED
 from equimark.jobs import gradebook
 from equimark.jobs.requests import GradebookRequest
 from equimark.scoring.review import Budget, review_order, with_budget
@@ -40,6 +44,9 @@ class Review:
         self._model = space.model(project, pile.model)
         keep = list(dict.fromkeys(pile.upload.choices.keep))
         scores = self._table(SCORES, len(keep))
+        if self._grades:  # an earlier version read them from the estimate
+            grades = Grades.parse(self._grades).on(next(iter(self._model.scales.values())))
+            scores = scores.assign(grade=grades.of(scores["score"]))
         self.scores = with_budget(scores, Budget.parse(pile.budget)) if pile.budget else scores
         # The kept columns come last, perhaps renamed.
         self._kept_names = dict(zip(scores.columns[-len(keep) :], keep, strict=False))
@@ -56,10 +63,28 @@ class Review:
     def queue(self) -> dict[str, Any]:
         """Every essay, the most urgent first."""
         typed, order = self._space.store.typed(self._project, self._key), review_order(self.scores)
-        rows = self._own(self.scores).filter(_IN_THE_QUEUE)
+        rows = self._own(self._regraded(typed)).filter(_IN_THE_QUEUE)
         rows = rows.assign(position=range(len(order)), mark=rows["id"].map(typed))
         essays = [row | {"kept": kept} for row, kept in zip(records(rows), self._kept(self.scores), strict=True)]
         return {"budget": self.pile.budget, "bars": self._bars(), "essays": [essays[position] for position in order]}
+
+    def marked(self) -> pd.DataFrame:
+        """The scores, with any typed marks in a last column."""
+        typed = self._space.store.typed(self._project, self._key)
+        marks = pd.DataFrame({TYPED: self.scores["id"].map(typed).fillna("")})
+        return with_kept(self._regraded(typed), marks) if typed else self.scores
+
+    def _regraded(self, typed: Mapping[str, str]) -> pd.DataFrame:
+        """The scores, in which an essay with a typed mark has that mark's grade."""
+        marked = self.scores["id"].isin(typed)
+        if "grade" not in self._own(self.scores) or not marked.any():
+            return self.scores
+        scores = self.scores.copy()
+        scores.loc[marked, "grade"] = self._book(scores[marked], typed)["grade"].to_numpy()
+        return scores
+
+    def _book(self, scores: pd.DataFrame, typed: Mapping[str, str]) -> pd.DataFrame:
+        return gradebook.run(GradebookRequest(scores, typed, model=self._model, grades=self._grades)).table
 
     def _bars(self) -> list[tuple[str, int]]:
         """The number of essays at each level, if there is one short scale."""
@@ -96,9 +121,7 @@ class Review:
         essay = row["id"].iloc[0]
         if typed.strip():
             try:
-                mark = (
-                    gradebook.run(GradebookRequest(row, {essay: typed}, model=self._model)).table["human_marks"].iloc[0]
-                )
+                mark = self._book(row, {essay: typed})["human_marks"].iloc[0]
             except DataError as error:
                 raise UsageError(error.cause) from None
             if not mark:
@@ -107,5 +130,4 @@ class Review:
         return mark
 
     def gradebook(self) -> pd.DataFrame:
-        typed = self._space.store.typed(self._project, self._key)
-        return gradebook.run(GradebookRequest(self.scores, typed, model=self._model, grades=self._grades)).table
+        return self._book(self.scores, self._space.store.typed(self._project, self._key))

@@ -274,6 +274,6 @@ def download(
     space: Space, project: str, pile: str, table: Literal["scores", "gradebook"], form: Literal["csv", "xlsx"]
 ) -> Response:
     review = Review(space, project, pile)
-    rows = review.scores if table == "scores" else review.gradebook()
+    rows = review.marked() if table == "scores" else review.gradebook()
     content = downloads.table_file(space.store, project, rows, f"{table}.{form}")
     return Response(content, media_type="application/octet-stream")

@@ -39,7 +39,7 @@ async function pileGroup(path, pile) {
       `Each essay’s final score, and whether a person or the machine gave it.${waiting ? " Those left to review have none yet." : ""}`,
       (box) => downloadButtons(box, `${own}/download/gradebook`, `${stem} gradebook`),
     ),
-    entry("Machine scores", "With their intervals, flags and reasons.", (box) =>
+    entry("Machine scores", "With intervals, flags and your marks. Your mark decides the grade.", (box) =>
       downloadButtons(box, `${own}/download/scores`, `${stem} scores`),
     ),
   );

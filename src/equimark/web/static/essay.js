@@ -8,19 +8,20 @@ const HIGHLIGHTED = 2;
 const signed = (value) => (Math.abs(value) < 0.005 ? "0.00" : `${value > 0 ? "+" : "−"}${Math.abs(value).toFixed(2)}`);
 
 /** The text, with the sentences that moved the score most. Their ends count code points, as Python does. */
-function highlighted(text, sentences) {
-  const ranked = [...sentences].sort((a, b) => b.effect - a.effect);
-  const raising = ranked.filter((each) => each.effect >= 0.005).slice(0, HIGHLIGHTED);
-  const lowering = ranked.filter((each) => each.effect <= -0.005).slice(-HIGHLIGHTED);
+function highlighted(text, sentences, downward) {
+  const gain = (effect) => (downward ? -effect : effect);
+  const ranked = [...sentences].sort((a, b) => gain(b.effect) - gain(a.effect));
+  const helping = ranked.filter((each) => gain(each.effect) >= 0.005).slice(0, HIGHLIGHTED);
+  const hurting = ranked.filter((each) => gain(each.effect) <= -0.005).slice(-HIGHLIGHTED);
   const characters = [...text];
   const parts = [];
   let at = 0;
-  for (const { start, end, effect } of [...raising, ...lowering].sort((a, b) => a.start - b.start)) {
+  for (const { start, end, effect } of [...helping, ...hurting].sort((a, b) => a.start - b.start)) {
     const title = `This sentence moved the score by ${signed(effect)}`;
     parts.push(characters.slice(at, start).join(""));
     parts.push(
       h(
-        effect > 0 ? "mark.up" : "mark.down",
+        gain(effect) > 0 ? "mark.up" : "mark.down",
         { title },
         characters.slice(start, end).join(""),
         h("span.unseen", ` (${title}.) `),
@@ -33,7 +34,7 @@ function highlighted(text, sentences) {
 
 export function essayCard({ row, text, problem, kept, explanation }) {
   const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...kept });
-  const parts = highlighted(text, explanation?.sentences ?? []);
+  const parts = highlighted(text, explanation?.sentences ?? [], explanation?.downward);
   return h(
     "article.card",
     { "aria-labelledby": "essay-title" },
@@ -58,9 +59,9 @@ export function essayCard({ row, text, problem, kept, explanation }) {
       h(
         "p.hint.actions",
         "The sentences that ",
-        h("mark.up", "raised"),
+        h("mark.up", explanation.downward ? "improved" : "raised"),
         " or ",
-        h("mark.down", "lowered"),
+        h("mark.down", explanation.downward ? "worsened" : "lowered"),
         " the score most.",
       ),
   );
@@ -82,11 +83,11 @@ function interval(row, scale) {
   ];
 }
 
-function factors({ factors: amounts, baseline, summary }) {
+function factors({ factors: amounts, baseline, summary, downward }) {
   const most = Math.max(0.1, ...Object.values(amounts).map(Math.abs));
   const rows = Object.entries(amounts).map(([name, amount]) => [
     h("span", words(name)),
-    h(amount < 0 ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }),
+    h((downward ? amount > 0 : amount < 0) ? "i.down" : "i", { vars: { size: Math.abs(amount) / most } }),
     h("span.amount", signed(amount)),
   ]);
   const basis = baseline === null ? summary : `In points, from ${baseline.toFixed(2)} for the average marked essay.`;
@@ -106,7 +107,7 @@ export function machineCard({ row, scale, explanation }) {
       h(
         "div",
         h("h3", "Machine score"),
-        h("p.hint", `Estimate ${row.estimate.toFixed(2)}`, row.grade && `, grade ${row.grade}`),
+        h("p.hint", row.grade && `Grade ${row.grade}. `, `Unrounded: ${row.estimate.toFixed(2)}`),
       ),
       h("strong.machine-score", row.label || row.score),
     ),

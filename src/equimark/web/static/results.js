@@ -26,8 +26,8 @@ function columnsOf(essays) {
       "90% interval",
       (essay) => essay.score !== null && !essay.label && `${essay.low.toFixed(1)} to ${essay.high.toFixed(1)}`,
     ),
-    ...optional("Grade", (essay) => essay.grade),
     ["Your mark", (essay) => essay.mark],
+    ...optional("Grade", (essay) => essay.grade),
     ["Notes", (essay) => remarks(essay).map((text) => h(text === "To review" ? "span.tag" : "span.tag.warning", text))],
   ];
 }
