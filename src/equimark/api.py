@@ -10,6 +10,7 @@ from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source
 from equimark.files.inputs import files_read
+from equimark.files.rubrics import RubricSource, read_rubric
 from equimark.jobs import requests
 from equimark.jobs.adjust import run as run_adjust
 from equimark.jobs.check import run as run_check
@@ -42,14 +43,23 @@ def read_ratings(
     scale: Scale | str | None = None,
     keep: Sequence[str] = (),
     options: files.ReadOptions | None = None,
+    rubric: RubricSource | None = None,
 ) -> Ratings:
     """Who gave which mark to which essay, from a file or a DataFrame.
 
     `columns` corrects the guessed roles, as in {"rater": "Marker"}; `scale` the guessed scale, as in "0:10:0.5".
-    `keep` names columns to carry into the results. The result's `.reading` tells how the table was read.
+    `keep` names columns to carry into the results. `rubric` is a rubric file, to which the marks are held.
+    The result's `.reading` tells how the table was read.
     """
     with files_read() as opened:
-        ratings = files.read_ratings(source, columns=columns, scale=scale, keep=keep, options=options)
+        ratings = files.read_ratings(
+            source,
+            columns=columns,
+            scale=scale,
+            keep=keep,
+            options=options,
+            rubric=None if rubric is None else read_rubric(rubric),
+        )
     warn_all(ratings.reading.warnings)
     return replace(ratings, reading=replace(ratings.reading, files=frozenset(opened)))
 

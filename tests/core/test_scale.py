@@ -43,7 +43,7 @@ def test_labels():
     assert (str(scale), scale.label(2.4)) == ("C to A", "B")
 
 
-@pytest.mark.parametrize("text", ["5", "5:1", "1:5:3", "1:5:0", "a:b", "1:inf", "A,A"])
+@pytest.mark.parametrize("text", ["5", "5:5", "1:5:3", "1:5:0", "a:b", "1:inf", "A,A"])
 def test_bad_scales(text):
     with pytest.raises(UsageError):
         Scale.parse(text)

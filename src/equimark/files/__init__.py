@@ -9,12 +9,13 @@ from equimark.files.essays import iter_essays, read_essays
 from equimark.files.layout.roles import MissingColumnError
 from equimark.files.options import ReadOptions
 from equimark.files.output.writers import TableWriter, write_json, write_table, write_text, write_workbook
-from equimark.files.ratings import read_ratings
+from equimark.files.ratings import held_to_rubric, read_ratings
 
 __all__ = [
     "MissingColumnError",
     "ReadOptions",
     "TableWriter",
+    "held_to_rubric",
     "iter_essays",
     "read_essays",
     "read_ratings",

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.messages import Hint, Remedy, Use
+from equimark.core.scale import Scale
 
 MB = 1_000_000
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
@@ -99,6 +100,10 @@ class ReadOptions:
         """The error for something past a limit."""
         advice = Remedy("; if that is right, ", use_setting(limit, form="N"))
         return LimitError(f"{what}, past the limit {limit}={getattr(self, limit)}" + advice, source, row)
+
+    def has_too_many_levels(self, scale: Scale) -> bool:
+        """Whether a scale is past `max_levels`. Fractions of a point don't count."""
+        return min(scale.n_levels, scale.maximum - scale.minimum + 1) > self.max_levels or scale.n_levels > 10**7
 
     def check_unpacked(self, packed: int, unpacked: int, source: str) -> None:
         if unpacked > self.max_file_mb * MB:

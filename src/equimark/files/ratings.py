@@ -1,24 +1,28 @@
 """`read_ratings`: a table of marks in any layout, as one row per rating."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from equimark.core.arrays import Floats
 from equimark.core.errors import DataError
 from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, MarksLayout, find_layout
 from equimark.files.layout.melting import Long, melt
-from equimark.files.layout.roles import Instructions, Picker
+from equimark.files.layout.roles import Instructions, Picker, joined
+from equimark.files.layout.rubric_columns import layout_by_rubric
 from equimark.files.options import ReadOptions, use_column, use_setting
-from equimark.files.table import Sheet, TextTable, shown
+from equimark.files.table import Cells, Notes, Sheet, TextTable, shown
+from equimark.files.values.criteria import RubricCheck, spanning, stated_rubric
 from equimark.files.values.headers import meaning
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.scales import ScaleCheck
@@ -35,20 +39,36 @@ def read_ratings(
     scale: Scale | str | None = None,
     keep: Sequence[str] = (),
     options: ReadOptions | None = None,
+    rubric: Rubric | None = None,
 ) -> Ratings:
     """Read human marks from a file or a DataFrame. `.reading` of the result tells how.
 
-    `columns` maps a role (`id`, `rater`, `score`, `item`, `time`, `prompt`) to a column, where the guess is wrong:
+    `columns` maps a role (`id`, `rater`, `score`, `item`, `time`, `prompt`, `facet`) to a column:
     `"type+criterion"` joins two, and `"none"` leaves the role empty. `scale` is `"MIN:MAX[:STEP]"`, or labels from
-    lowest to highest. `keep` names columns to carry into the output.
+    lowest to highest. `keep` names columns to carry into the output. A `rubric` names the criteria and their scales.
     """
-    asked = Instructions.of(columns, scale, keep, options)
+    asked = replace(Instructions.of(columns, spanning(rubric) if rubric else scale, keep, options), rubric=rubric)
     with open_source(source, asked.options, asked.wanted, essays=False) as opened:
         planned = sheets.fitting(opened, lambda sheet: _plan(sheet, asked), asked.options)
     parts = [_MarksSheet(*plan, melt(*plan)) for plan in planned]
     if len(parts) > 1:
         _check_joinable(parts, asked.options)
     return _Assembly(parts, asked).ratings()
+
+
+def held_to_rubric(ratings: Ratings, rubric: Rubric) -> Ratings:
+    """Ratings that are already read, checked against a rubric as `read_ratings` would have."""
+    table, source, scale = ratings.table, ratings.reading.source, ratings.declared_scale
+
+    def error_at(at: int, cause: str) -> DataError:
+        return DataError(cause, source, int(table["row"].iloc[at]) if "row" in table else None)
+
+    cells = Cells.of(table["score"].map(scale.label if scale and scale.labels else "{:.10g}".format).tolist())
+    items = Cells.of(table["item"].tolist()) if "item" in table else None
+    check = RubricCheck(cells, items, np.full(len(table), np.nan), source, error_at, Notes(), ReadOptions())
+    values, items, rubric = check.read(rubric)
+    table = table.assign(score=values, item=items.series().to_numpy())
+    return replace(ratings, table=table, declared_scale=spanning(rubric), rubric=rubric)
 
 
 @dataclass(frozen=True)
@@ -69,7 +89,7 @@ def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout,
             labels = table.columns[column]
             table = stray_rows.without(sheet, table, labels, stray_rows.summary_rows(labels))
     picker = Picker(sheet, table, asked, RATING_ROLES)
-    layout = find_layout(picker)
+    layout = layout_by_rubric(picker, asked.rubric) if asked.rubric else find_layout(picker)
     for role in ("id", "rater", "item"):
         for column in picker.roles.get(role, ()):
             summaries = stray_rows.summary_rows(table.columns[column])
@@ -121,14 +141,12 @@ class _Assembly:
         long, asked, names = self._long, self._asked, self._long.names
         if not len(long.rows):
             raise DataError("it holds no marks", self._picker.sheet.source)
-        marks = asked.marks.read(long.marks, self._error_at)
-        self._check_repeats()
+        values, scale, rubric = self._marks()
+        facets = self._facets()
+        self._check_repeats(facets)
         self._check_names()
-        groups = names.get("prompt"), names.get("item")
-        check = ScaleCheck(marks, long.low, long.high, *groups, self._error_at, self._notes, asked.options)
-        scale = check.settle(asked.scale)
         frame = pd.DataFrame({role: names[role].series() for role in ("id", "rater")})
-        frame["score"] = marks.values
+        frame["score"] = values
         for role in ("item", "prompt"):
             if role in names:
                 frame[role] = names[role].series()
@@ -140,7 +158,40 @@ class _Assembly:
             frames = [part.picker.kept_frame(part.table.take(part.long.positions)) for part in self._parts]
             kept = pd.concat(frames, ignore_index=True)
         readings = [p.picker.reading(f"{p.picker.sheet.form}, {p.layout.name}", _described(p)) for p in self._parts]
-        return Ratings(frame, scale, kept, sheets.as_one([part.picker.sheet for part in self._parts], readings))
+        reading = sheets.as_one([part.picker.sheet for part in self._parts], readings)
+        return Ratings(frame, scale, kept, reading, rubric, facets)
+
+    def _marks(self) -> tuple[Floats, Scale | None, Rubric | None]:
+        """The marks as numbers, and the scale and the rubric that the user or the file states."""
+        long, asked, items = self._long, self._asked, self._long.names.get("item")
+        where = self._error_at, self._notes, asked.options
+        if asked.rubric:
+            check = RubricCheck(long.marks, items, long.high, self._picker.sheet.source, *where)
+            values, long.names["item"], held_to = check.read(asked.rubric)
+            return values, spanning(held_to), held_to
+        marks, rubric = asked.marks.read(long.marks, self._error_at), None
+        if items is not None:
+            by_header = any(mark.item for mark in self._parts[0].layout.marks)
+            rubric = stated_rubric(
+                marks, long.names["id"], items, long.low, long.high, asked.scale, by_header=by_header
+            )
+        own_scales = rubric and len({own.scale for own in rubric.criteria}) > 1
+        given = spanning(rubric) if rubric and own_scales else asked.scale
+        scale = ScaleCheck(marks, long.low, long.high, long.names.get("prompt"), items, *where).settle(given)
+        return marks.values, scale, rubric
+
+    def _facets(self) -> pd.DataFrame | None:
+        """Each further facet's level, for each mark."""
+        frames = [
+            pd.DataFrame(
+                {
+                    part.picker.sheet.label(column): joined(part.table, (column,)).take(part.long.positions).series()
+                    for column in part.picker.roles.get("facet", ())
+                }
+            )
+            for part in self._parts
+        ]
+        return pd.concat(frames, ignore_index=True) if self._picker.roles.get("facet") else None
 
     def _add_times(self, frame: pd.DataFrame) -> None:
         def error_at(position: int, cause: str) -> DataError:
@@ -168,9 +219,10 @@ class _Assembly:
         if rounded := rounded_by_excel(self._long.names["id"].values):
             self._notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}, which may now merge several essays")
 
-    def _check_repeats(self) -> None:
+    def _check_repeats(self, further: pd.DataFrame | None) -> None:
         long, picker = self._long, self._picker
         keys = pd.DataFrame({role: long.names[role].codes for role in _KEYS if role in long.names})
+        keys = keys if further is None else keys.join(further.add_prefix("facet "))
         repeats = keys.duplicated().to_numpy()
         if not repeats.any():
             return

@@ -19,7 +19,7 @@ from equimark.files.values.headers import meaning
 from equimark.jobs.options import ReadsTables, UsesRubric
 
 _ROLES = {
-    "ratings": ("id", "rater", "score", "item", "time", "prompt"),
+    "ratings": ("id", "rater", "score", "item", "time", "prompt", "facet"),
     "essays": ("id", "text", "prompt", "score", "writer", "prompt_text", "rater"),
 }
 _Read = TypeVar("_Read", Essays, Ratings)
@@ -68,7 +68,7 @@ def options_for(table: str, request: ReadsTables) -> TableOptions:
             raise UsageError(f"can't read the column {pair!r}; write it as in ", Hint("columns", "Marker", "rater"))
         check_choice("role", role, dict.fromkeys(_ROLES["ratings"] + _ROLES["essays"]))
         if role in _ROLES[table]:
-            columns[role] = name
+            columns[role] = f"{columns[role]}+{name}" if role == "facet" and role in columns else name
     given = request.options
     options = given if isinstance(given, files.ReadOptions) else files.ReadOptions.parse(meant(given))
     return TableOptions(columns, names(request.keep), options, request.scale)
@@ -79,6 +79,7 @@ class Reader:
 
     def __init__(self, request: ReadsTables, essays: Essays | Source | None, ratings: Ratings | Source | None) -> None:
         self._request, self._essays, self._ratings = request, essays, ratings
+        self.rubric = rubric_of(request)
         self.for_essays, self.for_ratings = options_for("essays", request), options_for("ratings", request)
         if all(isinstance(given, Essays | Ratings | None) for given in (essays, ratings)):
             for name in ("scale", "columns", "keep", "options"):
@@ -130,9 +131,11 @@ class Reader:
         return self.announce(self._essays, essays), None if ratings is None else self.announce(self._ratings, ratings)
 
     def read_ratings(self) -> Ratings:
-        if isinstance(self._ratings, Ratings):
+        if not isinstance(self._ratings, Ratings):
+            return files.read_ratings(_given(self._ratings), rubric=self.rubric, **vars(self.for_ratings))
+        if self.rubric is None or self.rubric == self._ratings.rubric:
             return self._ratings
-        return files.read_ratings(_given(self._ratings), **vars(self.for_ratings))
+        return files.held_to_rubric(self._ratings, self.rubric)
 
     def read_essays(self, *, scored: bool, traits: Sequence[str] = ()) -> Essays:
         if isinstance(self._essays, Essays):

@@ -13,7 +13,7 @@ from equimark.files.table import shown
 from equimark.files.values.headers import key, meaning, plain_name
 from equimark.files.values.marks import Kind
 
-RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt")
+RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt", "facet")
 ONE_RATER = "marker"
 _IF_IT_IS_ONE = Remedy("; if it is one, ", use_column("score", form="A+B+C"), ", naming them all")
 

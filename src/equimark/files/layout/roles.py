@@ -11,6 +11,7 @@ import pandas as pd
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.files.options import ReadOptions
@@ -22,7 +23,7 @@ from equimark.files.values.names import clean_name
 Columns = tuple[int, ...]
 """Several where they are joined; none where the role is empty."""
 
-ROLES = ("id", "rater", "score", "item", "time", "prompt", "text", "writer", "prompt_text")
+ROLES = ("id", "rater", "score", "item", "time", "prompt", "text", "writer", "prompt_text", "facet")
 
 
 class MissingColumnError(DataError):
@@ -62,6 +63,7 @@ class Instructions:
     keep: tuple[str, ...]
     options: ReadOptions
     traits: tuple[str, ...] = ()
+    rubric: Rubric | None = None
 
     @classmethod
     def of(
@@ -78,7 +80,7 @@ class Instructions:
         if not isinstance(scale, Scale | str | None):
             raise UsageError(f"write the scale as text, such as '1:6', not as {scale!r}")
         scale = Scale.parse(scale) if isinstance(scale, str) else scale
-        if scale and scale.n_levels > options.max_levels:
+        if scale and options.has_too_many_levels(scale):
             raise UsageError(options.refusal("max_levels", f"the scale has {scale.n_levels:,} levels").cause)
         named = {role: str(name) for role, name in (columns or {}).items()}
         return cls(named, scale, _names(keep), options, _names(traits))
@@ -86,7 +88,7 @@ class Instructions:
     @property
     def wanted(self) -> frozenset[str]:
         """The keys of the columns that the user named, which help to find the header."""
-        names = [*self.columns.values(), *self.keep, *self.traits]
+        names = [*self.columns.values(), *self.keep, *self.traits, *(self.rubric.names if self.rubric else ())]
         return frozenset(key(part) for name in names for part in (name, *name.split("+"))) - {"", "none"}
 
     @property

@@ -1,7 +1,7 @@
 """Which scale the file states, and whether its marks can be believed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,7 @@ class ScaleCheck:
             for group in self._groups(rows, self.prompts):
                 self._check_plausible(group)
             return None
+        scale = fine_enough(scale, values[rows], self.notes)
         off = ~scale.holds(values[rows])
         if off.any():
             at = int(rows[off.argmax()])
@@ -113,7 +114,7 @@ class ScaleCheck:
         self._check_levels(scale, rows)
 
     def _check_levels(self, scale: Scale, rows: Ints) -> None:
-        if scale.n_levels > self.options.max_levels:
+        if self.options.has_too_many_levels(scale):
             refusal = self.options.refusal("max_levels", f"the marks imply {scale.n_levels:,} levels ({scale})")
             raise self.error_at(int(rows[self.marks.values[rows].argmax()]), refusal.cause)
 
@@ -184,6 +185,16 @@ class ScaleCheck:
         if sure:
             raise error
         self.notes.warn(error.message, placed=True)
+
+
+def fine_enough(scale: Scale, marks: Floats, notes: Notes) -> Scale:
+    """The scale, with a finer step if most marks lie between its levels, as 64.87 does on 0:100."""
+    inside = marks[(marks >= scale.minimum) & (marks <= scale.maximum)]
+    if scale.labels or scale.step != 1 or np.sum(~_on_grid(inside, 0.5)) <= len(marks) / 2:
+        return scale
+    step = next((step for step in (0.25, 0.1, 0.05, 0.01) if _on_grid(inside, step).all()), 0.001)
+    notes.warn(f"most marks lie between the levels of the scale {scale}, so it is read in steps of {step:g}")
+    return replace(scale, step=step)
 
 
 def _in_all(wrong: Bools) -> str:
