@@ -51,6 +51,8 @@ SCORES = (
     Column("explanation", str, "What moved the score, in words.", "explain"),
     Column("key_sentences", str, "The sentences that moved it most.", "explain"),
     *(Column(f"effect_{name}", float, "The points owed to that factor.", "explain") for name in FACTORS),
+    Column("platform_id", str, "The writer's key in the platform's grade sheet, or a group's number.", "a download"),
+    Column("platform_name", str, "The name that the download gives the writer or the group.", "a download"),
     Column("review_rank", int, "The place in the queue for review, from 1.", "review_budget"),
     Column("duplicate_of", str, "The most similar essay, if it is a near-copy.", "duplicates"),
     Column("duplicate_overlap", float, "The share of their wording that the two have in common.", "duplicates"),

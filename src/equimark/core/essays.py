@@ -24,7 +24,8 @@ class Essays:
     """One row per essay, in input order.
 
     `table` has `id` (unique text) and `text` (possibly empty). It may have `prompt`, `writer`, `prompt_text` and
-    `problem` (why the essay's file couldn't be read, else empty), all text, and `row`.
+    `problem` (why the essay's file couldn't be read, else empty), all text, and `row`. From a folder it has `file`,
+    and from a platform's download `platform_id` and `platform_name`, by which its grade sheet knows the writer.
     """
 
     table: pd.DataFrame

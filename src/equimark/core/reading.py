@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from equimark.core.pupils import Pupil
+
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -30,6 +32,8 @@ class Reading:
     """The filled columns that took no role."""
     files: frozenset[Path] = field(default=frozenset(), repr=False, compare=False)
     """What was opened, so that no output replaces it."""
+    pupils: Mapping[str, Pupil] = field(default_factory=dict, repr=False, compare=False)
+    """In a platform's grade sheet, what else each ID is known by."""
 
     def left_out_lines(self) -> list[str]:
         """One line for each reason, such as `rows 3, 7-9: no mark`."""

@@ -15,6 +15,7 @@ from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
 from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
+from equimark.files.layout.namesakes import class_columns
 from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, TextTable, shown
@@ -173,7 +174,10 @@ class _Reader:
         if picker.roles.get("prompt_text"):
             frame["prompt_text"] = table.columns[picker.roles["prompt_text"][0]].map(normalise).series()
         if sheet.kind == "files":
-            frame["problem"] = table.columns[2].series()
+            about = {header.name: cells for header, cells in zip(sheet.headers, table.columns, strict=True)}
+            frame["problem"], frame["file"] = about["problem"].series(), about["file"].series()
+            if "platform_id" in about:
+                frame["platform_id"], frame["platform_name"] = about["platform_id"].series(), about["name"].series()
         else:
             frame["row"] = table.rows
         marks = {trait: table.columns[column] for trait, column in picker.traits.items()}
@@ -219,6 +223,8 @@ class _Reader:
         elif picker.roles.get("prompt"):
             both = picker.expression((*picker.roles["id"], *picker.roles["prompt"]))
             advice = Remedy(", or ", use_column("id", both))
+        elif classes := class_columns(picker):
+            advice = Remedy(", or ", use_column("id", picker.expression((*classes, *picker.roles["id"]))))
         cause = f"duplicate essay ID: {shown(essay)} also stands {where}; give each essay its own" + advice
         return DataError(cause, sheet.source, int(table.rows[at]))
 

@@ -15,7 +15,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.formats.sources import Source, open_source
-from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout import namesakes, platform_sheets, sheets, stray_rows
 from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, MarksLayout, find_layout
 from equimark.files.layout.melting import Long, melt
 from equimark.files.layout.roles import Instructions, Picker, joined
@@ -53,7 +53,7 @@ def read_ratings(
     parts = [_MarksSheet(*plan, melt(*plan)) for plan in planned]
     if len(parts) > 1:
         _check_joinable(parts, asked.options)
-    return _Assembly(parts, asked).ratings()
+    return _Assembly(parts, parts[0].picker.asked).ratings()
 
 
 def held_to_rubric(ratings: Ratings, rubric: Rubric) -> Ratings:
@@ -82,7 +82,7 @@ class _MarksSheet:
 
 
 def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout, TextTable], bool]:
-    table = sheet.whole(asked.options)
+    table, asked = platform_sheets.as_marks(sheet, sheet.whole(asked.options), asked)
     # Totals would mislead the guess, and their label may stand in any of the first columns.
     for column in [c for c, cells in enumerate(table.columns) if any(cells.values)][:1]:
         if meaning(sheet.headers[column].name).kind not in ("item", "task", "prompt", "background", "time"):
@@ -102,7 +102,7 @@ def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout,
         if summaries.any():
             sheet.notes.warn(f"row {table.rows[-1]} holds the sums or means of the rows above, and is left out")
             table = stray_rows.without(sheet, table, table.columns[picker.roles["id"][0]], summaries)
-    return (picker, layout, table), layout.sure
+    return (picker, layout, namesakes.told_apart(picker, table)), layout.sure
 
 
 def _check_joinable(parts: list[_MarksSheet], options: ReadOptions) -> None:

@@ -11,7 +11,7 @@ from equimark.core.errors import DataError
 from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
 from equimark.files.formats.sources import Source
-from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout import namesakes, sheets, stray_rows
 from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, shown
@@ -115,7 +115,8 @@ def read_returned(
     `essays` holds the IDs that were scored, so that a writer called Max is not taken for a row of maxima.
     """
     picker = _open(source, Instructions.of(columns, None, (), options), _plan_marks, essays)
-    table, roles = picker.table, picker.roles
+    roles = picker.roles
+    table = picker.table if _holds_scores(picker) else namesakes.told_apart(picker, picker.table)
     ids, raters = _ids(picker, roles["id"]), joined(table, roles["rater"]).series() if roles.get("rater") else None
     parts = []
     for column in roles["score"]:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from equimark.core.arrays import Bools, Ints
 from equimark.core.messages import Hint, Message
+from equimark.core.pupils import Pupil
 from equimark.core.reading import LeftOut
 from equimark.files.options import ReadOptions
 
@@ -154,6 +155,8 @@ class Notes:
     left_out: list[LeftOut] = field(default_factory=list)
     warnings: dict[str, bool] = field(default_factory=dict)
     """Each once, in order, with whether it names its own file."""
+    pupils: dict[str, Pupil] = field(default_factory=dict)
+    """By ID, in a platform's grade sheet."""
 
     def warn(self, *parts: str | Hint, placed: bool = False) -> None:
         """Note a warning. One that is `placed` begins with the file's name already."""

@@ -53,7 +53,7 @@ def adjust(
         raise UsageError(Use("anchor"), " or ", Hint("essays"), ", not both: each sets the scale in its own way")
     mode = None if essays is None else text_mode(text or "link", settings)
     anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Adjustment) else load_fit(anchor)
-    texts, ratings = ({}, ratings) if essays is None else match_to_ratings(essays, ratings)
+    texts, ratings, matching = ({}, ratings, []) if essays is None else match_to_ratings(essays, ratings)
     parts = ratings.by_prompt()
     analyses, links = {}, {}
     for prompt, part in parts.items():
@@ -72,6 +72,8 @@ def adjust(
         except DataError as error:
             cause = error.cause if prompt is None else f"prompt {prompt}: " + error.cause
             raise DataError(cause, ratings.reading.source, error.row) from None
+        if not analyses:
+            analysis = replace(analysis, warnings=(*matching, *analysis.warnings))
         analyses[prompt] = _with_kept(with_grades(analysis, grades), part)
     return Adjustment(analyses, ratings.reading, grades, anchors or {}, mode, links)
 

@@ -1,6 +1,7 @@
 """Which ratings belong to which essays, and which essays belong together."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,8 +14,10 @@ from equimark.core.arrays import Bools, Ints
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.essays import Essays
 from equimark.core.messages import Detail, Hint, Remedy
+from equimark.core.pupils import Pupil
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
+from equimark.files.platforms.pairing import Pairing, pair, rows_of, writers_of
 from equimark.text.normalise import normalise
 
 _TELLING_ABSENCE = 10
@@ -54,42 +57,66 @@ def match(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings, list[str]]
 
 
 def with_essay_ids(essays: Essays, ratings: Ratings) -> tuple[Ratings, list[str]]:
-    """The ratings under the essays' IDs, and a warning if they named the writers instead."""
-    if _key(essays, ratings) == "id":
-        return ratings, []
+    """The ratings under the essays' IDs, and warnings if they named the essays in another way."""
+    key, pairing = _paired(essays, ratings)
+    ratings, warnings = _renamed(ratings, pairing), pairing.warnings()
+    if key == "id":
+        return ratings, warnings
     column = essays.reading.columns.get("writer", "writer")
-    return _from_writers(essays, ratings), [f"The marks were matched to the essays by writer ({column})."]
+    return _from_writers(essays, ratings), [f"The marks were matched to the essays by writer ({column}).", *warnings]
 
 
-def match_to_ratings(essays: Essays, ratings: Ratings) -> tuple[dict[str | None, Essays], Ratings]:
-    """For each of the ratings' prompts, the essays under the IDs by which they are rated.
+def match_to_ratings(essays: Essays, ratings: Ratings) -> tuple[dict[str | None, Essays], Ratings, list[str]]:
+    """For each of the ratings' prompts, the essays under the IDs by which they are rated; the ratings; and warnings.
 
-    Several essays may then share an ID. The ratings gain the essays' kept columns.
+    Several essays may then share an ID, and a group's essay stands once for each member. The ratings gain the essays'
+    kept columns.
     """
-    table = essays.table.assign(id=essays.table[_key(essays, ratings)])
+    key, pairing = _paired(essays, ratings)
+    rated_as = defaultdict(list)
+    for row, essay in pairing.essay_of.items():
+        rated_as[essay].append(row)
+    places = [(at, row) for at, own in enumerate(essays.table[key]) for row in rated_as.get(own, [own])]
+    essays = essays.select([at for at, _ in places])
+    table = essays.table.assign(id=pd.Series([row for _, row in places], dtype=str))
     essays = replace(essays, table=table)
     named = "prompt" in table and "prompt" in ratings.table
     texts = {prompt: essays.select(table["prompt"] == prompt) if named else essays for prompt in ratings.by_prompt()}
-    return texts, replace(ratings, kept=_carried(ratings.kept, ratings.table["id"], essays.kept, table["id"]))
+    kept = _carried(ratings.kept, ratings.table["id"], essays.kept, table["id"])
+    return texts, replace(ratings, kept=kept), pairing.warnings()
 
 
-def _key(essays: Essays, ratings: Ratings) -> str:
-    """The essays' column that the ratings' IDs refer to: the one that holds most of them, or else has their header."""
-    ids, header = ratings.table["id"].drop_duplicates(), ratings.reading.columns.get("id", "").casefold()
-    evidence = {
-        role: (int(ids.isin(essays.table[role]).sum()), essays.reading.columns.get(role, role).casefold() == header)
-        for role in ("id", "writer")
-        if role in essays.table
-    }
-    key = max(evidence, key=lambda role: (evidence[role][0] > 0 and evidence[role][1], evidence[role][0]))
-    if not evidence[key][0]:
+def _paired(essays: Essays, ratings: Ratings) -> tuple[str, Pairing]:
+    """The essays' column that the ratings' IDs refer to, and how: the one that has their header, or most of them."""
+    rows, header = rows_of(ratings.table["id"], ratings.reading.pupils), ratings.reading.columns.get("id", "")
+    pairings = {"id": pair(rows, writers_of(essays.table))}
+    if "writer" in essays.table:
+        pairings["writer"] = pair(rows, [Pupil(writer) for writer in essays.table["writer"].unique() if writer])
+
+    def evidence(role: str) -> tuple[bool, int]:
+        n = len(pairings[role].essay_of)
+        return n > 0 and essays.reading.columns.get(role, role).casefold() == header.casefold(), n
+
+    key = max(pairings, key=evidence)
+    if not pairings[key].essay_of:
         raise DataError(
-            f"no ID is in both tables: none of its IDs ({listing(ids, 3)}) is that of an essay in "
+            f"no ID is in both tables: none of its IDs ({listing((row.id for row in rows), 3)}) is that of an essay in "
             f"{essays.reading.source} ({listing(essays.table['id'], 3)})"
-            + Remedy("; name the ID column with ", Hint("columns", key="id", form="NAME")),
+            + Remedy("; name the ID column with ", Hint("columns", key="id", form="NAME"))
+            + "".join(f". {warning[:-1]}" for warning in pairings[key].warnings()),
             ratings.reading.source,
         )
-    return key
+    return key, pairings[key]
+
+
+def _renamed(ratings: Ratings, pairing: Pairing) -> Ratings:
+    """A mark that stands in the row of each member of a group counts once."""
+    if all(row == essay for row, essay in pairing.essay_of.items()):
+        return ratings
+    rows = ratings.table["id"]
+    table = ratings.table.assign(id=rows.map(pairing.essay_of).fillna(rows).astype(str))
+    mark = [table[name] for name in ("id", "rater", "score", "item", "prompt") if name in table]
+    return replace(ratings, table=table).select(rows == rows.groupby(mark).transform("first"))
 
 
 def _from_writers(essays: Essays, ratings: Ratings) -> Ratings:

@@ -19,6 +19,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files import ReadOptions
 from equimark.files.formats.sources import Source
+from equimark.files.platforms.pairing import pair, rows_of, writers_of
 from equimark.files.returned import TYPED, Returned, Scored, given_marks, is_typed, read_returned, read_scored
 from equimark.files.table import shown
 from equimark.files.values.marks import Kind, MarkReader
@@ -144,15 +145,17 @@ def _matched(
 ) -> tuple[dict[int, list[tuple[float, str]]], Reading, list[str]]:
     """The marks and their raters by the essay's position; the reading with what was left out; and warnings."""
     places = {name: place for place, name in enumerate(scored.table["id"])}
+    pairing = pair(rows_of(returned.table["id"], returned.reading.pupils), writers_of(scored.table))
     readers = cache(lambda scale: MarkReader(scale, options.missing))
     source, given = returned.reading.source, defaultdict(list)
     left_out, unknown, unchecked = [], [], []
     for name, cell, rater, row in returned.table.itertuples(index=False):
-        if name not in places:
+        if name not in pairing.essay_of:
             unknown.append(shown(name))
             left_out.append(LeftOut(row or None, f"no scored essay has the ID {shown(name)}"))
             continue
-        scale = scales[places[name]]
+        place = places[pairing.essay_of[name]]
+        scale = scales[place]
         try:
             value = _value(cell, scale, readers(scale), stated=stated)
         except DataError as error:
@@ -160,13 +163,13 @@ def _matched(
         if value is None:
             left_out.append(LeftOut(row or None, f"{shown(cell.strip())} means no mark"))
             continue
-        given[places[name]].append((value, rater))
+        given[place].append((value, rater))
         if scale is None:
             unchecked.append(shown(name))
-    if unknown and len(unknown) == len(returned.table):
+    if unknown and len(unknown) == len(returned.table) and not pairing.unsure:
         cause = f"none of its IDs ({listing(unknown, 3)}) is in {scored.reading.source}"
         raise DataError(cause + Remedy("; ", Use("columns", key="id", form="NAME")), source)
-    warnings = []
+    warnings = pairing.warnings()
     if unknown:
         warnings.append(f"Left out {count(len(unknown), 'mark')} for no scored essay: {listing(unknown)}.")
     if unchecked:

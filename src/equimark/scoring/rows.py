@@ -26,6 +26,7 @@ from equimark.scoring.explain import explain
 UNKNOWN_PROMPT = "unknown_prompt"
 
 _BATCH, _BATCH_IF_SLOW = 128, 16
+_OF_A_DOWNLOAD = ("platform_id", "platform_name")
 _WHY_UNSCORED = {
     EMPTY: "It has no words.",
     UNREADABLE: "Its file can't be read.",
@@ -83,6 +84,7 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
     _add_findings(columns, findings)
     if None not in models:
         columns["prompt"][:] = prompts
+    columns |= {name: own.to_numpy(object) for name in _OF_A_DOWNLOAD if (own := essays.table.get(name)) is not None}
     signatures = near_duplicates.signatures(texts) if extras.duplicates else None
     return Rows(pd.DataFrame({"id": np.array(essays.ids, dtype=object), **columns}), signatures)
 

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -15,19 +15,22 @@ from pathlib import Path, PurePosixPath
 from equimark.core.errors import DataError
 from equimark.core.messages import on_command_line, worded
 from equimark.core.reading import LeftOut
-from equimark.core.wording import count, listing
+from equimark.core.wording import listing
 from equimark.files.formats import encodings
 from equimark.files.formats.documents import Documents
 from equimark.files.formats.own_outputs import own_output_test
 from equimark.files.formats.streams import Stream, entry_stream, reading
 from equimark.files.inputs import RECEIPT, note_read
 from equimark.files.options import MB, ReadOptions
-from equimark.files.platforms.submissions import Submission, identify
+from equimark.files.platforms import moodle, teams
+from equimark.files.platforms.download import LINK, Submission
+from equimark.files.platforms.recognise import download_of
 from equimark.files.table import Header, Notes, Row, Sheet, TextTable, shown
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".json", ".parquet")
 _NOT_ESSAYS = (*TABLE_SUFFIXES, ".gz", ".ini", ".db", ".lnk", ".tmp", ".bak", ".log", ".css", ".js", ".xml")
-_COLUMNS = ("id", "text", "problem", "file", "folder", "name", "number")
+_COLUMNS = ("id", "text", "problem", "file", "folder", "name", "number", "platform_id")
+_LINKS = (".url", ".webloc", ".gdoc")
 _FILES_AT_ONCE = 256
 
 
@@ -43,6 +46,8 @@ class Member:
     """Where a folder's file lies."""
     is_output: bool = False
     """Whether Equimark wrote it."""
+    within: str = ""
+    """The name of the folder that `name` starts from."""
 
 
 def folder_members(folder: Path, source: str, options: ReadOptions) -> list[Member]:
@@ -62,7 +67,7 @@ def folder_members(folder: Path, source: str, options: ReadOptions) -> list[Memb
                 if entry.is_dir(follow_symlinks=False):
                     pending.append((path, name + "/"))
                 elif entry.is_file():
-                    members.append(Member(name, entry.stat().st_size, path.read_bytes, path))
+                    members.append(Member(name, entry.stat().st_size, path.read_bytes, path, within=real.name))
                 else:
                     members.append(Member(name, 0, partial(_refuse, "it is not a plain file")))
     # Path.is_file would raise in a folder that may not be searched.
@@ -95,8 +100,8 @@ def zip_members(archive: zipfile.ZipFile, source: str, options: ReadOptions) -> 
     is_output = own_output_test(receipts)
     members = [replace(member, is_output=True) if is_output(member.name) else member for member in members]
     tops = {member.name.partition("/")[0] for member in members}
-    if len(tops) == 1 and all("/" in member.name for member in members) and "_assignsubmission_" not in min(tops):
-        members = [replace(member, name=member.name.partition("/")[2]) for member in members]
+    if len(tops) == 1 and all("/" in member.name for member in members) and moodle.MARKER not in min(tops):
+        members = [replace(member, name=member.name.partition("/")[2], within=min(tops)) for member in members]
     return members
 
 
@@ -138,7 +143,7 @@ def open_members(members: list[Member], source: str, form: str, options: ReadOpt
     for member in sorted(members, key=_natural):
         if member.is_output:
             outputs.append(member.name)
-        elif PurePosixPath(member.name).suffix.lower() in _NOT_ESSAYS and "_assignsubmission_" not in member.name:
+        elif PurePosixPath(member.name).suffix.lower() in _NOT_ESSAYS and moodle.MARKER not in member.name:
             notes.left_out.append(LeftOut(None, f"{member.name} is not an essay's file"))
         else:
             essays.append(member)
@@ -150,17 +155,46 @@ def open_members(members: list[Member], source: str, form: str, options: ReadOpt
     if outputs:
         notes.left_out.insert(0, LeftOut(None, f"Equimark's own output: {listing(outputs)}"))
     note_read(*(member.path for member in essays if member.path))
-    scheme, submissions = identify([member.name for member in essays])
-    several = [name for name, n in Counter(s.name + " " + s.number for s in submissions if s.number).items() if n > 1]
-    if several:
-        notes.warn(f"{count(len(several), 'writer')} handed in several files, and each has a row: {listing(several)}")
-    chunks = _chunks(list(zip(essays, submissions, strict=True)), source, options, notes)
-    headers = [Header(name) for name in _COLUMNS]
-    return Sheet(source, f"{form}, IDs from {scheme}", headers, chunks, notes, kind="files")
+    paths = [f"{own.within}/{own.name}" if own.within == teams.SUBMITTED else own.name for own in essays]
+    download = download_of({path: partial(_bytes, own, options) for path, own in zip(paths, essays, strict=True)})
+    for warning in download.warnings:
+        notes.warn(warning)
+    files = _handed_in([(own, download.submissions[path]) for path, own in zip(paths, essays, strict=True)], notes)
+    headers = [Header(name) for name in (_COLUMNS if any(own.key for _, own in files) else _COLUMNS[:-1])]
+    chunks = _chunks(files, source, options, notes, len(headers))
+    return Sheet(source, f"{form}, IDs from {download.scheme}", headers, chunks, notes, kind="files")
+
+
+def _bytes(member: Member, options: ReadOptions) -> bytes:
+    if member.size > options.max_document_mb * MB:
+        raise options.refusal("max_document_mb", f"it holds {member.size // MB:,} MB", member.name)
+    with reading(member.name):
+        return member.read()
+
+
+def _handed_in(files: list[tuple[Member, Submission]], notes: Notes) -> list[tuple[Member, Submission]]:
+    """Without what the platform added, which is noted."""
+    added = defaultdict(list)
+    for member, submission in files:
+        if submission.left_out:
+            added[submission.left_out].append(member.name)
+    notes.left_out += [LeftOut(None, f"{what}: {listing(names, 2)}") for what, names in added.items()]
+    return [(member, submission) for member, submission in files if not submission.left_out]
+
+
+def _text(member: Member, submission: Submission, documents: Documents, options: ReadOptions) -> str:
+    suffix = _suffix(PurePosixPath(member.name))
+    if submission.problem or suffix in _LINKS:
+        raise DataError(submission.problem or LINK, member.name)
+    data = _bytes(member, options)
+    if submission.own_html:
+        data, suffix = submission.own_html(data), ".html"
+    with reading(member.name):
+        return documents.text(data, suffix, member.name)
 
 
 def _chunks(
-    files: list[tuple[Member, Submission]], source: str, options: ReadOptions, notes: Notes
+    files: list[tuple[Member, Submission]], source: str, options: ReadOptions, notes: Notes, width: int
 ) -> Iterator[TextTable]:
     rows: list[Row] = []
     unread: dict[str, list[str]] = defaultdict(list)
@@ -169,15 +203,13 @@ def _chunks(
         for number, (member, submission) in enumerate(files, 1):
             path, text, problem = PurePosixPath(member.name), "", ""
             try:
-                documents.check_size(member.size, member.name)
-                with reading(member.name):
-                    text = documents.text(member.read(), _suffix(path), member.name)
+                text = _text(member, submission, documents, options)
             except DataError as error:
                 problem = worded(error.cause, on_command_line)
                 unread[error.cause].append(member.name)
             folder = "/".join(path.parts[:-1])
-            cells = [submission.id, text, problem, member.name, folder, submission.name, submission.number]
-            rows.append((number, cells))
+            cells = [submission.id, text, problem, member.name, folder, submission.name, submission.key]
+            rows.append((number, [*cells, submission.key][:width]))
             if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(text)) > 20 * MB:
                 for cause, names in unread.items():
                     warn(f"{listing(names)} can't be read, and will have no score: ", cause)

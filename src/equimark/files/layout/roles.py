@@ -263,7 +263,8 @@ class Picker:
         left_out = tuple(sorted(notes.left_out, key=lambda entry: entry.row or 0))
         notes.left_out.clear()
         warnings = notes.take_warnings(sheet.source)
-        return Reading(sheet.source, form, dict(columns), left_out, warnings, tuple(map(sheet.label, idle)))
+        unused = tuple(map(sheet.label, idle))
+        return Reading(sheet.source, form, dict(columns), left_out, warnings, unused, pupils=notes.pupils)
 
 
 def _kept(text: str) -> str:

@@ -9,6 +9,7 @@ from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import LeftOut, Reading
 from equimark.core.wording import listing
 from equimark.files.formats.sources import Source, open_source
+from equimark.files.layout import platform_sheets
 from equimark.files.layout.roles import Instructions, LayoutError, MissingColumnError, Picker
 from equimark.files.options import ReadOptions
 from equimark.files.table import Sheet, shown
@@ -44,7 +45,10 @@ def only_one(source: Source, asked: Instructions, roles: Sequence[str], plan: Ca
     """The whole of the one table in a source for which `plan` can give out the roles."""
 
     def fit(sheet: Sheet) -> tuple[Picker, bool]:
-        picker = Picker(sheet, sheet.whole(asked.options), replace(asked, keep=()), roles)
+        table, own = sheet.whole(asked.options), asked
+        if "score" in roles:
+            table, own = platform_sheets.as_marks(sheet, table, asked, with_scale=False)
+        picker = Picker(sheet, table, replace(own, keep=()), roles)
         plan(picker)
         return picker, True
 
@@ -78,4 +82,5 @@ def as_one(sheets: Sequence[Sheet], readings: Sequence[Reading]) -> Reading:
         left_out = [LeftOut(e.row, f"sheet {shown(sheet.name)}: {e.reason}") for sheet, r in pairs for e in r.left_out]
     warnings = dict.fromkeys(text for reading in readings for text in reading.warnings)
     unused = dict.fromkeys(name for reading in readings for name in reading.unused)
-    return Reading(source, form, readings[0].columns, tuple(left_out), tuple(warnings), tuple(unused))
+    pupils = readings[0].pupils
+    return Reading(source, form, readings[0].columns, tuple(left_out), tuple(warnings), tuple(unused), pupils=pupils)
