@@ -82,7 +82,7 @@ def calibration(manifest):
         (lambda folder: (folder / "manifest.json").write_text("[]"), "damaged"),
         (lambda folder: next(folder.glob("kernel-*")).unlink(), "kernel-.* is missing"),
         (lambda folder: next(folder.glob("kernel-*")).write_bytes(b"cut"), "has changed"),
-        (edit_manifest(lambda manifest: manifest.update(format_version=4)), "upgrade Equimark"),
+        (edit_manifest(lambda manifest: manifest.update(format_version=5)), "upgrade Equimark"),
         (edit_manifest(lambda manifest: manifest.update(scorer="os:system")), "upgrade Equimark"),
         (edit_manifest(lambda manifest: manifest.update(prompts=[])), "damaged"),
         (edit_manifest(lambda manifest: manifest["files"].update({"../manifest.json": "0"})), "damaged"),

@@ -147,7 +147,7 @@ def test_crossval_reports_each_trait(run, tmp_path):
     [
         ({"traits": ["contnt"]}, em.DataError, "did you mean 'content'"),
         ({"traits": ["content=0:10"]}, em.DataError, r"row \d+: the mark \d+ for content is not on its scale"),
-        ({"traits": ["content=9:1"]}, em.UsageError, "must be above its minimum"),
+        ({"traits": ["content=9:9"]}, em.UsageError, "must be above its minimum"),
         ({"traits": ["content@x=0:20"]}, em.UsageError, "no prompt column"),
         ({"groups": ["school"]}, em.DataError, "--group: there is no column 'school'"),
         ({"traits": ["rare"]}, em.DataError, "rare can't be learned"),

@@ -53,6 +53,8 @@ class Rubric:
 
     criteria: tuple[Criterion, ...]
     grades: Grades | None = None
+    from_headers: bool = field(default=False, compare=False)
+    """Whether a sheet's headers stated it, so that nobody has asked for it."""
 
     def __post_init__(self) -> None:
         keys = [_key(name) for name in self.names]

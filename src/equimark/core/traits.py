@@ -8,6 +8,7 @@ from typing import Self
 from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Hint
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 
 _DECLARED = re.compile(r"(?P<trait>.+?)(?:@(?P<prompt>[^@]*))?=(?P<scale>[^=]*[:,][^=)\]]*)", re.DOTALL)
@@ -26,6 +27,8 @@ class Traits:
     names: tuple[str, ...] = ()
     scales: Mapping[tuple[str, str | None], Scale | None] = field(default_factory=dict)
     """By trait and prompt. The prompt None stands for all the others, and the scale None for one to be inferred."""
+    rubric: Rubric | None = None
+    """Where some are its criteria, and the overall score is their total."""
 
     @classmethod
     def parse(cls, wishes: Sequence[str]) -> Self:

@@ -16,6 +16,7 @@ from equimark.core.kept import with_kept
 from equimark.core.messages import Detail
 from equimark.core.progress import Progress, silent, track
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.traits import column
 from equimark.core.wording import count, listing
@@ -123,13 +124,14 @@ def crossval(
     settings: TrainSettings,
     folding: FoldSettings,
     *,
+    rubric: Rubric | None = None,
     grades: Grades | None = None,
     progress: Progress = silent,
     checkpoints: Path | None = None,
     workers: Workers | None = None,
 ) -> CrossValidation:
     """The test folds' scores. `workers`, if any, train and score the folds. The raters are always measured here."""
-    data = training_data(essays, ratings, folding.only_prompts, settings.pipeline.traits)
+    data = training_data(essays, ratings, folding.only_prompts, settings.pipeline.traits, rubric)
     essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
     check_groups(essays, settings.pipeline.groups)
     raw = replace(settings, pipeline=replace(settings.pipeline, target="raw"))
@@ -163,7 +165,7 @@ def crossval(
     predictions = _in_input_order(tables, essays, folding)
     scales = {prompt or "": own.scale for prompt, own in humans.items()}
     by_fold, by_trait = _accuracy_by_fold(predictions, humans)
-    card = _card(predictions, humans, dict(zip(essays.ids, folds, strict=True)), targets, settings)
+    card = _card(predictions, humans, dict(zip(essays.ids, folds, strict=True)), targets, settings, grades)
     unique = tuple(dict.fromkeys([*warnings, *_untested(predictions, data.traits.names)]))
     return CrossValidation(settings, predictions, by_fold, by_trait, scales, tuple(fits), unique, card)
 
@@ -184,6 +186,7 @@ def _card(
     folds: Mapping[str, str],
     targets: Mapping[tuple[str | None, str], str],
     settings: TrainSettings,
+    grades: Grades | None,
 ) -> Card:
     """`folds` is by essay ID, and `targets` by prompt and trait."""
     prompts = []
@@ -191,9 +194,9 @@ def _card(
         tested = {trait: _tested(predictions, labels, trait) for trait in labels.by_trait}
         if len(tested[OVERALL]) > 1:
             numbers = np.unique([folds[essay] for essay in labels.essays.ids], return_inverse=True)[1]
-            card = prompt_card(prompt, labels, tested, numbers, settings.pipeline)
+            card = prompt_card(prompt, labels, tested, numbers, settings.pipeline, grades)
             for trait, part in {OVERALL: card, **card["traits"]}.items():
-                part["target"] = targets[prompt, trait]
+                part["target"] = targets.get((prompt, trait), part["target"])
             prompts.append(card)
     tested_by = "Each essay was scored by a model trained on the other folds; the figures pool the test folds."
     return make_card(prompts, settings.pipeline, tested_by, settings.pipeline.guards)

@@ -104,7 +104,7 @@ def _described(labels: Labels) -> list[Any]:
         numbers = np.column_stack([own.targets.values, own.targets.variances, own.marks, own.scores])
         digest = hashlib.sha256((np.nan_to_num(np.round(numbers, 6), nan=np.inf) + 0.0).tobytes()).hexdigest()
         traits.append([name, own.kind, own.scale.to_json(), digest])
-    return [_digest(labels.essays), traits]
+    return [_digest(labels.essays), traits, labels.rubric and labels.rubric.to_json(), dict(labels.constants)]
 
 
 def _digest(essays: Essays) -> str:

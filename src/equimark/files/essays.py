@@ -11,6 +11,7 @@ from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import Reading
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source, open_source
 from equimark.files.layout import sheets, stray_rows
@@ -19,6 +20,7 @@ from equimark.files.layout.namesakes import class_columns
 from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, Sheet, TextTable, shown
+from equimark.files.values.criteria import RubricCheck
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.prose import normalise
 from equimark.files.values.scales import ScaleCheck
@@ -33,13 +35,15 @@ def read_essays(
     traits: Sequence[str] = (),
     scored: bool = True,
     options: ReadOptions | None = None,
+    rubric: Rubric | None = None,
 ) -> Essays:
     """Read essays from a table, a DataFrame, or a folder or zip of documents. `.reading` of the result tells how.
 
     `columns` maps a role (`id`, `text`, `score`, `prompt`, `writer`, `prompt_text`) to a column, where the guess is
     wrong. `traits` names further columns of scores. With `scored=False` no scores are read or checked.
+    Each criterion of a `rubric` is a trait, held to its own scale.
     """
-    asked = Instructions.of(columns, scale, keep, options, traits)
+    asked = replace(Instructions.of(columns, scale, keep, options, traits), rubric=rubric)
     with open_source(source, asked.options, asked.wanted, essays=True) as opened:
         reader = _Reader(opened, asked, scored=scored)
         parts, cells = [], 0
@@ -250,8 +254,13 @@ class _Reader:
                 cause = f"in the column {picker.labels([column])}, " + cause
                 return DataError(cause, sheet.source, int(essays.table["row"].iloc[position]))
 
-            marks = self._asked.marks.read(Cells.concat(part.marks[trait] for part in parts), error_at)
-            about = picker.meanings[column]
+            cells, about = Cells.concat(part.marks[trait] for part in parts), picker.meanings[column]
+            if criterion := self._asked.rubric and self._asked.rubric.find(trait):
+                tops = np.full(len(essays), about.high or np.nan)
+                by_rubric = RubricCheck(cells, None, tops, source, error_at, notes, self._asked.options)
+                scores[trait], scales[trait] = by_rubric.with_gaps(criterion)
+                continue
+            marks = self._asked.marks.read(cells, error_at)
             low, high = (np.full(len(essays), np.nan if end is None else end) for end in (about.low, about.high))
             check = ScaleCheck(marks, low, high, prompts, None, error_at, notes, self._asked.options)
             scores[trait] = marks.values

@@ -8,7 +8,6 @@ from equimark.core.options import names
 from equimark.core.wording import count
 from equimark.evaluation.crossval import CrossValidation, FoldSettings, crossval
 from equimark.files.output.gate import OutputKind
-from equimark.jobs.reader import grades_of
 from equimark.jobs.requests import CrossvalRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.jobs.training_input import read_marked, settings_of
@@ -20,15 +19,17 @@ from equimark.runtime.workers import open_workers
 def run(request: CrossvalRequest) -> "CrossvalResult":
     folding = FoldSettings(request.folds, request.fold_column, names(request.only_fold), names(request.only_prompt))
     with claim(request, CrossvalResult.KIND) as (gate, inputs), resumable(request.output) as checkpoints:
-        settings, grades = settings_of(request), grades_of(request)
-        data = read_marked(request, settings, names(request.fold_column))
+        settings = settings_of(request)
+        marked = read_marked(request, settings, names(request.fold_column))
         with open_workers(request.jobs, request.scheduler) as pool:
             workers = pool if request.scheduler or (request.jobs or 1) > 1 else None
             result = crossval(
-                *data,
+                marked.essays,
+                marked.ratings,
                 settings,
                 folding,
-                grades=grades,
+                rubric=marked.rubric,
+                grades=marked.grades,
                 progress=request.progress,
                 checkpoints=checkpoints,
                 workers=workers,

@@ -18,7 +18,10 @@ def run(request: GradebookRequest) -> "FinalScores":
     if request.model is not None and request.scale:
         raise UsageError(Use("model"), " or ", Hint("scale"), ", not both")
     with claim(request, FinalScores.KIND) as (gate, inputs):
-        own, scales = options_for("ratings", request), {} if request.model is None else model_of(request.model).scales
+        own, scales = (
+            options_for("ratings", request),
+            {} if request.model is None else model_of(request.model, None).scales,
+        )
         if own.scale:
             scales[None] = Scale.parse(own.scale) if isinstance(own.scale, str) else own.scale
         book = gradebook(

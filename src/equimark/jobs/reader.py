@@ -109,14 +109,18 @@ class Reader:
         *,
         also_keep: Sequence[str] = (),
         more: Callable[[Essays, Ratings], tuple[Essays, Ratings]] | None = None,
+        more_alone: Callable[[Essays], Essays] = lambda essays: essays,
         traits: Sequence[str] = (),
     ) -> tuple[Essays, Ratings | None]:
-        """The essays, and the ratings or else the essays' own scores and `traits`. `more` may read either again."""
+        """The essays, and the ratings or else the essays' own scores and `traits`.
+
+        `more` may read either again, and `more_alone` the essays that come without ratings.
+        """
         for_essays, for_ratings, ratings = self.for_essays, self.for_ratings, None
         shared = set(for_essays.keep) - set(also_keep)
         for_essays.keep.extend(also_keep)
         if self._ratings is None:
-            essays = _with_unused_raters(self.read_essays(scored=True, traits=traits))
+            essays = _with_unused_raters(more_alone(self.read_essays(scored=True, traits=traits)))
         else:
             shared |= {
                 for_essays.columns[r]
@@ -140,7 +144,8 @@ class Reader:
     def read_essays(self, *, scored: bool, traits: Sequence[str] = ()) -> Essays:
         if isinstance(self._essays, Essays):
             return self._essays
-        return files.read_essays(_given(self._essays), scored=scored, traits=traits, **vars(self.for_essays))
+        source, rubric = _given(self._essays), self.rubric if self._ratings is None else None
+        return files.read_essays(source, scored=scored, traits=traits, rubric=rubric, **vars(self.for_essays))
 
     def announce(self, source: object, read: _Read) -> _Read:
         """What was read, once the request has heard how; unless it came already read."""

@@ -10,7 +10,7 @@ from dataclasses import KW_ONLY, MISSING, dataclass
 from typing import TYPE_CHECKING, Any
 
 from equimark.core.options import Names, PathLike, argument, option
-from equimark.jobs.options import ReadsTables, Request, Seeded, UsesWorkers, Writes, WritesTable
+from equimark.jobs.options import ReadsTables, Request, Seeded, UsesRubric, UsesWorkers, Writes, WritesTable
 from equimark.training.options import Trains, TrainsTraits
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class AdjustRequest(ReadsTables, Seeded, Writes):
 
 
 @dataclass(frozen=True)
-class TrainRequest(ReadsTables, TrainsTraits, Writes):
+class TrainRequest(UsesRubric, TrainsTraits, Writes):
     """Train a scorer on marked essays, with the raters' differences removed."""
 
     essays: Essays | Source = argument("ESSAYS", _ESSAYS)
@@ -89,7 +89,7 @@ class TrainRequest(ReadsTables, TrainsTraits, Writes):
 
 
 @dataclass(frozen=True)
-class ScoreRequest(UsesWorkers, ReadsTables, WritesTable):
+class ScoreRequest(UsesWorkers, UsesRubric, WritesTable):
     """Score essays with a trained model. Each gets a score and a 90% interval."""
 
     model: TrainedModel | PathLike = argument("MODEL", "A folder that `train` wrote.")
@@ -101,21 +101,21 @@ class ScoreRequest(UsesWorkers, ReadsTables, WritesTable):
 
 
 @dataclass(frozen=True)
-class GradebookRequest(ReadsTables, WritesTable):
+class GradebookRequest(UsesRubric, WritesTable):
     """Merge human marks with the machine's scores into one final table, which names each score's source."""
 
-    scores: Source = argument("SCORES", "A file that `score` wrote.")
+    scores: Source = argument("SCORES", "A file that `score` wrote, or the scores.csv of `adjust`.")
     marks: Source | pd.Series[Any] | Mapping[str, str | float] | None = argument(
         "[MARKS]", "Human marks by essay ID. Default: the column `human_mark` of SCORES.", None
     )
     _: KW_ONLY
     model: TrainedModel | PathLike | None = option(
-        "MODEL", "The model that scored, to check marks against its scale.", path=True
+        "MODEL", "The model that scored, for its scale and any rubric.", path=True
     )
 
 
 @dataclass(frozen=True)
-class CrossvalRequest(UsesWorkers, ReadsTables, TrainsTraits, Writes):
+class CrossvalRequest(UsesWorkers, UsesRubric, TrainsTraits, Writes):
     """Measure a scorer on essays that it hasn't seen: QWK, Pearson and RMSE for each prompt and fold."""
 
     essays: Essays | Source = argument("ESSAYS", _ESSAYS)

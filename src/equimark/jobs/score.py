@@ -11,13 +11,15 @@ from equimark.core.columns import SCORES
 from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Message
 from equimark.core.options import PathLike
+from equimark.core.rubric import Rubric
 from equimark.core.wording import count
 from equimark.files.output.atomic import resolved
 from equimark.files.output.gate import Gate, OutputKind
 from equimark.files.output.written import read_written
-from equimark.jobs.reader import Reader, grades_of
+from equimark.jobs.reader import Reader, grades_of, rubric_of
 from equimark.jobs.requests import ScoreRequest
 from equimark.jobs.result import TableResult, claim
+from equimark.model.rubric_fit import under_rubric
 from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resume_folder
 from equimark.runtime.workers import open_workers
@@ -27,14 +29,18 @@ from equimark.scoring.rows import Extras
 
 
 def run(request: ScoreRequest) -> "Scores":
-    extras, tally, essays = Extras(grades_of(request), request.explain, request.duplicates), Tally(), request.essays
+    tally, essays = Tally(), request.essays
     budget = None if request.review_budget is None else Budget.parse(request.review_budget)
     if isinstance(essays, pd.DataFrame) and not len(essays):
         essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
     notes = [Message("Scores are on the model's own scale, so ", Hint("scale"), " is ignored.")]
     ignored = notes if request.scale else []
     with claim(request, Scores.KIND) as (gate, inputs):
-        scoring, reader = Scoring(model_of(request.model), extras, budget), Reader(request, essays, None)
+        model = model_of(request.model, rubric_of(request))
+        extras = Extras(
+            grades_of(request) or (model.rubric and model.rubric.grades), request.explain, request.duplicates
+        )
+        scoring, reader = Scoring(model, extras, budget), Reader(request, essays, None)
         if gate:
             warnings = _to_file(request, scoring, reader, gate, tally)
             read_back = functools.partial(read_written, resolved(gate.path), SCORES, kept=tally.n_kept_columns)
@@ -45,8 +51,10 @@ def run(request: ScoreRequest) -> "Scores":
         return Scores(lambda: table, tally, (*ignored, *warnings), inputs=inputs)
 
 
-def model_of(given: TrainedModel | PathLike) -> TrainedModel:
-    return given if isinstance(given, TrainedModel) else TrainedModel.read(given)
+def model_of(given: TrainedModel | PathLike, rubric: Rubric | None) -> TrainedModel:
+    """The model, under the rubric if there is one."""
+    model = given if isinstance(given, TrainedModel) else TrainedModel.read(given)
+    return under_rubric(model, rubric) if rubric else model
 
 
 def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: Tally) -> list[str]:

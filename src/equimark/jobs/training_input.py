@@ -2,21 +2,37 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 
 from equimark.core.errors import DataError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.grades import Grades
 from equimark.core.options import names
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.traits import Traits
 from equimark.files import MissingColumnError
-from equimark.jobs.reader import Reader, pairs
+from equimark.files.table import Notes
+from equimark.files.values.scales import fine_enough
+from equimark.jobs.reader import Reader, grades_of, pairs
 from equimark.jobs.requests import CrossvalRequest, StabilityRequest, TrainRequest
+from equimark.training import header_rubric
 from equimark.training.options import TrainsTraits
 from equimark.training.settings import TrainSettings
 from equimark.training.traits import criteria_in_words, criteria_to_read, not_rated
 
 TrainingRequest = TrainRequest | CrossvalRequest | StabilityRequest
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """What there is to learn from."""
+
+    essays: Essays
+    ratings: Ratings | None
+    rubric: Rubric | None
+    """Set where its criteria are to be learned, and their total."""
+    grades: Grades | None
 
 
 def settings_of(request: TrainingRequest) -> TrainSettings:
@@ -34,21 +50,20 @@ def settings_of(request: TrainingRequest) -> TrainSettings:
     return settings
 
 
-def read_marked(
-    request: TrainingRequest, settings: TrainSettings, also_keep: Sequence[str] = ()
-) -> tuple[Essays, Ratings | None]:
-    """The essays and any ratings, with the traits and the groups that the settings name."""
+def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Sequence[str] = ()) -> Marked:
+    """The essays and any ratings, with the rubric's criteria, and the traits and the groups that the settings name."""
     traits, groups = Traits.parse(settings.pipeline.traits), settings.pipeline.groups
     reader, usual = Reader(request, request.essays, request.ratings), traits.scale_of_the_rest(request.scale)
+    further = [name for name in traits.names if not (reader.rubric and reader.rubric.find(name))]
     for table in (reader.for_essays, reader.for_ratings):
         table.keep.extend(groups)
         table.scale = None if usual else table.scale
 
     def with_traits(essays: Essays, ratings: Ratings) -> tuple[Essays, Ratings]:
-        if wider := criteria_to_read(traits.names, ratings):
+        if wider := criteria_to_read(further, ratings):
             reader.for_ratings.columns["score"] = wider
             ratings = reader.read_ratings()
-        if own := not_rated(traits.names, ratings):
+        if own := not_rated(further, ratings):
             reader.for_essays.columns["score"] = "none"
             try:
                 essays = reader.read_essays(scored=True, traits=own)
@@ -56,11 +71,48 @@ def read_marked(
                 raise DataError(error.cause + f". {criteria_in_words(ratings)}", error.source) from None
         return essays, ratings
 
+    def with_criteria(essays: Essays) -> Essays:
+        """Essays without any score are read again for columns such as `Content /18`."""
+        criteria = [] if len(essays.scores.columns) or traits.scales else header_rubric.unread_criteria(essays)
+        return reader.read_essays(scored=True, traits=criteria) if criteria else essays
+
     try:
-        essays, ratings = reader.both(traits=traits.names, also_keep=also_keep, more=with_traits)
+        essays, ratings = reader.both(traits=further, also_keep=also_keep, more=with_traits, more_alone=with_criteria)
     except MissingColumnError as error:
         raise (error.named_by("groups") if error.name in groups else error) from None
     if usual:
         essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, usual))
         ratings = None if ratings is None else replace(ratings, declared_scale=usual)
-    return essays, ratings
+    return _with_rubric(Marked(essays, ratings, reader.rubric, grades_of(request)), traits)
+
+
+def _with_rubric(marked: Marked, traits: Traits) -> Marked:
+    """With the rubric as the marks were read by it, or else the one that their headers state, and with its grades."""
+    essays, ratings, rubric = marked.essays, marked.ratings, marked.rubric
+    if ratings is not None and ratings.rubric and (rubric or not ratings.rubric.from_headers):
+        rubric = ratings.rubric
+    elif ratings is not None:
+        ratings, rubric = header_rubric.of_ratings(ratings, traits)
+    elif rubric:
+        essays, rubric = _under_criteria(essays, rubric)
+    else:
+        rubric = header_rubric.of_essays(essays, replace(traits, names=traits.names or tuple(essays.scores.columns)))
+    if rubric is None:
+        return marked
+    grades = marked.grades or rubric.grades
+    return Marked(essays, ratings, replace(rubric, grades=grades and grades.on(rubric.scale)), grades)
+
+
+def _under_criteria(essays: Essays, rubric: Rubric) -> tuple[Essays, Rubric]:
+    """The essays' scores under the criteria's own names, and the rubric with steps as fine as the marks."""
+    names = {name: own.name for name in essays.scores.columns if (own := rubric.find(name))}
+    if not names and len(rubric.criteria) == 1:
+        names = {OVERALL: rubric.names[0]}
+    scores = essays.scores.rename(columns=names)
+    criteria = tuple(
+        replace(own, scale=fine_enough(own.scale, scores[own.name].dropna().to_numpy(), Notes()))
+        if own.name in scores
+        else own
+        for own in rubric.criteria
+    )
+    return replace(essays, scores=scores), replace(rubric, criteria=criteria)

@@ -19,6 +19,13 @@ COLUMNS = ("score", "estimate", "low", "high")
 _DIGITS = 4
 
 
+def within_scale(values: Floats, scale: Scale) -> Floats:
+    """The values as they are shown: to a few decimals, and not past the ends of the scale."""
+    rounded = np.round(values, _DIGITS + max(0, -math.floor(math.log10(scale.step))))
+    within: Floats = np.clip(rounded, scale.minimum, scale.maximum)
+    return within
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """estimate = curve(intercept + slope · prediction), held within the scale."""
@@ -60,6 +67,11 @@ class Calibration:
         percentiles = np.percentile(estimates, range(1, 100), method="nearest")
         return replace(line, interval=interval, percentiles=tuple(percentiles.tolist()))
 
+    @classmethod
+    def constant(cls, scale: Scale, mark: float) -> Self:
+        """For a criterion on which every training essay got the same mark."""
+        return cls(scale, mark, 0.0, None, Interval(mark, 0.0, 0.0, 0.0))
+
     def after(self, offset: float, weights: Floats) -> Self:
         """This calibration for a scorer whose outputs give the prediction as `offset + outputs @ weights`."""
         return replace(self, intercept=self.intercept + self.slope * offset, weights=tuple(weights.tolist()))
@@ -68,21 +80,16 @@ class Calibration:
         """`outputs` is essays × the scorer's traits."""
         predictions = sum(weight * outputs[:, number] for number, weight in enumerate(self.weights))
         values = self.intercept + self.slope * np.asarray(predictions)
-        return self._within_scale(values if self.curve is None else np.interp(values, *self.curve))
+        return within_scale(values if self.curve is None else np.interp(values, *self.curve), self.scale)
 
     def columns(self, outputs: Floats) -> dict[str, Floats]:
         """`COLUMNS`. The interval always holds the score and the estimate."""
         estimate = self.estimate(outputs)
         score, centre = self.scale.nearest(estimate), self.interval.centre(estimate)
         reach = self.interval.half_width * self.interval.width(estimate)
-        low = np.minimum.reduce([self._within_scale(centre - reach), estimate, score])
-        high = np.maximum.reduce([self._within_scale(centre + reach), estimate, score])
+        low = np.minimum.reduce([within_scale(centre - reach, self.scale), estimate, score])
+        high = np.maximum.reduce([within_scale(centre + reach, self.scale), estimate, score])
         return dict(zip(COLUMNS, (score, estimate, low, high), strict=True))
-
-    def _within_scale(self, values: Floats) -> Floats:
-        rounded = np.round(values, _DIGITS + max(0, -math.floor(math.log10(self.scale.step))))
-        within: Floats = np.clip(rounded, self.scale.minimum, self.scale.maximum)
-        return within
 
     def describe(self) -> dict[str, Any]:
         """Everything but the curve, as JSON."""

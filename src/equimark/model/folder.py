@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from equimark import files
 from equimark.core.errors import DataError, EquimarkError
 from equimark.core.messages import Hint, Remedy
+from equimark.core.rubric import Rubric
 from equimark.core.version import __version__
 from equimark.files.inputs import at_home, note_read
 from equimark.guards.screen import Guards
@@ -24,7 +25,9 @@ from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 
 FORMAT = "equimark-model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+_PLAIN_VERSION = 3
+"""Of a model without a rubric or a downward scale, which earlier versions can open too."""
 MANIFEST = "manifest.json"
 
 Prompts = Mapping[str | None, PromptModel]
@@ -57,7 +60,7 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
     states = (own.state() for own in scorers)
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if any(map(_is_new, prompts.values())) else _PLAIN_VERSION,
         "written_by": f"equimark {__version__}",
         "scorer": scorer,
         "about": about,
@@ -67,6 +70,7 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
                 "scorer": scorers.index(prompt.scorer),
                 "traits": [trait(*pair) for pair in prompt.traits.items()],
                 "guards": prompt.guards and guards(prompt.guards),
+                **({"rubric": prompt.rubric.to_json()} if prompt.rubric else {}),
             }
             for name, prompt in prompts.items()
         ],
@@ -77,6 +81,11 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
         "files": hashes,
     }
     files.write_json(manifest | {"checksum": _checksum(manifest)}, folder / MANIFEST)
+
+
+def _is_new(prompt: PromptModel) -> bool:
+    """Whether a reader of format 3 would misread it."""
+    return prompt.rubric is not None or any(own.scale.downward for own in prompt.traits.values())
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:
@@ -140,5 +149,6 @@ def _assemble(manifest: dict[str, Any], arrays: dict[str, dict[str, NDArray[Any]
         }
         saved = entry.get("guards")
         guards = Guards.restore(saved["values"], arrays[saved["arrays"]]) if saved else None
-        prompts[entry["prompt"]] = PromptModel(scorers[entry["scorer"]], traits, guards)
+        rubric = Rubric.from_json(entry["rubric"]) if "rubric" in entry else None
+        prompts[entry["prompt"]] = PromptModel(scorers[entry["scorer"]], traits, guards, rubric)
     return manifest["scorer"], prompts, manifest["about"], manifest["checksum"]

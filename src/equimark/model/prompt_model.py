@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from equimark.core.arrays import Floats
+from equimark.core.rubric import Rubric
 from equimark.core.traits import column
 from equimark.guards.repeats import each_without_repeats
 from equimark.guards.screen import Guards
 from equimark.model.calibration import Calibration
+from equimark.model.totals import Judged, adding_up
 from equimark.scorers.protocol import Scorer
 
 
@@ -23,6 +25,8 @@ class PromptModel:
     """The overall score comes first."""
     guards: Guards | None = None
     """None in format 1, and where they were turned off."""
+    rubric: Rubric | None = None
+    """Its criteria are among the traits, and add up to the overall score."""
 
     def as_read(self, texts: Sequence[str]) -> Sequence[str]:
         """The texts as the scorer sees them."""
@@ -31,8 +35,7 @@ class PromptModel:
     def columns(self, texts: Sequence[str]) -> dict[str, Floats]:
         """`score`, `estimate`, `low` and `high`, and then the same for each trait."""
         outputs = self.scorer.predict(self.as_read(texts))
-        return {
-            column(name, trait): values
-            for trait, calibration in self.traits.items()
-            for name, values in calibration.columns(outputs).items()
-        }
+        judged: Judged = {trait: calibration.columns(outputs) for trait, calibration in self.traits.items()}
+        if self.rubric:
+            judged = adding_up(self.rubric, self.traits, judged)
+        return {column(name, trait): values for trait, own in judged.items() for name, values in own.items()}

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from equimark.core.errors import DataError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.messages import Remedy, Use
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.model.card import Card, card_of
@@ -45,6 +46,11 @@ class TrainedModel:
     def scales(self) -> dict[str | None, Scale]:
         """The overall score's scale by prompt. The one key is None for a model trained without prompts."""
         return {prompt: model.traits[OVERALL].scale for prompt, model in self.prompts.items()}
+
+    @property
+    def rubric(self) -> Rubric | None:
+        """The criteria, weights, descriptors and grades that it was trained with, if any."""
+        return next(iter(self.prompts.values())).rubric
 
     @property
     def card(self) -> Card:

@@ -32,8 +32,8 @@ def card_findings(card: Card) -> list[Finding]:
     verdict = verdict_finding(checks)
     compared = "These compare the unrounded estimate with one human's mark, so their QWK isn't that of the scores."
     verdict = replace(verdict, detail=f"{verdict.detail} {compared}")
-    findings = [verdict, *_human_findings(prompts), _length_finding(prompts), *_trait_findings(card)]
-    findings.append(_interval_finding(card))
+    findings = [verdict, *_human_findings(prompts), *_grade_findings(prompts), _length_finding(prompts)]
+    findings += [*_trait_findings(card), _interval_finding(card)]
     if len(tests := _stacked(card, "fairness")):
         findings.append(fairness_finding(tests, _stacked(card, "groups")))
     return findings
@@ -101,6 +101,16 @@ def _human_findings(prompts: list[Card]) -> list[Finding]:
         "which tends to agree better than its rounded score."
     )
     return [Finding(headline, detail, "warning" if machine < human - 0.1 else "plain")]
+
+
+def _grade_findings(prompts: list[Card]) -> list[Finding]:
+    if "grades" not in prompts[0]:
+        return []
+    headline = f"Its score earns the same grade as one rater's mark {_mean(prompts, 'grades', 'same_as_one_human'):.0%}"
+    detail = f"The grades are {prompts[0]['grades']['boundaries'].replace(',', ', ')}."
+    if twice := [own for own in prompts if own["grades"]["same_for_two_humans"] is not None]:
+        detail += f" Two raters give the same grade {_mean(twice, 'grades', 'same_for_two_humans'):.0%} of the time."
+    return [Finding(f"{headline} of the time.", detail)]
 
 
 def _length_finding(prompts: list[Card]) -> Finding:

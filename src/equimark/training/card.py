@@ -12,6 +12,7 @@ import pandas as pd
 from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.grades import Grades
 from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import listing
@@ -51,7 +52,12 @@ def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: st
 
 
 def prompt_card(
-    prompt: str | None, labels: Labels, tested: Mapping[str, pd.DataFrame], folds: Ints, settings: PipelineSettings
+    prompt: str | None,
+    labels: Labels,
+    tested: Mapping[str, pd.DataFrame],
+    folds: Ints,
+    settings: PipelineSettings,
+    grades: Grades | None,
 ) -> Card:
     """One prompt's part of the card.
 
@@ -68,6 +74,8 @@ def prompt_card(
         for column, values in groups.items()
         for name in sorted(values.unique())
     ]
+    if grades:
+        card["grades"] = _same_grade(scores["score"].to_numpy(), marks, grades.on(labels.scale))
     return card | _evaluated(scores["estimate"].to_numpy(), marks, groups, labels.scale, settings.seed)
 
 
@@ -85,6 +93,18 @@ def _trait(labels: Labels, scores: pd.DataFrame, folds: Ints) -> Card:
         "accuracy": {"n": len(scores), **accuracy(scores, human, labels.scale)},
         "length_only": accuracy(from_length(labels, folds).iloc[scores.index], human, labels.scale),
         "intervals": _interval(scores, marks) | {"by_score": by_score},
+    }
+
+
+def _same_grade(scores: Floats, marks: Floats, grades: Grades) -> Card:
+    """How often the grade of the score as shown is that of one human's mark, and how often two humans' are the same."""
+    given, ranks = ~np.isnan(marks), grades.ranks(marks)
+    counts = np.array([(given & (ranks == rank)).sum(axis=1) for rank in range(len(grades.names))])
+    pairs = int((given.sum(axis=1) * (given.sum(axis=1) - 1)).sum())
+    return {
+        "boundaries": grades.text,
+        "same_as_one_human": float((ranks == grades.ranks(scores)[:, None])[given].mean()),
+        "same_for_two_humans": float((counts * (counts - 1)).sum() / pairs) if pairs >= 2 * SMALL_GROUP else None,
     }
 
 

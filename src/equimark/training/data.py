@@ -9,10 +9,12 @@ from equimark.core.errors import DataError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.messages import Detail, Message, Remedy, Use
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.traits import Traits
 from equimark.core.wording import count, listing, on_prompt
 from equimark.guards.blank import blank_flags
 from equimark.moderation.matching import essay_groups, has_ratings, match, only_prompts
+from equimark.training.criteria import by_criterion
 from equimark.training.traits import by_trait
 
 LEAST_ESSAYS = 10
@@ -34,7 +36,11 @@ class TrainingData:
 
 
 def training_data(
-    essays: Essays, ratings: Ratings | None, prompts: Sequence[str] = (), traits: Sequence[str] = ()
+    essays: Essays,
+    ratings: Ratings | None,
+    prompts: Sequence[str] = (),
+    traits: Sequence[str] = (),
+    rubric: Rubric | None = None,
 ) -> TrainingData:
     """The essays with words and marks. `prompts`, if any, are the only ones wanted."""
     warnings: list[str] = []
@@ -42,14 +48,15 @@ def training_data(
     # As Python's own strings, the texts are shared by every selection. Arrow would copy them for each.
     essays = replace(essays, table=essays.table.astype({"text": object}))
     if ratings is not None:
+        ratings = ratings if rubric else _without_rubric(ratings)
         essays, ratings, warnings = match(replace(essays, scores=essays.scores.filter(wanted.names)), ratings)
-    elif OVERALL not in essays.scores and not wanted.names:
+    elif OVERALL not in essays.scores and not wanted.names and not rubric:
         cause = Message(
             "no score column was found; ", Use("columns", key="score", form="NAME"), ", or ", Use("ratings")
         )
         raise DataError(cause, essays.reading.source)
-    if traits:
-        data = by_trait(essays, ratings, wanted)
+    if traits or rubric:
+        data = by_criterion(essays, ratings, wanted, rubric) if rubric else by_trait(essays, ratings, wanted)
         essays, ratings, wanted, warnings = data.essays, data.ratings, data.traits, [*warnings, *data.warnings]
     essays, ratings = only_prompts(essays, ratings, prompts)
     marked = np.zeros(len(essays), dtype=bool) if ratings is None else has_ratings(essays, ratings)
@@ -73,6 +80,14 @@ def training_data(
                 + Detail(" To get the rubric's own levels, ", Use("ratings"), " with the single marks.")
             )
     return TrainingData(essays, ratings, wanted, tuple(warnings), tuple(left_out))
+
+
+def _without_rubric(ratings: Ratings) -> Ratings:
+    """Criteria that nobody asked to add up are plain items, and have a declared scale only if they share it."""
+    if ratings.rubric is None:
+        return ratings
+    shared = len({own.scale for own in ratings.rubric.criteria}) == 1
+    return replace(ratings, rubric=None, declared_scale=ratings.declared_scale if shared else None)
 
 
 def check_enough(prompt: str | None, essays: Essays) -> None:

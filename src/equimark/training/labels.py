@@ -14,6 +14,7 @@ from equimark.core.essays import OVERALL, Essays
 from equimark.core.messages import Detail, Hint, Message, Remedy, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.targets import Targets
 from equimark.core.traits import Traits
@@ -56,6 +57,10 @@ class Labels:
     link: TextLink | None = None
     traits: Mapping[str, "Labels"] = field(default_factory=dict)
     """The same for each further trait, on the same essays. Any of them, and the overall score, may then have gaps."""
+    rubric: Rubric | None = None
+    """Whose total the overall score is."""
+    constants: Mapping[str, float] = field(default_factory=dict)
+    """Those of its criteria on which every essay got the same mark, with that mark. They are not among `traits`."""
 
     @property
     def by_trait(self) -> dict[str, "Labels"]:
@@ -114,27 +119,24 @@ class Labeller:
         return labels, list(dict.fromkeys(warnings))
 
     def _of_prompt(self, prompt: str | None, essays: Essays, ratings: Ratings | None) -> tuple[Labels, list[str]]:
-        made, warnings = {}, []
+        made, constants, warnings, rubric = {}, {}, [], self.traits.rubric
         for trait in (OVERALL, *self.traits.names):
             scale = self.traits.scale(trait, prompt)
             marks = None if ratings is None or trait in essays.scores else self._ratings(ratings, essays, trait, prompt)
             own = essays.select(essays.scores[trait].notna() if marks is None else has_ratings(essays, marks))
+            unscored = f"The trait {trait} is not scored{on_prompt(prompt)}"
             if trait == OVERALL:
-                if len(own) < LEAST_ESSAYS <= len(essays):
-                    cause = (
-                        f"training needs {LEAST_ESSAYS} essays{on_prompt(prompt)} with an overall mark, and has "
-                        f"{len(own)}; the others have marks for traits alone"
-                    )
-                    raise DataError(cause, essays.reading.source)
-                check_enough(prompt, own)
-            elif (
-                len(own) < LEAST_ESSAYS or (own.scores[trait] if marks is None else marks.table["score"]).nunique() < 2
-            ):
-                why = (
-                    "its marks are all the same" if len(own) >= LEAST_ESSAYS else f"under {LEAST_ESSAYS} essays have it"
-                )
+                _check_overall(prompt, own, essays, rubric)
+            elif len(own) < LEAST_ESSAYS:
                 if len(own):
-                    warnings.append(f"The trait {trait} is not scored{on_prompt(prompt)}: {why}.")
+                    warnings.append(f"{unscored}: under {LEAST_ESSAYS} essays have it.")
+                continue
+            elif len(given := (own.scores[trait] if marks is None else marks.table["score"]).unique()) < 2:
+                if rubric and trait in rubric.names:
+                    constants[trait] = float(given[0])
+                    warnings.append(f"Every mark for {trait}{on_prompt(prompt)} is the same, so every essay gets it.")
+                else:
+                    warnings.append(f"{unscored}: its marks are all the same.")
                 continue
             if marks is None:
                 made[trait] = own_labels(own, trait, scale)
@@ -144,7 +146,7 @@ class Labeller:
             # What is said of the overall score's raters needn't be said again of each trait's.
             new = [text for text in found if about + text not in warnings]
             warnings += [about + ("" if trait == OVERALL else f"Trait {trait}: ") + text for text in new]
-        overall = made.pop(OVERALL)
+        overall = replace(made.pop(OVERALL), rubric=rubric, constants=constants)
         if not made:
             return overall, warnings
         # The raters that are learned along with a scorer need every essay's overall mark.
@@ -208,10 +210,22 @@ class Labeller:
         return self._fits[key]
 
 
+def _check_overall(prompt: str | None, marked: Essays, essays: Essays, rubric: Rubric | None) -> None:
+    """Raise an error unless enough of the essays are `marked` with an overall score."""
+    if len(marked) < LEAST_ESSAYS <= len(essays):
+        wanted, others = ("every criterion", "some") if rubric else ("an overall mark", "traits")
+        cause = (
+            f"training needs {LEAST_ESSAYS} essays{on_prompt(prompt)} with {wanted}, and has {len(marked)}; "
+            f"the others have marks for {others} alone"
+        )
+        raise DataError(cause, essays.reading.source)
+    check_enough(prompt, marked)
+
+
 def check_traits(traits: Traits, labels: Mapping[str | None, Labels]) -> None:
     """A trait may be missing on some prompts, but not on all."""
     for trait in traits.names:
-        if not any(trait in own.traits for own in labels.values()):
+        if not any(trait in own.traits or trait in own.constants for own in labels.values()):
             cause = f"the trait {trait} can't be learned: it needs {LEAST_ESSAYS} essays on a prompt, marked unequally"
             raise DataError(cause, next(iter(labels.values())).essays.reading.source)
 

@@ -11,15 +11,18 @@ import pandas as pd
 from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
+from equimark.core.grades import Grades
 from equimark.core.messages import Detail, Hint
 from equimark.core.progress import Progress, silent, track, within
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.traits import Traits
 from equimark.core.wording import on_prompt
 from equimark.guards.screen import Guards
-from equimark.model.calibration import WEAK, Calibration
+from equimark.model.calibration import COLUMNS, WEAK, Calibration
 from equimark.model.card import Card
 from equimark.model.prompt_model import PromptModel, as_read
+from equimark.model.totals import adding_up
 from equimark.model.trained import TrainedModel
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Run
@@ -76,17 +79,19 @@ def train(
     ratings: Ratings | None,
     settings: TrainSettings,
     *,
+    rubric: Rubric | None = None,
+    grades: Grades | None = None,
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Training:
-    """The model with its card, and the essays to mark next."""
-    data = training_data(essays, ratings, traits=settings.pipeline.traits)
+    """The model with its card, and the essays to mark next. `grades` are for the card."""
+    data = training_data(essays, ratings, traits=settings.pipeline.traits, rubric=rubric)
     check_groups(data.essays, settings.pipeline.groups)
     labels, warnings = Labeller(settings, data.traits, progress).labels(data.essays, data.ratings)
     check_traits(data.traits, labels)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
     every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
-    model = replace(training.model, about={**training.model.about, "card": _card(training, progress)})
+    model = replace(training.model, about={**training.model.about, "card": _card(training, grades, progress)})
     unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
     advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
     return Training(model, settings, training.prompts, every, data.left_out, len(unmarked), advice)
@@ -94,7 +99,8 @@ def train(
 
 def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
     """A model without the card and the advice, which a fold of an experiment doesn't need."""
-    if settings.pipeline.overall_from_traits and not Traits.parse(settings.pipeline.traits).names:
+    has_traits = Traits.parse(settings.pipeline.traits).names or any(own.rubric for own in labels.values())
+    if settings.pipeline.overall_from_traits and not has_traits:
         raise UsageError("to derive the overall score from traits, name them with ", Hint("traits"))
     for prompt, own in labels.items():
         _check_learnable(prompt, own)
@@ -163,8 +169,36 @@ def _fit(
                 raise DataError(cause, own.essays.reading.source)
             else:
                 warnings.append(f"The trait {name} is not scored{on_prompt(prompt)}: too few held-out essays have it.")
+        if own.rubric:
+            traits = _adding_up(own, own.rubric, traits, fitted.held_out[rows])
         prompts[prompt] = replace(traits.pop(OVERALL), labels=own, traits=traits, more_marks=advice)
     return prompts
+
+
+def _adding_up(
+    labels: Labels, rubric: Rubric, traits: dict[str, PromptTraining], outputs: Floats
+) -> dict[str, PromptTraining]:
+    """With the out-of-sample scores that the model would give, for the essays that have a total."""
+    total, calibrations = traits[OVERALL].held_out, _calibrations(labels, traits)
+    judged = {name: own.columns(np.nan_to_num(outputs[total.index])) for name, own in calibrations.items()}
+    judged[OVERALL] = {name: total[name].to_numpy() for name in COLUMNS}
+    tables = {name: pd.DataFrame(own, total.index) for name, own in adding_up(rubric, calibrations, judged).items()}
+    return {
+        name: replace(own, held_out=tables[name].assign(human=own.held_out["human"]))
+        if name in (OVERALL, *rubric.names)
+        else own
+        for name, own in traits.items()
+    }
+
+
+def _calibrations(labels: Labels, traits: Mapping[str, PromptTraining]) -> dict[str, Calibration]:
+    """The overall score's, each criterion's in the rubric's order, and then the other traits'."""
+    found = {name: own.calibration for name, own in traits.items()}
+    criteria = {
+        own.name: found.get(own.name) or Calibration.constant(own.scale, labels.constants[own.name])
+        for own in (labels.rubric.criteria if labels.rubric else ())
+    }
+    return {OVERALL: found[OVERALL], **criteria, **found}
 
 
 def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run) -> PromptTraining:
@@ -188,15 +222,16 @@ def _prompt_model(own: PromptTraining, settings: TrainSettings) -> PromptModel:
     if settings.pipeline.guards:
         tasks = [text for text in dict.fromkeys(essays.table.get("prompt_text", ())) if text]
         guards = Guards.fit(essays.texts, tasks, settings.pipeline.seed)
-    return PromptModel(own.fitted.scorer, {name: part.calibration for name, part in own.by_trait.items()}, guards)
+    return PromptModel(own.fitted.scorer, _calibrations(own.labels, own.by_trait), guards, own.labels.rubric)
 
 
-def _card(training: Training, progress: Progress) -> Card:
+def _card(training: Training, grades: Grades | None, progress: Progress) -> Card:
     settings, prompts = training.settings.pipeline, []
     for prompt, own in track(list(training.prompts.items()), "writing the model card", progress):
         tested = {name: part.held_out for name, part in own.by_trait.items()}
         folds = np.random.default_rng(settings.seed).permutation(len(own.labels.essays)) % _BASELINE_FOLDS
-        prompts.append(prompt_card(prompt, own.labels, tested, folds, settings) | {"more_marks": own.more_marks})
+        card = prompt_card(prompt, own.labels, tested, folds, settings, grades)
+        prompts.append(card | {"more_marks": own.more_marks})
     tested_by = (
         "Tested on the dev split, which also chose the epoch, so the figures are a little flattering."
         if any(own.fitted.history for own in training.prompts.values())

@@ -81,11 +81,11 @@ def by_trait(essays: Essays, ratings: Ratings | None, traits: Traits) -> ByTrait
         scales[OVERALL, prompt] = traits.scale(OVERALL, None) or _sum([declared.scale(part, prompt) for part in parts])
     result = ByTrait(
         replace(essays, declared_scales={}),
-        None if ratings is None else replace(ratings, declared_scale=None),
+        None if ratings is None else replace(ratings, declared_scale=None, rubric=None),
         Traits(traits.names, {**scales, **traits.scales}),
         tuple(warnings),
     )
-    _check_scales(result)
+    check_scales(result)
     return result
 
 
@@ -93,7 +93,7 @@ def _same(header: str, name: str) -> bool:
     return key(plain_name(header)) == key(plain_name(name))
 
 
-def _overall_among(names: Sequence[str]) -> list[str]:
+def overall_among(names: Sequence[str]) -> list[str]:
     """Those that call themselves the overall mark, or else the score."""
     for kinds in (("overall",), ("score", "summary", "grade")):
         if found := [name for name in names if meaning(name.rpartition("/")[2]).kind in kinds]:
@@ -109,7 +109,7 @@ def criteria_in_words(ratings: Ratings) -> str:
 def _columns(essays: Essays, traits: Traits, scales: _Scales) -> tuple[Essays, dict[str | None, list[str]], list[str]]:
     """With an overall score on each prompt; the traits that it adds up, on prompts that had none; and warnings."""
     scores = essays.scores.reindex(columns=[OVERALL, *traits.names])
-    if OVERALL not in essays.scores and (named := _overall_among(traits.names)):
+    if OVERALL not in essays.scores and (named := overall_among(traits.names)):
         scores[OVERALL] = scores[named[0]]
         scales |= {(OVERALL, p): scale for (name, p), scale in {**scales, **traits.scales}.items() if name == named[0]}
     totals, warnings = {}, []
@@ -139,7 +139,7 @@ def _criteria(
         declared = {traits.scale(name, prompt) for name in rated}
         if not rated:
             overall = table
-        elif named := _overall_among(table["item"].unique().tolist()):
+        elif named := overall_among(table["item"].unique().tolist()):
             overall = table[table["item"].isin(named)]
         elif len(declared) > 1 or scales_differ(table["score"], table["item"]):
             overall, totals[prompt] = _totals(rated), list(rated)
@@ -151,7 +151,7 @@ def _criteria(
             overall = table
             warnings.append(f"No criterion{on_prompt(prompt)} is an overall mark, so the overall score is their mean.")
         tables += [part.assign(trait=name) for name, part in {OVERALL: overall, **rated}.items()]
-    return replace(ratings, table=pd.concat(tables, ignore_index=True), kept=None), totals, warnings
+    return replace(ratings, table=pd.concat(tables, ignore_index=True), kept=None, facets=None), totals, warnings
 
 
 def _totals(rated: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -173,7 +173,8 @@ def _sum(scales: Sequence[Scale | None]) -> Scale | None:
     return Scale(low, high, known[0].step, downward=known[0].downward)
 
 
-def _check_scales(data: ByTrait) -> None:
+def check_scales(data: ByTrait) -> None:
+    """Raise an error for a mark that is off its trait's scale."""
     essays, ratings = data.essays, data.ratings
     places = essays.table.reindex(columns=["id", "prompt", "row"])
     marks = [(places.assign(score=own, trait=str(name)), essays.reading.source) for name, own in essays.scores.items()]
@@ -187,5 +188,6 @@ def _check_scales(data: ByTrait) -> None:
             if scale and (off := np.flatnonzero(~scale.holds(own["score"]))).size:
                 first = own.iloc[off[0]]
                 cause = f"the mark {first['score']:g} for {trait} is not on its scale, {scale}; correct it"
-                cause += Remedy(", or declare the scale with ", Hint("traits", f"{trait}=MIN:MAX"))
+                if not data.traits.rubric:
+                    cause += Remedy(", or declare the scale with ", Hint("traits", f"{trait}=MIN:MAX"))
                 raise DataError(cause, source, None if pd.isna(first.get("row")) else int(first["row"]))

@@ -4,9 +4,10 @@ import re
 
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Hint, Remedy
-from equimark.files.layout.roles import Picker
+from equimark.files.layout.roles import MissingColumnError, Picker
 from equimark.files.options import use_column, use_setting
 from equimark.files.values.headers import ID_ROLES, meaning
+from equimark.files.values.marks import Kind
 
 ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 
@@ -14,7 +15,7 @@ ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 def plan_essays(picker: Picker, *, scored: bool) -> None:
     """Give out the roles, and, if `scored`, find the column of each trait."""
     if scored:
-        picker.traits = {name: picker.find(name, "traits") for name in picker.asked.traits}
+        picker.traits = _criterion_columns(picker) | {name: picker.find(name, "traits") for name in picker.asked.traits}
         picker.taken.update(picker.traits.values())
     if picker.sheet.kind == "files":
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):
@@ -32,12 +33,29 @@ def plan_essays(picker: Picker, *, scored: bool) -> None:
     if not scored:
         return
     if "score" not in picker.roles:
-        picker.give("score", *_score_column(picker))
+        picker.give("score", *(_total_column(picker) if picker.asked.rubric else _score_column(picker)))
     if len(picker.roles["score"]) > 1:
         advice = Remedy(", or give this table as ", Hint("ratings"))
         raise picker.lacks("the essays' score from several columns", "Name one", advice)
     if picker.roles["score"]:
         picker.traits = {OVERALL: picker.roles["score"][0], **picker.traits}
+
+
+def _criterion_columns(picker: Picker) -> dict[str, int]:
+    """Each criterion's column. A rubric's only criterion may be the essays' score, whatever that is called."""
+    names = picker.asked.rubric.names if picker.asked.rubric else ()
+    try:
+        return {name: picker.find(name, "rubric") for name in names}
+    except MissingColumnError:
+        if len(names) == 1 and len(score := picker.roles.get("score") or _score_column(picker)) == 1:
+            return {names[0]: score[0]}
+        raise
+
+
+def _total_column(picker: Picker) -> tuple[int, ...]:
+    """Beside a rubric's criteria, an overall score is only checked against their total, so a doubtful one is left."""
+    columns = [c for c in picker.free("score", "summary") if picker.shares(c).get(Kind.NUMBER) == 1]
+    return tuple(columns) if len(columns) == 1 else ()
 
 
 def _text_column(picker: Picker) -> int:

@@ -15,7 +15,7 @@ from equimark.core.wording import listing
 from equimark.files.options import ReadOptions
 from equimark.files.table import Cells, Notes, shown
 from equimark.files.values.headers import key, plain_name, without_scale
-from equimark.files.values.marks import MarkReader, ParsedMarks, if_no_mark
+from equimark.files.values.marks import Kind, MarkReader, ParsedMarks, if_no_mark
 from equimark.files.values.scales import fine_enough
 
 
@@ -55,6 +55,13 @@ class RubricCheck:
             values[rows], scale = self._marks(criterion, rows)
             criteria.append(replace(criterion, scale=scale))
         return values, Cells(numbers, list(rubric.names)), replace(rubric, criteria=tuple(criteria))
+
+    def with_gaps(self, criterion: Criterion) -> tuple[Floats, Scale]:
+        """The cells as marks of one criterion, with NaN for no mark; and its scale, as fine as they are."""
+        reader, values = MarkReader(criterion.scale, self.options.missing), np.full(len(self.cells), np.nan)
+        rows = np.flatnonzero(self.cells.where(lambda cell: reader.parse(cell).kind is not Kind.MISSING))
+        values[rows], scale = self._marks(criterion, rows)
+        return values, scale
 
     def _numbers(self, rubric: Rubric) -> Ints:
         """The position in the rubric of each mark's criterion. The sheet must have them all, and no others."""
@@ -120,6 +127,6 @@ def stated_rubric(
     try:
         step = Scale.infer(np.concatenate([np.unique(marks.values), ends["low"], ends["high"], [0, 1]])).step
         scales = [scale or Scale(float(least), float(most), step) for least, most in ends.to_numpy()]
-        return Rubric(tuple(map(Criterion, names, scales)))
+        return Rubric(tuple(map(Criterion, names, scales)), from_headers=True)
     except EquimarkError:
         return None

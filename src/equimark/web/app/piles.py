@@ -71,7 +71,7 @@ class Review:
     def marked(self) -> pd.DataFrame:
         """The scores, with any typed marks in a last column."""
         typed = self._space.store.typed(self._project, self._key)
-        marks = pd.DataFrame({TYPED: self.scores["id"].map(typed).fillna("")})
+        marks = pd.DataFrame({TYPED: [typed.get(essay, "") for essay in self.scores["id"]]})
         return with_kept(self._regraded(typed), marks) if typed else self.scores
 
     def _regraded(self, typed: Mapping[str, str]) -> pd.DataFrame:

@@ -55,8 +55,16 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
     traits = criteria(ratings) if settings.criteria and ratings else None
     # The encoder's cache is outside the store, so its vectors of the essays would outlive a deleted project.
     config = {"cache_gb": 0} if settings.scorer == "encoder" else None
+    rubric = ratings.rubric if traits and ratings else None
     request = TrainRequest(
-        essays, ratings, scorer=settings.scorer, target=target, traits=traits, config=config, progress=progress
+        essays,
+        ratings,
+        scorer=settings.scorer,
+        target=target,
+        traits=traits,
+        rubric=rubric,
+        config=config,
+        progress=progress,
     )
     _keep_training(space, project, run_train(request), settings, progress)
 
