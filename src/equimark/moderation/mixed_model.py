@@ -1,9 +1,10 @@
 """A linear mixed model in which every essay has a free effect, so that only shared essays compare anything.
 
-    y = essay + Z·u + error,    u ~ N(0, τ² of its term),    error ~ N(0, σ² / weight)
+    y = essay + Z·u + error,    u ~ τ of its term × Student's t,    error ~ N(0, σ² / weight)
 
 The essays are absorbed, which leaves one equation for each effect. τ² and σ² come from MacKay's fixed point for the
-restricted likelihood, under weak priors that matter only where few essays are shared. y is in SDs of the marks.
+restricted likelihood, under weak priors that matter only where few essays are shared. The t is a normal whose variance
+each effect stretches for itself. y is in SDs of the marks.
 """
 
 from dataclasses import dataclass
@@ -21,12 +22,15 @@ PRIOR_COUNT = 0.5
 _PRIOR_ERROR_SD, _LEAST_FREEDOM = 0.45, 4.0
 """Degrees of freedom that σ² lacks are made up at this SD, so that one odd script is not taken at its word."""
 _LEAST_ERROR_VARIANCE = 1e-8
+_TAIL_FREEDOM = 4.0
+"""Of the effects' t distribution, whose tails let one rater be far from colleagues who are alike."""
 _MOST_DENSE = 500
 """With more effects than this, they are found by conjugate gradients and their covariance is taken as diagonal."""
 _CROWD = 50
 """An essay with more markings than this would fill the sparse matrix, and is kept out of it."""
 _ROUNDS, _TOLERANCE = 60, 1e-3
-_CHUNK = 8192
+_CHUNK = 16_384
+"""Essays that are handled together, to save memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,17 +82,23 @@ class WithinEssays:
 
 def absorb(design: sparse.csr_array, essay: Ints, y: Floats, weight: Floats) -> WithinEssays:
     """What is left to estimate from once each essay has taken its own mean."""
-    shared = np.flatnonzero(np.bincount(essay)[essay] > 1)
-    design, y, weight = design[shared], y[shared], weight[shared]
-    essays, essay = np.unique(essay[shared], return_inverse=True)
-    gaps = y - means(essay, y, weight)[essay]
-    sums = sparse.csr_array(
-        indicators(essay, len(essays), weight / np.sqrt(np.bincount(essay, weight))[essay]).T @ design
-    )
-    is_crowded = np.bincount(essay) > _CROWD
-    few, crowded = sums[np.flatnonzero(~is_crowded)], sums[np.flatnonzero(is_crowded)]
-    matrix = sparse.csr_array(design.T @ design.multiply(weight[:, None]) - few.T @ few)
-    return WithinEssays(matrix, crowded, design.T @ (weight * gaps), float(weight @ gaps**2), len(y) - len(essays))
+    sizes = np.bincount(essay)
+    shared = np.flatnonzero(sizes[essay] > 1)
+    shared, sizes = shared[np.argsort(essay[shared], kind="stable")], sizes[sizes > 1]
+    starts, size = np.append(0, np.cumsum(sizes)), design.shape[1]
+    matrix, crowded = sparse.csr_array((size, size)), [sparse.csr_array((0, size))]
+    score, squares = np.zeros(size), 0.0
+    for first in range(0, len(sizes), _CHUNK):
+        counts = sizes[first : first + _CHUNK]
+        rows, own = shared[starts[first] : starts[first + len(counts)]], np.repeat(np.arange(len(counts)), counts)
+        part, mass = design[rows], weight[rows]
+        gaps = y[rows] - means(own, y[rows], mass)[own]
+        sums = sparse.csr_array(indicators(own, len(counts), mass / np.sqrt(np.bincount(own, mass))[own]).T) @ part
+        few = sums[np.flatnonzero(counts <= _CROWD)]
+        crowded.append(sums[np.flatnonzero(counts > _CROWD)])
+        matrix = matrix + (part.T @ part.multiply(mass[:, None]) - few.T @ few)
+        score, squares = score + part.T @ (mass * gaps), squares + float(mass @ gaps**2)
+    return WithinEssays(matrix, sparse.vstack(crowded, format="csr"), score, squares, len(shared) - len(sizes))
 
 
 def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
@@ -96,8 +106,9 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
     dense = len(term) <= _MOST_DENSE
     information = (within.matrix - within.crowded.T @ within.crowded).toarray() if dense else None
     variances, error, effects = prior_sd**2, _PRIOR_ERROR_SD**2, np.zeros(len(term))
+    stretch = np.ones(len(term))
     for _ in range(_ROUNDS):
-        ridge = error / variances[term]
+        ridge = error / (variances[term] * stretch)
         if information is not None:
             inverse = np.linalg.inv(information + np.diag(ridge))
             effects, diagonal = inverse @ within.score, np.diagonal(inverse)
@@ -107,7 +118,8 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
         fit = MixedFit(effects, error * inverse, np.clip(1 - ridge * diagonal, 0, 1), error)
 
         before = np.append(variances, error)
-        squares, used = (np.bincount(term, values, len(prior_sd)) for values in (effects**2, fit.determined))
+        stretch = (_TAIL_FREEDOM + effects**2 / variances[term]) / (_TAIL_FREEDOM + fit.determined)
+        squares, used = (np.bincount(term, part, len(prior_sd)) for part in (effects**2 / stretch, fit.determined))
         variances = (squares + PRIOR_COUNT * prior_sd**2) / (used + PRIOR_COUNT)
         left = max(within.squares - effects @ (within.score + ridge * effects), 0)
         freedom = max(within.freedom - used.sum(), 0)

@@ -14,6 +14,8 @@ from equimark.moderation.rater_effects import fit_rater_effects
 from equimark.moderation.saved_standard import SavedStandard
 
 _FOLDS, _LEAST_HELD_OUT, _ENOUGH_HELD_OUT = 5, 10, 1000
+_ENOUGH_TO_FIT, _ENOUGH_FOR_A_RATER = 20_000, 25
+"""Of a multiple of this many shared scripts, the held-out test takes an even sample."""
 _LEAST_OPPOSED, _FALSE_ALARMS, _MOST_WARNINGS = 6, 0.02, 5
 
 
@@ -84,8 +86,11 @@ def held_out_test(markings: Markings, earlier: SavedStandard | None = None) -> H
     if len(shared) < _LEAST_HELD_OUT:
         return None
     in_order = shared[np.argsort(markings.ids[shared].astype(str).to_numpy(str))]
+    in_order = in_order[:: max(len(shared) // max(_ENOUGH_TO_FIT, _ENOUGH_FOR_A_RATER * len(markings.raters)), 1)]
     fold = np.full(len(markings.ids), -1)
-    fold[in_order] = np.arange(len(shared)) % _FOLDS
+    fold[in_order] = np.arange(len(in_order)) % _FOLDS
+    if len(in_order) < len(shared):
+        markings = markings.select(fold[markings.essay] >= 0)
     squares, freedom, scripts = np.zeros(2), 0, 0
     for at in range(_FOLDS):
         held = fold[markings.essay] == at
