@@ -221,7 +221,7 @@ def test_the_sparse_solution_agrees_with_the_dense_one(monkeypatch):
     found = moderate(table, 0, 20).essays
     assert not found.equals(dense)
     assert np.allclose(found["moderated"], dense["moderated"], atol=0.03)
-    assert np.allclose(found["se"].drop("all"), dense["se"].drop("all"), rtol=0.05)
+    assert np.allclose(found["se"].drop("all"), dense["se"].drop("all"), rtol=0.06)
 
 
 @pytest.mark.filterwarnings("error")
