@@ -75,9 +75,9 @@ def extra_ratings(
 
 
 def _doubt(fit: RaterFit, grades: Grades | None) -> Floats:
-    levels, nodes = fit.scale.levels, np.linspace(-8, 8, 801)
+    levels, sign, nodes = fit.scale.levels, fit.scale.sign, np.linspace(-8, 8, 801)
     boundaries = np.array(grades.boundaries) if grades else (levels[1:] + levels[:-1]) / 2
-    cuts = np.r_[-np.inf, np.interp(boundaries, fit.expected_score(nodes), nodes), np.inf]
+    cuts = np.r_[-np.inf, np.interp(np.sort(sign * boundaries), sign * fit.expected_score(nodes), nodes), np.inf]
     theta, se = fit.abilities.to_numpy().T
     above = np.searchsorted(cuts, theta)
     doubt: Floats = ndtr((cuts[above - 1] - theta) / se) + ndtr((theta - cuts[above]) / se)

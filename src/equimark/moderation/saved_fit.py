@@ -16,6 +16,7 @@ from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.scale import Scale
 from equimark.core.version import __version__
 from equimark.files.inputs import at_home
+from equimark.raters.coding import MOST_LEVELS, Coding
 from equimark.raters.layout import USUAL_SPREADS, Anchor
 from equimark.raters.parameters import Facet, Parameters, contrasts
 from equimark.raters.settings import MODELS
@@ -59,7 +60,9 @@ def _digest(fits: object) -> str:
 def _to_json(anchor: Anchor) -> dict[str, Any]:
     raters, items = anchor.parameters.raters, anchor.parameters.items
     return {
-        "scale": anchor.scale.to_json(),
+        "scale": anchor.coding.scale.to_json(),
+        "n_levels": anchor.coding.n_levels,
+        "criteria": {name: scale.to_json() for name, scale in anchor.coding.criteria.items()},
         "model": anchor.model,
         "spreads": list(anchor.spreads),
         "raters": {
@@ -75,22 +78,26 @@ def _to_json(anchor: Anchor) -> dict[str, Any]:
             "n_reference": anchor.n_reference_items,
             "discrimination": items.slope.tolist(),
             "difficulty": items.location.tolist(),
+            "steps": items.steps.tolist(),
         },
     }
 
 
 def _from_json(fit: dict[str, Any]) -> Anchor:
     scale, raters, items = Scale.from_json(fit["scale"]), fit["raters"], fit["items"]
-    n_raters, n_steps = len(raters["names"]), scale.n_levels - 1
+    criteria = {name: Scale.from_json(own) for name, own in dict(fit.get("criteria", {})).items()}
+    coding = Coding(scale, int(fit.get("n_levels", scale.n_levels)), criteria)
+    n_raters, n_items, n_steps = len(raters["names"]), len(items["names"]), coding.n_levels - 1
     spreads = _numbers(fit["spreads"], len(USUAL_SPREADS))
-    if fit["model"] not in MODELS or spreads.min() <= 0:
+    if fit["model"] not in MODELS or spreads.min() <= 0 or not 2 <= coding.n_levels <= MOST_LEVELS:
         raise ValueError
+    item_steps = _numbers(items.get("steps", np.zeros((n_items, n_steps))), n_items, n_steps)
     parameters = Parameters(
         _facet(raters, "consistency", "severity", _numbers(raters["steps"], n_raters, n_steps)),
-        _facet(items, "discrimination", "difficulty", np.zeros((len(items["names"]), n_steps))),
+        _facet(items, "discrimination", "difficulty", item_steps),
     )
     se, sizes = _numbers(raters["severity_se"], n_raters), (int(raters["n_reference"]), int(items["n_reference"]))
-    return Anchor(scale, fit["model"], parameters, se, tuple(spreads.tolist()), *sizes)
+    return Anchor(coding, fit["model"], parameters, se, tuple(spreads.tolist()), *sizes)
 
 
 def _facet(data: dict[str, Any], slope: str, location: str, steps: Floats) -> Facet:

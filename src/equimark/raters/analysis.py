@@ -9,9 +9,11 @@ from equimark.core.arrays import Floats
 from equimark.core.messages import Detail, Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
+from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.raters import tables
 from equimark.raters.bias import anchor_moves, bias_table
+from equimark.raters.coding import Coding, change
 from equimark.raters.comparison import compare_models
 from equimark.raters.diagnoses import Screening, screen
 from equimark.raters.fit import RaterFit, fit_raters
@@ -50,12 +52,13 @@ class Analysis:
         if old := fit.anchor:
             known, now = old.parameters, fit.parameters
             joined = Parameters(known.raters.join(now.raters), known.items.join(now.items))
-            return replace(old, parameters=joined, severity_se=np.r_[old.severity_se, se[layout.free_raters]])
+            se = np.r_[old.severity_se, se[layout.free_raters]]
+            return replace(old, coding=fit.marks.coding, parameters=joined, severity_se=se)
         spreads = np.array(USUAL_SPREADS)
         if fit.settings.shrinks:
             spreads[spread_of(layout.own_columns)] = fit.estimate.own_sd
         sizes = len(fit.marks.raters), len(fit.marks.items)
-        return Anchor(fit.scale, fit.settings.model, fit.parameters, se, tuple(spreads.tolist()), *sizes)
+        return Anchor(fit.marks.coding, fit.settings.model, fit.parameters, se, tuple(spreads.tolist()), *sizes)
 
 
 def contrast_se(fit: RaterFit) -> Floats:
@@ -79,11 +82,11 @@ def analyse(
 
 def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progress: Progress = silent) -> Analysis:
     """`ratings` are those that were fitted."""
-    settings, anchor = fit.settings, fit.anchor
+    settings, anchor, coding = fit.settings, fit.anchor, fit.marks.coding
     progress(_LABEL, 0, 3)
     # A simpler model, or an anchor, would hide the very effects that the diagnoses look for.
     is_full = anchor is None and (settings.model, settings.method, settings.priors) == ("gmfrm", "map", "default")
-    screening = None if is_full or fit.joint else _screen_afresh(replace(ratings, declared_scale=fit.scale), progress)
+    screening = None if is_full or fit.joint else _screen_afresh(ratings, coding, progress)
     scores = score_table(fit)
     progress(_LABEL, 1, 3)
     residuals = Residuals.of(fit.estimate.posterior)
@@ -92,7 +95,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     raters, warnings = tables.rater_table(fit, residuals).join(screening.raters), fit.warnings
     if anchor:
         raters = raters.join(anchor_moves(fit, residuals, raters["severity_se"].to_numpy()))
-        warnings += _moved_warning(raters[raters["moved"]])
+        warnings += _moved_warning(raters[raters["moved"]], fit.scale)
     comparisons = residuals.comparisons.sum(dtype=float) or np.nan
     progress(_LABEL, 3, 3)
     return Analysis(
@@ -107,7 +110,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
         bias=bias_table(fit, residuals, ratings.kept),
         unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
         periods=screening.periods,
-        comparison=compare_models(ratings, fit.scale, settings.seed, progress) if compare else pd.DataFrame(),
+        comparison=compare_models(ratings, coding, settings.seed, progress) if compare else pd.DataFrame(),
         agreement=(
             residuals.agreed.sum(dtype=float) / comparisons,
             residuals.agreed_expected.sum(dtype=float) / comparisons,
@@ -116,17 +119,17 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     )
 
 
-def _screen_afresh(ratings: Ratings, progress: Progress) -> Screening:
-    fit = fit_raters(ratings, progress=progress)
+def _screen_afresh(ratings: Ratings, coding: Coding, progress: Progress) -> Screening:
+    fit = fit_raters(ratings, coding=coding, progress=progress)
     return screen(fit, Residuals.of(fit.estimate.posterior), ratings.table.get("time"))
 
 
-def _moved_warning(moved: pd.DataFrame) -> tuple[str, ...]:
+def _moved_warning(moved: pd.DataFrame, scale: Scale) -> tuple[str, ...]:
     if moved.empty:
         return ()
     moved = moved.sort_values("displacement", key=np.abs, ascending=False)
     moves = (
-        f"{rater} now marks about {abs(points):.1f} points {'higher' if points > 0 else 'lower'}"
+        f"{rater} now marks about {abs(points):.1f} points {change(scale, points)}"
         for rater, points in zip(moved["rater"], moved["displacement"], strict=True)
     )
     headline = f"{count(len(moved), 'anchor has', 'anchors have')} moved since the saved fit: {listing(moves)}."

@@ -22,7 +22,7 @@ def bias_table(fit: RaterFit, residuals: Residuals, kept: pd.DataFrame | None) -
         mean = np.bincount(marks.cell, marks.level - residuals.expected) / n
         variance = np.bincount(marks.cell, residuals.variance) / n**2
         cells = pd.DataFrame({"rater": marks.cell_rater, "label": marks.cell_item, "n": n})
-        parts.append(_interactions(fit, cells.assign(mean=mean, variance=variance), "item", pd.Index(marks.items)))
+        parts.append(_interactions(fit, cells.assign(mean=mean, variance=variance), None, pd.Index(marks.items)))
     for name, column in () if kept is None else kept.items():
         label, values = pd.factorize(column.where(column != ""), sort=True)
         if 2 <= len(values) <= MOST_GROUPS:
@@ -34,8 +34,11 @@ def bias_table(fit: RaterFit, residuals: Residuals, kept: pd.DataFrame | None) -
     return table.sort_values(["flagged", "z"], key=lambda values: -values.astype(float).abs(), ignore_index=True)
 
 
-def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str, values: "pd.Index[str]") -> pd.DataFrame:
-    """What is left of the cells' means after a weighted fit of one effect for each rater and one for each label."""
+def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str | None, values: "pd.Index[str]") -> pd.DataFrame:
+    """What is left of the cells' means after a weighted fit of one effect for each rater and one for each label.
+
+    The labels are those of the kept column `facet`, or else the items.
+    """
     for key in ("rater", "label", "rater"):
         cells = cells[cells.groupby(key)["n"].transform("size") > 1]
     rater, label = cells["rater"].to_numpy(), cells["label"].to_numpy()
@@ -47,14 +50,16 @@ def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str, values: "pd.In
     for group in (rater, label) * 20:
         bias = bias - np.bincount(group, share(group) * bias)[group]
     se = np.sqrt(np.maximum((1 - share(rater)) * (1 - share(label)), 1e-6) / weight)
+    spans = fit.marks.item_spans
+    step = np.array([span.step for span in spans])[label] if facet is None else fit.marks.span.step
     return pd.DataFrame(
         {
             "rater": pd.Index(fit.marks.raters)[rater],
-            "facet": facet,
+            "facet": "item" if facet is None else facet,
             "value": values[label],
             "n_ratings": cells["n"].to_numpy(),
-            "bias": bias * fit.scale.step,
-            "se": se * fit.scale.step,
+            "bias": bias * step,
+            "se": se * step,
             "z": bias / se,
         }
     )
@@ -76,9 +81,9 @@ def anchor_moves(fit: RaterFit, residuals: Residuals, severity_se: Floats) -> pd
         # One rater's move leaves the opposite residual with all their partners.
         shift -= np.median(shift[testable])
     moved = discoveries(np.where(testable, 2 * ndtr(-np.abs(shift) / se), np.nan), 0.01)
-    points = shift * fit.scale.step
+    points = shift * fit.marks.span.step
     return pd.DataFrame({"displacement": points, "moved": moved & (np.abs(points) >= _least(fit))})
 
 
 def _least(fit: RaterFit) -> float:
-    return _LEAST * float(fit.marks.level.std()) * fit.scale.step
+    return _LEAST * float(fit.marks.level.std()) * fit.marks.span.step

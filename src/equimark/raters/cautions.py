@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from equimark.core.messages import Detail, Grave, Message
-from equimark.core.scale import Scale
+from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
+from equimark.raters.coding import MOST_LEVELS, Coding
 from equimark.raters.design import FEW_RATINGS, Design
 from equimark.raters.estimate import Estimate
 from equimark.raters.layout import Anchor, unbounded
@@ -18,7 +19,7 @@ from equimark.raters.settings import RaterSettings
 _FEW_ESSAYS = 20
 
 
-def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> Iterator[str]:
+def fit_cautions(found: Estimate, settings: RaterSettings) -> Iterator[str]:
     """Warnings that the estimate is approximate, or rests on assumptions."""
     marks = found.layout.marks
     unanchored = len(found.layout.free_raters) == len(marks.raters)
@@ -37,7 +38,7 @@ def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> Iter
             Detail(" A usual value is assumed, and the intervals rest on it."),
         )
     if settings.method == "ml":
-        yield from _unbounded(found, settings, scale)
+        yield from _unbounded(found, settings)
     if found.means is not None and found.means.centred is not None and found.means.centred.nnz:
         means = found.layout.facets(found.vector)[0][:, GROUP_MEAN]
         yield Message(
@@ -47,7 +48,7 @@ def fit_cautions(found: Estimate, settings: RaterSettings, scale: Scale) -> Iter
         )
 
 
-def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> Iterator[str]:
+def _unbounded(found: Estimate, settings: RaterSettings) -> Iterator[str]:
     """Warnings that the likelihood has no finite maximum."""
     marks, free = found.layout.marks, found.layout.free_raters
     used, names = marks.rater_levels[free] > 0, np.array(marks.raters, dtype=object)[free]
@@ -58,12 +59,36 @@ def _unbounded(found: Estimate, settings: RaterSettings, scale: Scale) -> Iterat
             f"{count(int(gaps.sum()), 'rater')} ({listing(names[gaps])}) left some level unused, {so} for them.",
             Detail(" They are held near the pooled values by a weak prior."),
         )
-    elif len(free) == len(marks.raters) and not used.any(axis=0).all():
-        unused = listing(map(scale.label, scale.levels[~used.any(axis=0)]))
+    elif len(free) == len(marks.raters) and not used[:, marks.possible].any(axis=0).all():
+        unused = listing(
+            f"{label} for {use.name}" if use.name else label
+            for use in marks.scales
+            for label in np.array(use.labels)[~used[:, use.levels].any(axis=0)]
+        )
         yield Message(f"No mark is {unused}, {so} of the steps.", use_map)
     runaway = found.layout.parameters(found.vector).raters.slope[free] > 15
     if runaway.any():
         yield Message(f"The marks of {listing(names[runaway])} fit perfectly, {so} of their consistency.", use_map)
+
+
+def coding_cautions(coding: Coding, ratings: Ratings) -> Iterator[str]:
+    """Warnings that the marks were not fitted on the very scales that they were given on."""
+    if coding.is_rounded:
+        finest = max(coding.criteria.values() or [coding.scale], key=lambda scale: scale.n_levels)
+        step = (finest.maximum - finest.minimum) / (coding.n_levels - 1)
+        limit = "the rater model" if finest.n_levels > MOST_LEVELS else "the rater model with so many raters"
+        yield Message(
+            f"The scale {finest} is too fine for {limit}, so it was fitted on {coding.n_levels} levels, "
+            f"{step:.3g} points apart.",
+            Detail(" Raw means come from the marks as given; exact agreement and the steps refer to those levels."),
+        )
+    if not coding.criteria and ratings.rubric and "item" in ratings.table:
+        marked = filter(None, map(ratings.rubric.find, ratings.table["item"].unique()))
+        if len({criterion.scale for criterion in marked}) > 1:
+            yield Message(
+                f"The criteria have different scales, but the anchor has one for all, {coding.scale}, which was used.",
+                Detail(" Adjust the anchor's ratings again to fit each criterion on its own."),
+            )
 
 
 def anchor_cautions(design: Design, marks: Marks, anchor: Anchor) -> Iterator[str]:

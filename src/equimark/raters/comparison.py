@@ -7,7 +7,7 @@ from scipy.special import softmax
 from equimark.core.arrays import Bools, Floats
 from equimark.core.progress import Progress, track
 from equimark.core.ratings import Ratings
-from equimark.core.scale import Scale
+from equimark.raters.coding import Coding
 from equimark.raters.fit import RaterFit, fit_raters
 from equimark.raters.marks import Marks
 from equimark.raters.parameters import slopes_and_intercepts
@@ -17,25 +17,26 @@ PLAIN, SHRUNK = "plain mean", "shrunk mean"
 _FOLDS, _FEWEST = 5, 20
 
 
-def compare_models(ratings: Ratings, scale: Scale, seed: int, progress: Progress) -> pd.DataFrame:
+def compare_models(ratings: Ratings, coding: Coding, seed: int, progress: Progress) -> pd.DataFrame:
     """One row per model: AIC and BIC by maximum likelihood, and the RMSE of held-out ratings under default priors.
 
     Each fold holds out one rater's marks of an essay, for a share of the essays that two raters marked, and refits.
     `gain_se` belongs to the RMSE's difference from the plain mean's. The shrunk mean is the plain mean drawn toward the
     overall one as far as its reliability warrants: what a model gains beyond that comes from knowing the raters.
     """
-    ratings, marks = Ratings(ratings.table, scale, reading=ratings.reading), Marks.of(ratings, scale)
+    ratings, marks = Ratings(ratings.table, reading=ratings.reading), Marks.of(ratings, coding)
+    step = np.array([span.step for span in marks.item_spans])[marks.item]
     rows: dict[str, dict[str, object]] = {name: {"model": name} for name in (PLAIN, SHRUNK)}
-    rows |= {name: _criteria(ratings, name) for name in MODELS}
+    rows |= {name: _criteria(ratings, coding, name) for name in MODELS}
     folds = _folds(marks, np.random.default_rng(seed))
     errors: dict[str, list[Floats]] = {name: [] for name in rows}
     for held in track(folds, "Comparing the models", progress):
         predictions = dict(zip((PLAIN, SHRUNK), _means(marks, held), strict=True))
         for name in MODELS:
-            fit = fit_raters(ratings.select(~held), RaterSettings(name))
+            fit = fit_raters(ratings.select(~held), RaterSettings(name), coding=coding)
             predictions[name] = _predict(fit, marks, held)
         for name, predicted in predictions.items():
-            errors[name].append(((predicted - marks.level[held]) * scale.step) ** 2)
+            errors[name].append(((predicted - marks.level[held]) * step[held]) ** 2)
     table = pd.DataFrame(rows.values()).assign(held_out_rmse=np.nan, gain_se=np.nan)
     if folds:
         essay = np.concatenate([marks.essay[held] for held in folds])
@@ -47,9 +48,11 @@ def compare_models(ratings: Ratings, scale: Scale, seed: int, progress: Progress
     return table
 
 
-def _criteria(ratings: Ratings, model: str) -> dict[str, object]:
-    fit = fit_raters(ratings, RaterSettings(model, "ml"))
-    n = fit.estimate.layout.size
+def _criteria(ratings: Ratings, coding: Coding, model: str) -> dict[str, object]:
+    fit = fit_raters(ratings, RaterSettings(model, "ml"), coding=coding)
+    # The step to a level that no criterion has is not estimated.
+    idle = np.count_nonzero(~fit.marks.possible) * (1 if model == "mfrm" else fit.design.n_raters)
+    n = fit.estimate.layout.size - int(idle)
     return {
         "model": model,
         "parameters": n,
@@ -96,7 +99,8 @@ def _means(marks: Marks, held: Bools) -> tuple[Floats, Floats]:
 def _predict(fit: RaterFit, marks: Marks, held: Bools) -> Floats:
     """The level that this rater is expected to give, over a normal posterior of the essay's ability."""
     known, levels = fit.parameters, np.arange(marks.n_levels)[:, None]
-    cells = known.raters.take(marks.raters)[marks.rater[held]] + known.items.take(marks.items)[marks.item[held]]
+    items = marks.coding.item_coordinates(known.items, marks.items)
+    cells = known.raters.take(marks.raters)[marks.rater[held]] + items[marks.item[held]]
     slope, intercept = slopes_and_intercepts(cells)
     theta, se = fit.abilities.loc[marks.essays[marks.essay[held]]].to_numpy().T
     nodes, weights = np.polynomial.hermite_e.hermegauss(7)

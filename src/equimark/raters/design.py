@@ -12,6 +12,7 @@ from equimark.core.messages import Detail, Grave, Hint, Remedy, Use
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
+from equimark.raters.coding import Coding
 from equimark.raters.marks import Marks
 
 FEW_RATINGS = 10
@@ -93,13 +94,13 @@ def describe_design(ratings: Ratings) -> Design:
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
     try:
-        scale = ratings.scale
+        coding = Coding.of(ratings)
     except DataError:
-        return design_of(Marks.of(ratings, Scale(0, 1)), None)
-    return design_of(Marks.of(ratings, scale), scale)
+        return design_of(Marks.of(ratings, Coding(Scale(0, 1), 2)), has_scale=False)
+    return design_of(Marks.of(ratings, coding))
 
 
-def design_of(marks: Marks, scale: Scale | None) -> Design:
+def design_of(marks: Marks, *, has_scale: bool = True) -> Design:
     """The design of coded ratings. Without a scale, nothing is said about the levels used."""
     rater_panel, essay_panel = _panels(marks)
     raters = pd.Index(marks.raters, name="rater")
@@ -111,7 +112,7 @@ def design_of(marks: Marks, scale: Scale | None) -> Design:
         essay_panel=pd.Series(essay_panel, marks.essays),
         rater_panel=pd.Series(rater_panel, raters),
     )
-    found = [design.unlinked, *_thin_data(design), _copied_items(marks), *(_odd_levels(marks, scale) if scale else ())]
+    found = [design.unlinked, *_thin_data(design), _copied_items(marks), *(_odd_levels(marks) if has_scale else ())]
     return replace(design, warnings=tuple(filter(None, found)))
 
 
@@ -151,9 +152,7 @@ def _copied_items(marks: Marks) -> str | None:
     )
 
 
-def _odd_levels(marks: Marks, scale: Scale) -> list[str]:
-    if marks.n_levels * len(marks.raters) > 20_000_000 or marks.n_levels > 10_000:
-        return []
+def _odd_levels(marks: Marks) -> list[str]:
     found = []
     used = marks.rater_levels > 0
     constant = np.flatnonzero((used.sum(axis=1) == 1) & (marks.per_rater >= FEW_RATINGS))
@@ -161,8 +160,10 @@ def _odd_levels(marks: Marks, scale: Scale) -> list[str]:
         found.append(
             f"{listing(marks.raters[r] for r in constant)} always gave the same mark, which separates no essays."
         )
-    unused = scale.levels[~used.any(axis=0)]
-    if len(unused):
+    if marks.coding.criteria or marks.coding.is_rounded:
+        return found
+    scale = marks.coding.scale
+    if len(unused := np.sort(marks.scales[0].values[~used.any(axis=0)])):
         levels = "level" if len(unused) == 1 else "levels"
         found.append(f"Nobody used the {levels} {listing(map(scale.label, unused))} of the scale {scale}.")
     return found

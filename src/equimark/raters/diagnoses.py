@@ -7,16 +7,19 @@ raises no more alarms than a small one.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
 from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.scale import Scale
+from equimark.raters.coding import direction
 from equimark.raters.fit import RaterFit
 from equimark.raters.intervals import Z90
 from equimark.raters.marks import tally
-from equimark.raters.parameters import LOCATION, level_moments, probabilities
+from equimark.raters.parameters import LOCATION, Parameters, level_moments, probabilities
 from equimark.raters.residuals import Residuals
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -71,10 +74,10 @@ def discoveries(p: Floats, rate: float = FALSE_DISCOVERY_RATE) -> Bools:
 
 def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None") -> Screening:
     """Diagnose the raters of a fit of the full model with shrinkage."""
-    marks, step = fit.marks, fit.scale.step
+    marks, step = fit.marks, fit.marks.span.step
     effects, unit = rater_effects(fit), max(float(marks.level.std()), 0.1)
     panel = fit.design.rater_panel.to_numpy()
-    tests = _panel_tests(effects, np.bincount(panel)[panel] > 1, unit, step)
+    tests = _panel_tests(effects, np.bincount(panel)[panel] > 1, unit, marks.span)
     if len(marks.items) > 1:
         alike = halo(residuals)
         words = "their marks for one essay differ between criteria {} as much as the typical rater's"
@@ -94,7 +97,7 @@ def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None")
             }
         )
         size, p = moves["drift"].to_numpy() / (DRIFT * unit), moves["p"].to_numpy()
-        tests.append(_Test("drifting", size, p, lambda r: _drift_words(periods[means["rater"] == r])))
+        tests.append(_Test("drifting", size, p, lambda r: _drift_words(periods[means["rater"] == r], marks.span)))
     found = np.array([discoveries(test.p) & (test.size >= 1) for test in tests])
     rows = [
         (marks.raters[r], tests[t].name, tests[t].evidence(r), tests[t].size[r], tests[t].p[r])
@@ -107,7 +110,7 @@ def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None")
     return Screening(raters, diagnoses.sort_values("size", ascending=False, ignore_index=True), periods)
 
 
-def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, step: float) -> list[_Test]:
+def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, scale: Scale) -> list[_Test]:
     """The tests that need other raters' marks of the same essays."""
     masked = {name: replace(effect, value=np.where(linked, effect.value, np.nan)) for name, effect in effects.items()}
     # Shrinkage assumes that nobody is far from the panel, which is the very thing in question.
@@ -116,8 +119,8 @@ def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, step: f
     scatter = Effect(np.where(effects["noise"].value > 0.05, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
 
     def points(r: int) -> str:
-        size, margin = abs(offset.value[r]) * step, Z90 * offset.se[r] * step
-        side = "below" if offset.value[r] < 0 else "above"
+        size, margin = abs(offset.value[r]) * scale.step, Z90 * offset.se[r] * scale.step
+        side = direction(scale, offset.value[r])
         return f"marks {size:.2f} points {side} the panel (90% interval {size - margin:.2f} to {size + margin:.2f})"
 
     noisy = "their marks are {} as noisy as the panel's"
@@ -142,12 +145,13 @@ def _ratio(effect: Effect, r: int) -> str:
     return f"{ratio:.2f} times (90% interval {low:.2f} to {high:.2f})"
 
 
-def _drift_words(periods: pd.DataFrame) -> str:
+def _drift_words(periods: pd.DataFrame, scale: Scale) -> str:
     order = np.sort(np.argsort((periods["shift"] / periods["se"]).to_numpy())[[0, -1]])
     before, after = periods.iloc[order[0]], periods.iloc[order[1]]
     change, margin = after["shift"] - before["shift"], Z90 * np.hypot(before["se"], after["se"])
+    down, up = ("grew harsher", "grew more lenient") if scale.downward else ("fell", "rose")
     return (
-        f"for essays of like quality, their marks {'rose' if change > 0 else 'fell'} by {abs(change):.2f} points "
+        f"for essays of like quality, their marks {up if change > 0 else down} by {abs(change):.2f} points "
         f"(90% interval {abs(change) - margin:.2f} to {abs(change) + margin:.2f}) "
         f"from period {before['period']} to period {after['period']}"
     )
@@ -162,10 +166,9 @@ def rater_effects(fit: RaterFit) -> dict[str, Effect]:
     """
     layout, raters = fit.estimate.layout, fit.parameters.raters.coordinates
     panel = fit.design.rater_panel.to_numpy() - 1
-    nodes, centre = _NODES * np.sqrt(1 + fit.parameters.items.location.var()), raters[:, LOCATION].mean()
-    values = _population_marks(raters, centre, nodes)
-    nudges = 1e-4 * np.eye(raters.shape[1])[layout.own_columns]
-    slopes = np.stack([_population_marks(raters + nudge, centre, nodes) - values for nudge in nudges], axis=2) / 1e-4
+    population = partial(_population_marks, fit.parameters)
+    values, nudges = population(raters), 1e-4 * np.eye(raters.shape[1])[layout.own_columns]
+    slopes = np.stack([population(raters + nudge) - values for nudge in nudges], axis=2) / 1e-4
     owner, size = np.repeat(np.arange(len(raters)), len(nudges)), np.bincount(panel)[panel]
     alone = size == 1
     effects = {}
@@ -181,12 +184,21 @@ def rater_effects(fit: RaterFit) -> dict[str, Effect]:
     return effects
 
 
-def _population_marks(raters: Floats, centre: float, nodes: Floats) -> Floats:
-    mean = level_moments(probabilities(raters, nodes)[0])[0] @ _WEIGHTS
+def _population_marks(fitted: Parameters, raters: Floats) -> Floats:
+    """Effects × raters. Items on one scale differ little, and only widen the population; others are averaged over."""
+    if fitted.weights is None:
+        nodes = _NODES * np.sqrt(1 + fitted.items.location.var())
+        items, shares = np.zeros((1, raters.shape[1])), np.ones(1)
+    else:
+        nodes, items, shares = _NODES, fitted.items.coordinates, fitted.weights / len(fitted.weights)
     centred = raters.copy()
-    centred[:, LOCATION] = centre
-    expected, variance = level_moments(probabilities(centred, nodes)[0])
-    signal, noise = expected**2 @ _WEIGHTS - (expected @ _WEIGHTS) ** 2 + 1e-9, variance @ _WEIGHTS
+    centred[:, LOCATION] = fitted.raters.location.mean()
+    mean, signal, noise = np.zeros((3, len(raters)))
+    for item, share in zip(items, shares, strict=True):
+        expected, variance = level_moments(probabilities(centred + item, nodes)[0])
+        mean += share * level_moments(probabilities(raters + item, nodes)[0])[0] @ _WEIGHTS
+        signal += share * (expected**2 @ _WEIGHTS - (expected @ _WEIGHTS) ** 2 + 1e-9)
+        noise += share * variance @ _WEIGHTS
     return np.array([mean, np.log(signal + noise) / 2, np.log(noise) / 2, np.log(noise / signal) / 2])
 
 

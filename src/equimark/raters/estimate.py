@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.linalg import splu
 from scipy.special import chdtri
 
@@ -14,7 +15,7 @@ from equimark.raters.groups import group_means
 from equimark.raters.information import complete_information
 from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out, pooled_values
 from equimark.raters.likelihood import AbilityPrior, Posterior, build_grid, grid_suits
-from equimark.raters.marks import Marks
+from equimark.raters.marks import Marks, Sparse
 from equimark.raters.parameters import SLOPE
 from equimark.raters.settings import RaterSettings
 from equimark.raters.shrinkage import Shrinkage, estimate_spreads
@@ -115,9 +116,7 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
 
     converged, history = False, History(fit.history or (), maxlen=30)
     for iterations in (first, *[50] * 20):
-        # Raters come first and couple only through the shared parameters, so the factors stay sparse in this order.
-        curvature = (complete_information(posterior, layout) + precision).tocsc()
-        solve = splu(curvature, permc_spec="NATURAL", diag_pivot_thresh=0).solve
+        solve = _solver(complete_information(posterior, layout) + precision, layout)
         vector, converged = _lbfgs(
             objective, vector, solve, longest, history, tolerance=tolerance, iterations=iterations
         )
@@ -130,6 +129,29 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
             break
         history.clear()
     return replace(fit, vector=vector, posterior=posterior, converged=converged, history=history)
+
+
+def _solver(curvature: Sparse, layout: Layout) -> Callable[[Floats], Floats]:
+    """The inverse of a curvature in which raters couple only through the shared parameters, as a function.
+
+    Only the Schur complement goes to SuperLU, which would reserve gigabytes for the whole of a large panel.
+    """
+    n, width, curvature = layout.n_own, len(layout.own_columns), curvature.tocsr()
+    own, border = curvature[:n, :n].tocoo(), curvature[:n, n:]
+    blocks, at = np.zeros((n, width)), np.arange(n // width + 1, dtype=np.int32)
+    blocks[own.row, own.col % width] = own.data
+    inverse = sparse.bsr_array((np.linalg.inv(blocks.reshape(-1, width, width)), at[:-1], at), shape=(n, n)).tocsr()
+    if n == layout.size:
+        return lambda vector: inverse @ vector
+    dragged = inverse @ border
+    across = dragged.T
+    solve_shared = splu((curvature[n:, n:] - border.T @ dragged).tocsc()).solve
+
+    def solve(vector: Floats) -> Floats:
+        shared = solve_shared(vector[n:] - across @ vector[:n])
+        return np.concatenate([inverse @ vector[:n] - dragged @ shared, shared])
+
+    return solve
 
 
 def _try_means(fit: Estimate, wider: Layout, means: GroupMeans, progress: Progress) -> Estimate:

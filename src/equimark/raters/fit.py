@@ -13,7 +13,8 @@ from equimark.core.messages import Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.raters.cautions import anchor_cautions, fit_cautions, sample_cautions
+from equimark.raters.cautions import anchor_cautions, coding_cautions, fit_cautions, sample_cautions
+from equimark.raters.coding import Coding
 from equimark.raters.design import Design, design_of
 from equimark.raters.estimate import Estimate, estimate
 from equimark.raters.layout import Anchor
@@ -24,13 +25,11 @@ from equimark.raters.parameters import SLOPE, Parameters
 from equimark.raters.settings import RaterSettings
 from equimark.raters.uncertainty import Uncertainty
 
-MOST_LEVELS = 201
 _DEFAULTS = RaterSettings()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RaterFit:
-    scale: Scale
     settings: RaterSettings
     design: Design
     estimate: Estimate
@@ -44,6 +43,16 @@ class RaterFit:
     @property
     def marks(self) -> Marks:
         return self.estimate.layout.marks
+
+    @property
+    def scale(self) -> Scale:
+        """The scale of the marks; where the criteria have their own, one that holds them all."""
+        return self.marks.coding.scale
+
+    @cached_property
+    def span(self) -> Scale:
+        """The model's levels in the units of the adjusted score, which can't pass its ends."""
+        return self.marks.coding.span(self.anchor.reference.items.names) if self.anchor else self.marks.span
 
     @property
     def converged(self) -> bool:
@@ -85,7 +94,8 @@ class RaterFit:
 
     def expected_score(self, theta: ArrayLike) -> Floats:
         """The rater-adjusted score: the mark expected at an ability, averaged over all raters and items."""
-        return self.scale.minimum + self.scale.step * self.reference.expected_level(np.asarray(theta, dtype=float))
+        span, level = self.span, self.reference.expected_level(np.asarray(theta, dtype=float))
+        return span.maximum - span.step * level if span.downward else span.minimum + span.step * level
 
     def linked(self, prior: AbilityPrior) -> "RaterFit":
         """This fit, whose prior made all its raters comparable, as one panel. The essays are scored under `prior`."""
@@ -107,8 +117,9 @@ class RaterFit:
         """
         if not len(ratings):
             return self.abilities.iloc[:0]
-        marks, known = Marks.of(ratings, self.scale), self.parameters
-        cells = known.raters.take(marks.raters)[marks.cell_rater] + known.items.take(marks.items)[marks.cell_item]
+        marks, known = Marks.of(ratings, self.marks.coding), self.parameters
+        items = marks.coding.item_coordinates(known.items, marks.items)
+        cells = known.raters.take(marks.raters)[marks.cell_rater] + items[marks.cell_item]
         return _abilities(Posterior.settle(marks, AbilityPrior.standard(len(marks.essays)), cells))
 
 
@@ -118,15 +129,17 @@ def fit_raters(
     *,
     prior: AbilityPrior | None = None,
     anchor: Anchor | None = None,
+    coding: Coding | None = None,
     progress: Progress = silent,
 ) -> RaterFit:
     """Estimate the raters, the items and the essays' abilities. `prior` replaces θ ~ N(0, 1).
 
-    With an `anchor`, its raters and items stay fixed, and its scale and model are used.
+    With an `anchor`, its raters and items stay fixed, and its scale and model are used. `coding` is that of
+    another fit whose levels this one must share.
     """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
-    scale = _anchored_scale(ratings, anchor) if anchor else ratings.scale
+    coding = anchor.coding.continued(ratings) if anchor else coding or Coding.of(ratings)
     overruled = []
     if anchor:
         if settings.model not in (anchor.model, _DEFAULTS.model):
@@ -134,18 +147,13 @@ def fit_raters(
                 Grave(f"The anchor was fitted as {anchor.model}, so that model was used instead of {settings.model}.")
             ]
         settings = replace(settings, model=anchor.model)
-    if scale.n_levels > MOST_LEVELS:
-        raise DataError(
-            f"the scale {scale} has {scale.n_levels:,} levels, and the rater model takes at most {MOST_LEVELS}. "
-            "Look for a mistyped mark, or round the marks to coarser steps",
-            ratings.reading.source,
-        )
-    marks = Marks.of(ratings, scale)
-    design = design_of(marks, scale)
+    marks = Marks.of(ratings, coding)
+    design = design_of(marks)
     found = estimate(marks, design.rater_panel.to_numpy() - 1, settings, prior=prior, anchor=anchor, progress=progress)
     warnings = [
         *(anchor_cautions(design, marks, anchor) if anchor else design.warnings),
-        *fit_cautions(found, settings, scale),
+        *fit_cautions(found, settings),
+        *coding_cautions(coding, ratings),
     ]
     draws = None
     if settings.method == "nuts" and found.layout.size:
@@ -155,19 +163,7 @@ def fit_raters(
             found, vector=mean, posterior=Posterior.settle(marks, found.posterior.prior, found.layout.cells(mean))
         )
         warnings += sample_cautions(draws)
-    return RaterFit(scale, settings, design, found, (*warnings, *overruled), anchor, draws)
-
-
-def _anchored_scale(ratings: Ratings, anchor: Anchor) -> Scale:
-    scale, source, declared = anchor.scale, ratings.reading.source, ratings.declared_scale
-    if declared and (not np.array_equal(declared.levels, scale.levels) or declared.labels not in (None, scale.labels)):
-        raise DataError(f"these ratings have the scale {declared}, but the anchor has {scale}", source)
-    off = np.flatnonzero(~scale.holds(ratings.table["score"]))
-    if len(off):
-        first = ratings.table.iloc[off[0]]
-        row = None if pd.isna(first.get("row")) else int(first["row"])
-        raise DataError(f"the mark {first['score']:g} is not on the anchor's scale, {scale}", source, row)
-    return scale
+    return RaterFit(settings, design, found, (*warnings, *overruled), anchor, draws)
 
 
 def _abilities(posterior: Posterior) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats
+from equimark.raters.coding import mark_at
 from equimark.raters.fit import RaterFit
 from equimark.raters.parameters import mean_probabilities
 
@@ -13,18 +14,19 @@ _NUDGE = 0.01
 
 def score_table(fit: RaterFit) -> pd.DataFrame:
     """One row per essay. The interval covers the doubt about the essay and the doubt about its raters."""
-    marks, scale, posterior = fit.marks, fit.scale, fit.estimate.posterior
+    marks, scale, posterior = fit.marks, fit.span, fit.estimate.posterior
     theta, se = fit.abilities.to_numpy().T
     of_theta, of_score = _variance_from_raters(fit)
     adjusted, added = fit.expected_score(theta), Z90**2 * of_score
     # NUTS has this doubt in its SDs already, and maximum likelihood leaves it out, as TAM does.
     se = np.sqrt(se**2 + of_theta) if fit.settings.method == "map" else se
-    reach = [fit.expected_score(theta + posterior.quantile(z) - posterior.mean) - adjusted for z in (-Z90, Z90)]
+    ends = (theta + posterior.quantile(z * scale.sign) - posterior.mean for z in (-Z90, Z90))
+    reach = [fit.expected_score(end) - adjusted for end in ends]
     return pd.DataFrame(
         {
             "id": marks.essays,
             "n_ratings": marks.per_essay,
-            "raw_mean": scale.value(np.bincount(marks.essay, marks.level) / marks.per_essay),
+            "raw_mean": marks.raw_means(marks.essay),
             "adjusted": adjusted,
             "low": np.maximum(adjusted - np.sqrt(reach[0] ** 2 + added), scale.minimum),
             "high": np.minimum(adjusted + np.sqrt(reach[1] ** 2 + added), scale.maximum),
@@ -44,10 +46,13 @@ def _variance_from_raters(fit: RaterFit) -> Floats:
     theta, variance = posterior.mean, np.zeros((2, len(posterior.mean)))
     if not layout.size:
         return variance
-    nodes, levels = np.linspace(theta.min() - 0.1, theta.max() + 0.1, 21), fit.scale.levels
+    nodes = np.linspace(theta.min() - 0.1, theta.max() + 0.1, 21)
+    levels, weights = mark_at(fit.span, np.arange(fit.marks.n_levels)), fit.reference.weights
 
     def curve(point: Floats) -> Floats:
-        return np.zeros(len(nodes)) if fit.anchor else levels @ mean_probabilities(*layout.facets(point), nodes)
+        return (
+            np.zeros(len(nodes)) if fit.anchor else levels @ mean_probabilities(*layout.facets(point), nodes, weights)
+        )
 
     steepness = (fit.expected_score(theta + _NUDGE) - fit.expected_score(theta - _NUDGE)) / (2 * _NUDGE)
     # Where there are many ratings this variance is a small part of the whole, and a rough figure does.

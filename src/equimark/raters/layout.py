@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from equimark.core.arrays import Bools, Floats, Ints
-from equimark.core.scale import Scale
+from equimark.raters.coding import Coding
 from equimark.raters.marks import Marks, Sparse, tally
-from equimark.raters.parameters import LOCATION, SLOPE, Facet, Parameters, contrasts
+from equimark.raters.parameters import LOCATION, SLOPE, STEPS, Facet, Parameters, contrasts
 from equimark.raters.settings import RaterSettings
 
 USUAL_SPREADS = (0.25, 0.5, 0.3, 0.25)
@@ -32,7 +32,7 @@ _OWN_STEP_SHAPES = 10
 class Anchor:
     """An earlier fit, whose raters and items are held fixed."""
 
-    scale: Scale
+    coding: Coding
     model: str
     parameters: Parameters
     severity_se: Floats
@@ -47,7 +47,9 @@ class Anchor:
         raters, items = self.parameters.raters, self.parameters.items
         n, m = self.n_reference_raters, self.n_reference_items
         return Parameters(
-            Facet(raters.names[:n], raters.coordinates[:n]), Facet(items.names[:m], items.coordinates[:m])
+            Facet(raters.names[:n], raters.coordinates[:n]),
+            Facet(items.names[:m], items.coordinates[:m]),
+            self.coding.weights(items.names[:m]),
         )
 
 
@@ -117,7 +119,8 @@ class Layout:
 
     def parameters(self, vector: Floats) -> Parameters:
         raters, items = self.facets(vector)
-        return Parameters(Facet(self.marks.raters, raters), Facet(self.marks.items, items))
+        weights = self.marks.coding.weights(self.marks.items)
+        return Parameters(Facet(self.marks.raters, raters), Facet(self.marks.items, items), weights)
 
 
 def spread_of(columns: Ints) -> Ints:
@@ -135,6 +138,7 @@ def lay_out(
     free = np.arange(n_raters)
     own_sd, common_sd, item_sd = _prior_sds(marks.n_levels, settings)
     base[:n_raters, SLOPE] = np.log(1.7 if settings.priors == "uto" else min(2, 8 / (marks.n_levels - 1)))
+    base[n_raters:, STEPS] = marks.coding.barriers(marks.items)
     item_basis = contrasts(len(marks.items))
     if pin_slope and settings.priors != "uto":
         common = common[common != SLOPE]
@@ -146,7 +150,7 @@ def lay_out(
     if anchor:
         known = anchor.parameters
         base[:n_raters, :-1] = known.raters.take(marks.raters)[:, :-1]
-        base[n_raters:] = known.items.take(marks.items)
+        base[n_raters:] = marks.coding.item_coordinates(known.items, marks.items)
         free, common = np.flatnonzero(known.raters.find(marks.raters) < 0), common[:0]
         new_items = known.items.find(marks.items) < 0
         item_basis = item_basis if new_items.all() else np.eye(len(marks.items))[:, new_items]
@@ -164,7 +168,7 @@ def lay_out(
     ]
     sds = [common_sd[common]]
     item, contrast = np.nonzero(item_basis)
-    for column in (SLOPE, LOCATION) if settings.model == "gmfrm" else (LOCATION,):
+    for column in _item_columns(marks, settings):
         rows = (n_raters + item) * width + column
         blocks.append(block(rows, contrast, item_basis.shape[1], item_basis[item, contrast]))
         sds.append(np.full(item_basis.shape[1], item_sd[column]))
@@ -193,7 +197,7 @@ def pooled_values(marks: Marks) -> Floats:
 
 def unbounded(marks: Marks, model: str) -> Bools:
     """The raters whose likelihood has no finite maximum, because of the levels that they never used."""
-    used = marks.rater_levels > 0
+    used = marks.rater_levels[:, marks.possible] > 0
     bounded = used[:, 1:].any(axis=1) & used[:, :-1].any(axis=1) if model == "mfrm" else used.all(axis=1)
     return ~np.asarray(bounded)
 
@@ -207,6 +211,12 @@ def _columns(n_levels: int, settings: RaterSettings) -> tuple[Ints, Ints]:
     return own[own < 2 + _OWN_STEP_SHAPES], every
 
 
+def _item_columns(marks: Marks, settings: RaterSettings) -> list[int]:
+    """The coordinates in which items differ. On scales of their own, these include how far apart the steps lie."""
+    columns = [SLOPE, LOCATION] if settings.model == "gmfrm" else [LOCATION]
+    return [*columns, STEPS.start] if marks.coding.criteria and marks.n_levels > 2 else columns
+
+
 def _prior_sds(n_levels: int, settings: RaterSettings) -> tuple[Floats, Floats, Floats]:
     """By coordinate: for a rater's deviation, the common value, and an item."""
 
@@ -217,4 +227,5 @@ def _prior_sds(n_levels: int, settings: RaterSettings) -> tuple[Floats, Floats, 
         return sds(_FLAT / 3, _FLAT, _FLAT), sds(_FLAT / 3, _FLAT, _FLAT), sds(3, _FLAT, _FLAT)
     if settings.priors == "uto":
         return sds(0.5, 1, 1), sds(0.5, 1, 1), sds(0.5, 1, 1)
-    return np.array(USUAL_SPREADS)[spread_of(np.arange(n_levels))], sds(0.75, 3, 2 + n_levels / 2), sds(0.5, 2, 0)
+    own = np.array(USUAL_SPREADS)[spread_of(np.arange(n_levels))]
+    return own, sds(0.75, 3, 2 + n_levels / 2), sds(0.5, 2, 0.6 * n_levels**0.5)

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.raters.coding import Coding, mark_at
+from equimark.raters.parameters import Parameters
 
 Sparse = Any
 """A SciPy sparse array."""
@@ -36,27 +38,105 @@ def tally(rows: Ints, columns: Ints, shape: tuple[int, int], values: Floats | No
 
 
 @dataclass(frozen=True, eq=False)
+class ScaleUse:
+    """How the raters used one scale: a criterion's own, or the one that all items share."""
+
+    item: int | None
+    name: str
+    """The criterion's; empty for a shared scale."""
+    scale: Scale
+    """As it was fitted, so rounded if it was too fine."""
+    levels: Ints
+    """The model's level for each of the scale's, worst first."""
+    counts: Ints
+    """Raters × those levels: how many ratings."""
+
+    @property
+    def values(self) -> Floats:
+        return mark_at(self.scale, np.arange(len(self.levels)))
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.scale.label(value) for value in self.values]
+
+    @property
+    def step_weights(self) -> Floats:
+        """This scale's steps × the model's: each is the mean of those between its two levels."""
+        step = np.arange(self.levels[-1])
+        inside = (self.levels[:-1, None] <= step) & (step < self.levels[1:, None])
+        weights: Floats = inside / np.diff(self.levels)[:, None]
+        return weights
+
+    def steps(self, parameters: Parameters) -> Floats:
+        """Raters × this scale's steps."""
+        own = 0 if self.item is None else parameters.items.steps[self.item]
+        return (parameters.raters.steps + own) @ self.step_weights.T
+
+
+@dataclass(frozen=True, eq=False)
 class Marks:
     """One entry per rating, in the order of the table. A cell is a rater with an item."""
 
     essays: "pd.Index[str]"
     raters: tuple[str, ...]
     items: tuple[str, ...]
-    n_levels: int
+    coding: Coding
     essay: Ints
     rater: Ints
     item: Ints
     level: Ints
-    """Counted from 0."""
+    """Counted from 0, which is the worst."""
+    score: Floats
+    """The mark as given."""
 
     @classmethod
-    def of(cls, ratings: Ratings, scale: Scale) -> Self:
+    def of(cls, ratings: Ratings, coding: Coding) -> Self:
         table = ratings.table
         essay, essays = pd.factorize(table["id"])
         rater, raters = number_names(table["rater"])
         item, items = number_names(table["item"]) if "item" in table else (np.zeros(len(table), np.int8), (NO_ITEM,))
-        ids = pd.Index(essays.astype(str), name="id")
-        return cls(ids, raters, items, scale.n_levels, essay, rater, item, scale.index(table["score"]))
+        ids, score = pd.Index(essays.astype(str), name="id"), table["score"].to_numpy(float)
+        level = coding.level(score, NO_ITEM)
+        for number, name in enumerate(items if coding.criteria else ()):
+            level[item == number] = coding.level(score[item == number], name)
+        return cls(ids, raters, items, coding, essay, rater, item, level, score)
+
+    @property
+    def n_levels(self) -> int:
+        return self.coding.n_levels
+
+    @cached_property
+    def span(self) -> Scale:
+        """The levels in the units of the mean mark over the items."""
+        return self.coding.span(self.items)
+
+    @cached_property
+    def item_spans(self) -> tuple[Scale, ...]:
+        """The levels in each item's own units."""
+        return tuple(self.coding.span([item]) for item in self.items)
+
+    @cached_property
+    def scales(self) -> tuple[ScaleUse, ...]:
+        if not self.coding.criteria:
+            return (ScaleUse(None, "", self.span, np.arange(self.n_levels), self.rater_levels),)
+        uses = []
+        for item, name in enumerate(self.items):
+            scale, levels, own = self.coding.scale_of(name), self.coding.levels_of(name), self.cell_item == item
+            counts = np.zeros((len(self.raters), len(levels)), dtype=np.int64)
+            counts[self.cell_rater[own]] = self.cell_levels[own][:, levels]
+            fitted = scale if scale.n_levels <= self.n_levels else self.item_spans[item]
+            uses.append(ScaleUse(item, name, fitted, levels, counts))
+        return tuple(uses)
+
+    @cached_property
+    def possible(self) -> Bools:
+        """Whether some item can take each level."""
+        return np.isin(np.arange(self.n_levels), np.concatenate([use.levels for use in self.scales]))
+
+    def raw_means(self, group: Ints) -> Floats:
+        """The mean of the marks as given, in each group of ratings."""
+        means: Floats = np.round(np.bincount(group, self.score) / np.bincount(group), 10)
+        return means
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints]:

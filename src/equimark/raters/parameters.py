@@ -66,14 +66,15 @@ def level_moments(table: Floats) -> tuple[Floats, Floats]:
     return mean, np.maximum(np.tensordot(levels**2, table, 1) - mean**2, 1e-12)
 
 
-def mean_probabilities(raters: Floats, items: Floats, theta: Floats) -> Floats:
-    """Levels × θ, averaged over every rater with every item."""
+def mean_probabilities(raters: Floats, items: Floats, theta: Floats, weights: Floats | None = None) -> Floats:
+    """Levels × θ, averaged over every rater with every item. The items' `weights` average 1."""
     n_levels, n_cells = raters.shape[1] - 1, len(raters) * len(items)
     total = np.zeros((n_levels, len(theta)))
     size = max(1, 500_000 // total.size)
     for start in range(0, n_cells, size):
         rater, item = np.divmod(np.arange(start, min(start + size, n_cells)), len(items))
-        total += probabilities(raters[rater] + items[item], theta)[0].sum(axis=1)
+        table = probabilities(raters[rater] + items[item], theta)[0]
+        total += table.sum(axis=1) if weights is None else weights[item] @ table
     return total / n_cells
 
 
@@ -125,11 +126,13 @@ class Facet:
 class Parameters:
     raters: Facet
     items: Facet
+    weights: Floats | None = None
+    """What a level of each item is worth in marks, against the average item's, where their scales differ."""
 
     @cached_property
     def _curve(self) -> PchipInterpolator:
         # The log odds of the expected level's share of the scale are nearly straight, and stay apart at both ends.
-        table = mean_probabilities(self.raters.coordinates, self.items.coordinates, _CURVE_NODES)
+        table = mean_probabilities(self.raters.coordinates, self.items.coordinates, _CURVE_NODES, self.weights)
         levels = np.arange(len(table))
         odds = np.log(levels @ table + 1e-300) - np.log(levels[::-1] @ table + 1e-300)
         return PchipInterpolator(_CURVE_NODES, odds)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats
+from equimark.raters.coding import mark_at
 from equimark.raters.fit import RaterFit
-from equimark.raters.marks import NO_ITEM
+from equimark.raters.marks import NO_ITEM, ScaleUse
 from equimark.raters.parameters import LOCATION, SLOPE, contrasts, level_moments, probabilities
 from equimark.raters.residuals import Residuals
 
@@ -31,11 +32,11 @@ def rater_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
         "infit": infit,
         "outfit": outfit,
         "panel": fit.design.rater_panel.to_numpy(),
-        "raw_mean": _raw_means(fit, marks.rater),
-        "fair_average": _fair_averages(fit, raters.coordinates + fit.reference.items.typical),
+        "raw_mean": marks.raw_means(marks.rater),
+        "fair_average": _fair_averages(fit),
         "agreement": np.bincount(marks.rater, residuals.agreed) / comparisons,
         "agreement_expected": np.bincount(marks.rater, residuals.agreed_expected) / comparisons,
-        "disordered_steps": (np.diff(raters.steps) < 0).any(axis=1),
+        "disordered_steps": np.hstack([np.diff(use.steps(fit.parameters)) < 0 for use in marks.scales]).any(axis=1),
     }
     if fit.anchor:
         saved = fit.anchor.parameters.raters.find(marks.raters)
@@ -47,24 +48,31 @@ def rater_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
 
 def step_table(fit: RaterFit) -> pd.DataFrame:
     """Raters × levels: how often the level was used, and the step up to it with its standard error."""
+    return pd.concat([_steps(fit, use) for use in fit.marks.scales], ignore_index=True)
+
+
+def _steps(fit: RaterFit, use: ScaleUse) -> pd.DataFrame:
     marks, errors = fit.marks, fit.uncertainty
-    n_raters, n_levels = len(marks.raters), marks.n_levels
-    pick = sparse.csr_array(np.pad(contrasts(n_levels - 1), ((0, 0), (2, 1))))
+    n_raters, width = len(marks.raters), marks.n_levels + 1
+    pick = sparse.csr_array(np.pad(use.step_weights @ contrasts(marks.n_levels - 1), ((0, 0), (2, 1))))
     se = []
     for start in range(0, n_raters, 200):
         size = min(200, n_raters - start)
-        rows = errors.layout.to_facets[start * (n_levels + 1) : (start + size) * (n_levels + 1)]
+        rows = errors.layout.to_facets[start * width : (start + size) * width]
+        if use.item is not None:
+            rows = rows + errors.layout.to_facets[np.tile((n_raters + use.item) * width + np.arange(width), size)]
         se.append(errors.sd(sparse.kron(sparse.eye_array(size), pick, format="csr") @ rows).reshape(size, -1))
     step, step_se = (
         np.pad(values, ((0, 0), (1, 0)), constant_values=np.nan).ravel()
-        for values in (fit.parameters.raters.steps, np.vstack(se))
+        for values in (use.steps(fit.parameters), np.vstack(se))
     )
     return pd.DataFrame(
         {
-            "rater": pd.Index(marks.raters).repeat(n_levels),
-            "level": np.tile(fit.scale.levels, n_raters),
-            "n_ratings": marks.rater_levels.ravel(),
-            "share": (marks.rater_levels / marks.per_rater[:, None]).ravel(),
+            "rater": pd.Index(marks.raters).repeat(len(use.levels)),
+            **({"item": use.name} if use.name else {}),
+            "level": np.tile(use.values, n_raters),
+            "n_ratings": use.counts.ravel(),
+            "share": (use.counts / np.maximum(use.counts.sum(axis=1, keepdims=True), 1)).ravel(),
             "step": step,
             "step_se": step_se,
         }
@@ -76,6 +84,7 @@ def item_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
     marks, items, errors = fit.marks, fit.parameters.items, fit.uncertainty
     rows = len(marks.raters) + np.arange(len(marks.items))
     infit, outfit = residuals.fit_statistics(marks.item, len(rows))
+    fair = _fair_levels(items.coordinates + fit.reference.raters.typical)
     table = pd.DataFrame(
         {
             "item": marks.items,
@@ -86,8 +95,8 @@ def item_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
             "discrimination_se": items.slope * errors.sd(errors.coordinate(SLOPE, rows)),
             "infit": infit,
             "outfit": outfit,
-            "raw_mean": _raw_means(fit, marks.item),
-            "fair_average": _fair_averages(fit, items.coordinates + fit.reference.raters.typical),
+            "raw_mean": marks.raw_means(marks.item),
+            "fair_average": [mark_at(span, level) for span, level in zip(marks.item_spans, fair, strict=True)],
         }
     )
     return table.iloc[:0] if marks.items == (NO_ITEM,) else table
@@ -95,22 +104,31 @@ def item_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
 
 def level_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
     """Facets' category statistics. `step` is the raters' mean; it is disordered when below the one before."""
+    return pd.concat([_levels(fit, residuals, use) for use in fit.marks.scales], ignore_index=True)
+
+
+def _levels(fit: RaterFit, residuals: Residuals, use: ScaleUse) -> pd.DataFrame:
     marks, posterior = fit.marks, fit.estimate.posterior
-    n = np.bincount(marks.level, minlength=marks.n_levels)
-    measure = posterior.mean[marks.essay] - posterior.cells[marks.cell, LOCATION]
-    due = np.full(len(n), 1e-12)
-    for (table, _), counts in zip(posterior.tables, posterior.node_counts, strict=True):
+    on_scale = np.ones(len(marks.cell_item)) if use.item is None else 1.0 * (marks.cell_item == use.item)
+    n, due = use.counts.sum(axis=0), np.full(len(use.levels), 1e-12)
+    for tier, (table, _), counts in zip(posterior.grid, posterior.tables, posterior.node_counts, strict=True):
         mean, variance = level_moments(table)
-        due += [(chances * counts * (k - mean) ** 2 / variance).sum() for k, chances in enumerate(table)]
-    step = np.r_[np.nan, fit.parameters.raters.steps.mean(axis=0)]
+        weights = counts * on_scale[tier.cells, None] / variance
+        due += [(table[k] * weights * (k - mean) ** 2).sum() for k in use.levels]
+    measure, misfit = (
+        np.bincount(marks.level, values * on_scale[marks.cell], marks.n_levels)[use.levels]
+        for values in (posterior.mean[marks.essay] - posterior.cells[marks.cell, LOCATION], residuals.standard_square)
+    )
+    step = np.r_[np.nan, use.steps(fit.parameters).mean(axis=0)]
     return pd.DataFrame(
         {
-            "level": fit.scale.levels,
-            **({"label": fit.scale.labels} if fit.scale.labels else {}),
+            **({"item": use.name} if use.name else {}),
+            "level": use.values,
+            **({"label": use.labels} if use.scale.labels else {}),
             "n_ratings": n,
-            "share": n / len(marks),
-            "average_measure": np.bincount(marks.level, measure, len(n)) / np.where(n, n, np.nan),
-            "outfit": np.bincount(marks.level, residuals.standard_square, len(n)) / np.where(n, due, np.nan),
+            "share": n / n.sum(),
+            "average_measure": measure / np.where(n, n, np.nan),
+            "outfit": misfit / np.where(n, due, np.nan),
             "step": step,
             "disordered": np.diff(step, prepend=np.nan) < 0,
         }
@@ -151,23 +169,28 @@ def unexpected_table(fit: RaterFit, residuals: Residuals, rows: "pd.Series[int] 
     z = (marks.level - residuals.expected) / np.sqrt(residuals.variance)
     chosen = np.flatnonzero(np.abs(z) >= 2)
     chosen = chosen[np.argsort(-np.abs(z[chosen]), kind="stable")[:MOST_UNEXPECTED]]
+    expected = [mark_at(marks.item_spans[marks.item[at]], residuals.expected[at]) for at in chosen]
     return pd.DataFrame(
         {
             "id": marks.essays[marks.essay[chosen]],
             "rater": pd.Index(marks.raters)[marks.rater[chosen]],
             **({} if marks.items == (NO_ITEM,) else {"item": pd.Index(marks.items)[marks.item[chosen]]}),
-            "score": fit.scale.value(marks.level[chosen]),
-            "expected": fit.scale.value(residuals.expected[chosen]),
+            "score": marks.score[chosen],
+            "expected": np.array(expected, dtype=float),
             "z": z[chosen],
             **({} if rows is None else {"row": rows.to_numpy()[chosen]}),
         }
     )
 
 
-def _raw_means(fit: RaterFit, group: Ints) -> Floats:
-    return fit.scale.value(np.bincount(group, fit.marks.level) / np.bincount(group))
+def _fair_averages(fit: RaterFit) -> Floats:
+    """Each rater's mark for an essay of average ability: on the typical item, or over items with their own scales."""
+    raters, reference = fit.parameters.raters.coordinates, fit.reference
+    if reference.weights is None:
+        return mark_at(fit.span, _fair_levels(raters + reference.items.typical))
+    levels = [_fair_levels(raters + item) for item in reference.items.coordinates]
+    return mark_at(fit.span, np.average(levels, axis=0, weights=reference.weights))
 
 
-def _fair_averages(fit: RaterFit, cells: Floats) -> Floats:
-    """The mark expected for an essay of average ability."""
-    return fit.scale.value(level_moments(probabilities(cells, np.zeros(1))[0])[0][:, 0])
+def _fair_levels(cells: Floats) -> Floats:
+    return level_moments(probabilities(cells, np.zeros(1))[0])[0][:, 0]

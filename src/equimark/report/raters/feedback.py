@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Ints
+from equimark.core.scale import Scale
 from equimark.core.wording import count
 from equimark.moderation.adjustment import Adjustment
 from equimark.raters.analysis import Analysis
+from equimark.raters.coding import Coding, change, direction
 from equimark.raters.intervals import Z90
+from equimark.raters.marks import ScaleUse
 from equimark.report.charts import BLUE, GREY, INK
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.raters.findings import points
@@ -48,13 +51,14 @@ def feedback_sheets(panel: Adjustment) -> Iterator[tuple[str, Page]]:
 
 
 def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]]:
-    counts, panel = analysis.fit.marks.rater_levels, analysis.raters["panel"].to_numpy()
-    everyone, sizes = counts.sum(axis=0), np.bincount(panel)
+    coding, sizes = analysis.fit.marks.coding, np.bincount(analysis.raters["panel"])
+    scales = [(use, use.counts.sum(axis=0), use.labels) for use in analysis.fit.marks.scales]
     bias = analysis.bias[analysis.bias["flagged"].astype(bool)]
     diagnoses, biases, unexpected = (_by_rater(table) for table in (analysis.diagnoses, bias, analysis.unexpected))
     for number, row in enumerate(analysis.raters.to_dict("records")):
         name, alone = row["rater"], sizes[row["panel"]] == 1
-        found = [_standing(row, alone), *map(_diagnosis, diagnoses[name]), *map(_bias, biases[name][:2])]
+        found = [_standing(row, alone, coding), *map(_diagnosis, diagnoses[name])]
+        found += [_bias(own, coding.scale) for own in biases[name][:2]]
         if not diagnoses[name] and not biases[name] and not alone:
             enough = row["n_ratings"] >= 20
             found.append(
@@ -62,13 +66,16 @@ def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]
                 if enough
                 else Finding("There are too few ratings to say more about your marking.")
             )
-        blocks: list[Block] = [_bars(analysis, counts[number], everyone)]
+        blocks: list[Block] = [
+            _bars(use, number, everyone, labels) for use, everyone, labels in scales if use.counts[number].any()
+        ]
         if unexpected[name]:
             table = pd.DataFrame(unexpected[name][:3]).drop(columns=["rater", "z", "row"], errors="ignore")
-            table["score"] = [analysis.fit.scale.label(mark) for mark in table["score"]]
+            table["score"] = [coding.scale_of(own.get("item", "")).label(own["score"]) for own in unexpected[name][:3]]
             blocks.append(Table(table.rename(columns={"id": "essay", "score": "your mark"}), "Worth a second look."))
         subtitle = count(row["n_ratings"], "rating") + ("" if prompt is None else f" on prompt {prompt}")
-        subtitle += f"; your average mark is {row['raw_mean']:.2f} on the scale {analysis.fit.scale}"
+        subtitle += f"; your average mark is {row['raw_mean']:.2f} "
+        subtitle += f"over {coding}" if coding.criteria else f"on the scale {coding}"
         yield name, Page(f"Feedback for {name}", subtitle, tuple(found), (Section("Your marks", tuple(blocks)),))
 
 
@@ -79,16 +86,18 @@ def _by_rater(table: pd.DataFrame) -> dict[str, list[dict[Any, Any]]]:
     return rows
 
 
-def _standing(row: dict[Any, Any], alone: bool) -> Finding:
+def _standing(row: dict[Any, Any], alone: bool, coding: Coding) -> Finding:
     if alone:
         return Finding("Nobody else marked your essays, so your severity can't be compared with anyone's.")
     offset, margin = row["offset"], Z90 * row["offset_se"]
     detail = f"90% interval: {offset - margin:+.2f} to {offset + margin:+.2f} points."
-    if not np.isnan(row["agreement"]):
+    if coding.scale.downward:
+        detail = detail.removesuffix(".") + ", where + is lenient."
+    if not np.isnan(row["agreement"]) and not coding.is_rounded:
         detail += f" A colleague gave exactly your mark {row['agreement']:.0%} of the time."
     if abs(offset) <= margin:
         return Finding("You are neither clearly harsher nor clearly more lenient than the panel.", detail)
-    side = "below" if offset < 0 else "above"
+    side = direction(coding.scale, offset)
     return Finding(f"On the same essays, you would mark {points(offset)} {side} the panel's average.", detail)
 
 
@@ -100,21 +109,21 @@ def _diagnosis(row: dict[Any, Any]) -> Finding:
     return Finding(headline, f"{evidence[0].upper()}{evidence[1:]}. {advice}", "warning")
 
 
-def _bias(row: dict[Any, Any]) -> Finding:
+def _bias(row: dict[Any, Any], scale: Scale) -> Finding:
     # A kept column's values may be colleagues' names, such as each essay's teacher.
     where = f"on the item {row['value']}" if row["facet"] == "item" else f"for one group by {row['facet']}"
-    side = "higher" if row["bias"] > 0 else "lower"
+    side = change(scale, row["bias"])
     return Finding(
         f"You mark {points(row['bias'])} {side} than usual {where}.", f"Give or take {Z90 * row['se']:.2f}.", "warning"
     )
 
 
-def _bars(analysis: Analysis, own: Ints, everyone: Ints) -> Chart:
+def _bars(use: ScaleUse, rater: int, everyone: Ints, labels: list[str]) -> Chart:
     """Drawn directly, since matplotlib would take minutes over a thousand raters."""
-    scale, shares = analysis.fit.scale, np.array([own / own.sum(), everyone / everyone.sum()])
+    scale, shares = use.scale, np.array([use.counts[rater] / use.counts[rater].sum(), everyone / everyone.sum()])
     slot, heights = 760 / scale.n_levels, 110 * shares / shares.max()
     parts = []
-    for k, level in enumerate(scale.levels):
+    for k, label in enumerate(labels):
         for side, colour in enumerate((BLUE, GREY)):
             x, height = slot * (k + 0.15 + 0.35 * side), heights[side, k]
             box = f'x="{x:.1f}" y="{128 - height:.1f}" width="{0.33 * slot:.1f}" height="{height:.1f}"'
@@ -122,7 +131,9 @@ def _bars(analysis: Analysis, own: Ints, everyone: Ints) -> Chart:
             if scale.n_levels <= 8:
                 parts.append(f'<text x="{x + 0.165 * slot:.1f}" y="{123 - height:.1f}">{shares[side, k]:.0%}</text>')
         if k % -(-scale.n_levels // 16) == 0:
-            parts.append(f'<text x="{slot * (k + 0.5):.1f}" y="146">{escape(scale.label(level))}</text>')
+            parts.append(f'<text x="{slot * (k + 0.5):.1f}" y="146">{escape(label)}</text>')
     style = f'font-size="12" text-anchor="middle" fill="{INK}"'
     svg = f'<svg role="img" width="760" height="152" viewBox="0 0 760 152" {style}>{"".join(parts)}</svg>'
-    return Chart(svg, "How often you gave each mark (blue), and how often all raters did (grey).")
+    mark = f"mark for {use.name}" if use.name else "mark"
+    best = " The best mark is on the right." if scale.downward else ""
+    return Chart(svg, f"How often you gave each {mark} (blue), and how often all raters did (grey).{best}")

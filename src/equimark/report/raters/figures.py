@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from equimark.core.scale import Scale
 from equimark.raters.analysis import Analysis
 from equimark.raters.intervals import Z90
+from equimark.raters.marks import ScaleUse
 from equimark.raters.parameters import mean_probabilities
 from equimark.report.charts import AMBER, BLUE, GREY, INK, chart
 from equimark.report.page import Chart
@@ -78,29 +78,38 @@ def severity_spread(analysis: Analysis) -> Chart:
 
 
 def scale_use(analysis: Analysis) -> Chart:
-    (raters, note), scale = _shown(analysis), analysis.fit.scale
-    counts = analysis.fit.marks.rater_levels[raters.index]
-    shares = counts / counts.sum(axis=1, keepdims=True)
+    (raters, note), uses = _shown(analysis), analysis.fit.marks.scales
+    widths = np.array([len(use.levels) for use in uses])
 
     def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        top = shares.max()
-        axes.imshow(shares, cmap="Blues", aspect="auto", vmin=0, vmax=top, interpolation="none")
-        ticks = np.arange(scale.n_levels)[:: -(-scale.n_levels // 16)]
-        axes.set_xticks(ticks, _short(pd.Series([scale.label(level) for level in scale.levels[ticks]])))
-        axes.set_xlabel("mark")
-        for (row, column), share in np.ndenumerate(shares if scale.n_levels <= 12 else np.empty((0, 0))):
-            if share:
-                colour = "white" if share > 0.6 * top else INK
-                axes.text(column, row, f"{share:.0%}", ha="center", va="center", size=8, color=colour, in_layout=False)
-        _rater_axis(axes, raters, cut=bool(note))
+        row = figure.subplots(1, len(uses), sharey=True, squeeze=False, width_ratios=widths + 3)[0]
+        for axes, use in zip(row, uses, strict=True):
+            _shares(axes, use, raters.index, int(widths.sum()))
+            axes.tick_params(axis="y", length=0)
+        _rater_axis(row[-1], raters, cut=bool(note))
 
-    caption = f"The share of each rater's marks at each level; darker is more.{note}"
+    best = " The best mark is on the right." if analysis.fit.scale.downward else ""
+    caption = f"The share of each rater's marks at each level; darker is more.{best}{note}"
     return chart(draw, caption, height=1 + 0.19 * len(raters))
 
 
+def _shares(axes: Axes, use: ScaleUse, raters: "pd.Index[int]", n_columns: int) -> None:
+    """One scale's part of `scale_use`, which has `n_columns` in all."""
+    counts = use.counts[raters]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    top = shares.max()
+    axes.imshow(shares, cmap="Blues", aspect="auto", vmin=0, vmax=top, interpolation="none")
+    ticks = np.arange(len(use.levels))[:: -(-n_columns // 16)]
+    axes.set_xticks(ticks, _short(pd.Series(use.labels)[ticks]))
+    axes.set_xlabel(_short(pd.Series([use.name or "mark"]))[0])
+    for (row, column), share in np.ndenumerate(shares if n_columns <= 12 else np.empty((0, 0))):
+        if share:
+            colour = "white" if share > 0.6 * top else INK
+            axes.text(column, row, f"{share:.0%}", ha="center", va="center", size=8, color=colour, in_layout=False)
+
+
 def raw_against_adjusted(analysis: Analysis) -> Chart:
-    scores, scale = analysis.scores, analysis.fit.scale
+    scores, scale = analysis.scores, analysis.fit.span
     note = f" A random {_MOST_DOTS:,} of the {len(scores):,} essays are shown." if len(scores) > _MOST_DOTS else ""
     dots = scores.sample(min(len(scores), _MOST_DOTS), random_state=0)
     jitter = np.random.default_rng(0).uniform(-0.012, 0.012, len(dots)) * (scale.maximum - scale.minimum)
@@ -116,7 +125,8 @@ def raw_against_adjusted(analysis: Analysis) -> Chart:
         right.set(xlabel="adjusted minus raw, in points", ylabel="essays")
         right.yaxis.set_major_locator(MaxNLocator(integer=True))
 
-    return chart(draw, f"Each dot is an essay, nudged sideways to be seen. Those above the line gain.{note}")
+    side = "below" if scale.downward else "above"
+    return chart(draw, f"Each dot is an essay, nudged sideways to be seen. Those {side} the line gain.{note}")
 
 
 def drift(analysis: Analysis) -> Chart:
@@ -134,13 +144,14 @@ def drift(analysis: Analysis) -> Chart:
         row[0].set_ylabel("points from own average")
 
     caption = "The raters who moved most over time, allowing for the essays' quality, with 90% intervals."
-    return chart(draw, f"{caption} Orange: clear drift.", height=2.6)
+    return chart(draw, f"{caption} Up is more lenient. Orange: clear drift.", height=2.6)
 
 
 def wright_map(analysis: Analysis) -> Chart:
     theta, parameters = analysis.scores["theta"], analysis.fit.parameters
     centre = parameters.raters.location.mean()
-    steps = pd.Series(parameters.raters.steps.mean(axis=0) + centre, _step_names(analysis.fit.scale))
+    names = [f"{use.name[:4]} to {label}".strip() for use in analysis.fit.marks.scales for label in use.labels[1:]]
+    steps = pd.Series(analysis.levels["step"].dropna().to_numpy() + centre, names)
     columns = {"raters": analysis.raters.set_index("rater")["severity"], "steps": steps}
     if len(analysis.items) > 1:
         columns["items"] = analysis.items.set_index("item")["difficulty"]
@@ -175,25 +186,27 @@ def _fitted(names: list[str], room: int) -> str:
     return " ".join(names[:n]) + (f" +{len(names) - n}" if n < len(names) else "")
 
 
-def _step_names(scale: Scale) -> list[str]:
-    return [f"to {scale.label(level)}" for level in scale.levels[1:]]
-
-
 def level_curves(analysis: Analysis) -> Chart:
-    scale, parameters, theta = analysis.fit.scale, analysis.fit.reference, np.linspace(-4, 4, 81)
-    curves = mean_probabilities(parameters.raters.coordinates, parameters.items.coordinates, theta)
+    """Where the criteria have scales of their own, the curves are those of the one with the fewest levels."""
+    fit, theta = analysis.fit, np.linspace(-4, 4, 81)
+    use = min(fit.marks.scales, key=lambda use: len(use.levels))
+    items = fit.reference.items.coordinates if use.item is None else fit.parameters.items.coordinates[[use.item]]
+    curves = mean_probabilities(fit.reference.raters.coordinates, items, theta)[use.levels]
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-        for number, (level, curve) in enumerate(zip(scale.levels, curves, strict=True)):
+        for number, (label, curve) in enumerate(zip(use.labels, curves, strict=True)):
             colour = left.plot(theta, curve)[0].get_color()
-            if number % -(-scale.n_levels // 12) == 0 and curve.max() > 0.02:
+            if number % -(-len(curves) // 12) == 0 and curve.max() > 0.02:
                 peak = int(curve.argmax())
-                left.text(theta[peak], curve[peak], scale.label(level), color=colour, ha="center", va="bottom")
+                left.text(theta[peak], curve[peak], label, color=colour, ha="center", va="bottom")
         left.set(xlabel="θ", ylabel="probability", ylim=(0, 1.1 * curves.max()))
-        right.plot(theta, analysis.fit.expected_score(theta))
+        right.plot(theta, fit.expected_score(theta))
         right.set(xlabel="θ", ylabel="rater-adjusted score")
         right.grid()
 
-    caption = "Category curves, averaged over the raters: the chance of each mark by ability, and the score it implies."
+    mark = f"mark for {use.name}" if use.name else "mark"
+    caption = (
+        f"Category curves, averaged over the raters: the chance of each {mark} by ability, and the score it implies."
+    )
     return chart(draw, caption, height=3)

@@ -8,6 +8,7 @@ from equimark.core.messages import Grave, Hint, Remedy
 from equimark.core.wording import count, listing
 from equimark.moderation.adjustment import grade_changes
 from equimark.raters.analysis import Analysis
+from equimark.raters.coding import change, direction
 from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
 from equimark.report.page import Finding, warning_finding
@@ -58,7 +59,7 @@ def _anchoring(analysis: Analysis) -> Finding | None:
 
 
 def _severity(analysis: Analysis) -> Finding | None:
-    raters, design = analysis.raters, analysis.fit.design
+    raters, design, scale = analysis.raters, analysis.fit.design, analysis.fit.scale
     if design.n_raters == 1 or (analysis.fit.anchor and design.n_essays < 20):
         return None
     if design.every_rater_alone:
@@ -76,12 +77,13 @@ def _severity(analysis: Analysis) -> Finding | None:
         return Finding(
             "No rater is clearly harsh or lenient.",
             f"The furthest from {panel} is {furthest['rater']}, at {points(furthest['offset'])} "
-            f"{'below' if furthest['offset'] < 0 else 'above'} (give or take {Z90 * furthest['offset_se']:.2f}).",
+            f"{direction(scale, furthest['offset'])} it (give or take {Z90 * furthest['offset_se']:.2f}).",
             "good",
         )
     ends, lists = [], []
-    for word, side, rows in (("Harsh", "below", named["offset"] < 0), ("Lenient", "above", named["offset"] > 0)):
-        ranked = named[rows].sort_values("offset", key=np.abs, ascending=False)
+    for word, sign in (("Harsh", -1), ("Lenient", 1)):
+        ranked = named[sign * named["offset"] > 0].sort_values("offset", key=np.abs, ascending=False)
+        side = direction(scale, sign)
         if len(ranked):
             ends.append(f"{_named(ranked['rater'].iloc[0])} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
             lists.append(f"{word}: {listing(ranked['rater'], 8)}.")
@@ -125,7 +127,7 @@ def _bias(analysis: Analysis) -> Finding | None:
     where = (
         f"on the item {worst['value']}" if worst["facet"] == "item" else f"where {worst['facet']} is {worst['value']}"
     )
-    side = "higher" if worst["bias"] > 0 else "lower"
+    side = change(analysis.fit.scale, worst["bias"])
     return Finding(
         f"{_named(worst['rater'])} marks {points(worst['bias'])} {side} than usual {where}.",
         f"In all, {count(flagged['rater'].nunique(), 'rater shows', 'raters show')} such a bias; see the table below. "

@@ -29,7 +29,7 @@ def table_sections(analysis: Analysis) -> list[Section]:
     parts = {
         "Diagnoses": _diagnoses(analysis),
         "Raters": _raters(analysis),
-        "Items": _table(analysis.items, "A higher difficulty means lower marks.", max_rows=40),
+        "Items": _table(analysis.items, "A higher difficulty means worse marks.", max_rows=40),
         "Levels of the scale": _levels(analysis),
         "Reliability and agreement": _reliability(analysis),
         "Bias by item or group": _bias(analysis),
@@ -92,7 +92,9 @@ def _bias(analysis: Analysis) -> list[Block]:
     if analysis.bias.empty:
         return []
     flagged = analysis.bias[analysis.bias["flagged"]].drop(columns="flagged")
-    caption = "Points above (+) or below (−) what the rater's usual severity and the other raters lead one to expect."
+    caption = (
+        "Points better (+) or worse (−) than what the rater's usual severity and the other raters lead one to expect."
+    )
     return _table(flagged, caption, 20) or [
         f"No rater shows a clear bias by {listing(analysis.bias['facet'].unique())}."
     ]
@@ -118,7 +120,7 @@ def _method(analysis: Analysis) -> list[Block]:
     fit, settings = analysis.fit, analysis.fit.settings
     priors = "" if settings.method == "ml" else f", {settings.priors} priors"
     blocks: list[Block] = [
-        f"Model {settings.model}; {_METHODS[settings.method]}{priors}. Scale {fit.scale}. "
+        f"Model {settings.model}; {_METHODS[settings.method]}{priors}. Scale {fit.marks.coding}. "
         f"Deviance {fit.deviance:,.1f}. The fit {'converged' if fit.converged else 'did not converge'}. An adjusted "
         "score is the mark expected for the essay, averaged over all raters and items. Offsets and diagnoses always "
         "come from the full model with the default priors."
