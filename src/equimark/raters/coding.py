@@ -34,7 +34,7 @@ _BARRIER = 100.0
 
 def mark_at(scale: Scale, level: ArrayLike) -> Floats:
     """The marks at levels, possibly fractional, that count from the worst one."""
-    return scale.value(scale.n_levels - 1 - np.asarray(level) if scale.downward else level)
+    return scale.value(scale.n_levels - 1 - np.asarray(level, dtype=float) if scale.downward else level)
 
 
 def direction(scale: Scale, points: float) -> str:
