@@ -1,12 +1,14 @@
 """Moderated marks against raw marks and a spreadsheet's shift. benchmarks/moderation.md has the method and figures.
 
-python benchmarks/moderation.py [accuracy] [real] [precision] [drift] [observers]
+python benchmarks/moderation.py [accuracy] [standard] [real] [precision] [drift] [observers] [alarms] [speed]
 
 Each row is kept in the work folder as soon as it is done. Delete moderation.json there to start afresh.
 """
 
 import json
 import sys
+import time
+import tracemalloc
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -15,11 +17,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from command import WORK, data_folder, markdown
-from moderation_designs import Sheet, classes, dealt, peers, simulated, wind, with_halo
+from moderation_designs import Sheet, classes, dealt, on_five_levels, one_lenient, peers, simulated, wind, with_halo
 
 from equimark.moderation.moderated import moderate
 
-SEEDS = range(1000, 1200)
+SEEDS = range(1000, 1100)
 """The settings were chosen on seeds below 1000."""
 BOUNDARIES = (11, 16, 21)
 SCHOOLS = {
@@ -30,6 +32,8 @@ SCHOOLS = {
     "Simulated, all alike, 6 teachers": lambda rng: simulated(rng, 180, 7, 0),
     "Simulated, severity SD 0.5, 20 teachers": lambda rng: simulated(rng, 600, 21, 0.5),
     "Simulated, severity SD 0.3, spreads differ": lambda rng: simulated(rng, 180, 7, 0.3, 0.3),
+    "Simulated, one lenient teacher of 6": lambda rng: one_lenient(rng, 180, 7),
+    "Simulated, severity SD 0.5, marks 1 to 5": lambda rng: on_five_levels(simulated(rng, 180, 7, 0.5)),
 }
 CELLS = {
     f"{name}; {n} moderated": (school, partial(classes, moderated=n))
@@ -63,12 +67,13 @@ def plain_shift(markings: pd.DataFrame) -> pd.Series:
     return (total - gaps.groupby(rater).transform("mean").fillna(0)).groupby(essay).mean()
 
 
-def accuracy(cell: str, seed: int) -> list[float]:
+def accuracy(cell: str, seed: int, standard: bool = False) -> list[float]:
     """r with the truth of raw, shifted and moderated marks; and moderated marks' SD over raw marks'."""
     rng, (school, design) = np.random.default_rng(seed), CELLS[cell]
     sheet = school(rng)
     markings = design(rng, sheet)
-    essays = moderate(markings, sheet.low, sheet.high).essays.sort_index()
+    last = markings["rater"].max() if standard else None
+    essays = moderate(markings, sheet.low, sheet.high, standard=last).essays.sort_index()
     marks = essays["raw_total"], plain_shift(markings), essays["moderated"]
     return [*(np.corrcoef(mark, sheet.truth)[0, 1] for mark in marks), marks[2].std() / marks[0].std()]
 
@@ -148,6 +153,35 @@ def observers(prompt: int) -> list[object]:
     return [len(people), *changed, f"{effects.min():+.2f} to {effects.max():+.2f}"]
 
 
+def alarms(cell: str, seed: int) -> list[float]:
+    """Whether a rater is called opposed, whether one is after the first has turned the scale upside down, and whether
+    the held-out test finds that moderating doesn't help."""
+    rng, (school, design) = np.random.default_rng(seed), CELLS[cell]
+    sheet = school(rng)
+    markings = design(rng, sheet)
+    turned = markings["total"].mask(markings["rater"] == 0, sheet.low + sheet.high - markings["total"])
+    plain, opposed = (moderate(table, sheet.low, sheet.high) for table in (markings, markings.assign(total=turned)))
+    return [plain.raters["opposed"].any(), opposed.raters.loc[0, "opposed"], not plain.held_out.helps]
+
+
+def cost(essays: int, raters: int, each: int) -> list[object]:
+    """Processor seconds and peak MB for simulated raters who differ in leniency and spread, with text for names."""
+    rng, essay = np.random.default_rng(0), np.repeat(np.arange(essays), each)
+    first, step = (rng.integers(1, end, essays)[essay] for end in (raters + 1, raters // each))
+    rater = (first + step * np.tile(np.arange(each), essays)) % raters
+    seen = rng.normal(size=essays)[essay] * rng.lognormal(0, 0.2, raters)[rater] + rng.normal(0, 0.4, raters)[rater]
+    total = np.clip(np.round(20 + 6 * rng.normal(seen, 0.5)), 0, 40)
+    markings = pd.DataFrame({"id": essay.astype(str), "rater": rater.astype(str), "total": total})
+    start = time.process_time()
+    moderate(markings, 0, 40).classify(BOUNDARIES)
+    seconds = time.process_time() - start
+    tracemalloc.start()
+    moderate(markings, 0, 40).classify(BOUNDARIES)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return [f"{len(markings):,}", f"{raters:,}", f"{seconds:.1f}", round(peak / 1e6)]
+
+
 def mean_over(draw: Callable[[int], list[float]], seeds: Iterable[int]) -> list[float]:
     return np.mean([draw(seed) for seed in seeds], axis=0).tolist()
 
@@ -168,6 +202,13 @@ def accuracy_table() -> str:
     rows.append(["Mean of all cells", *np.mean([row[1:] for row in rows], axis=0).tolist()])
     rows = [[*row, f"{row[3] - max(row[1:3]):+.3f}"] for row in rows]
     return markdown(["Raters; design", "Raw", "Shift", "Moderated", "SD over raw's", "Against the better"], rows)
+
+
+def standard_table() -> str:
+    cells = [cell for cell in CELLS if cell.endswith("5 moderated")]
+    rows = [[cell, *kept_row(f"standard {cell}", partial(accuracy, cell, standard=True))] for cell in cells]
+    rows = [[row[0], *row[3:], f"{row[3] - max(row[1:3]):+.3f}"] for row in rows]
+    return markdown(["Raters; design", "Moderated", "SD over raw's", "Against the better"], rows)
 
 
 def real_table() -> str:
@@ -195,12 +236,27 @@ def observers_table() -> str:
     return markdown(["Prompt", "Essays", "Changed by observers", "Changed if they vote", "Their effects"], rows)
 
 
+def alarms_table() -> str:
+    cells = [cell for cell in CELLS if not cell.endswith("moderated")]
+    cells += [f"Simulated, {raters}, 6 teachers; 5 moderated" for raters in ("severity SD 0.5", "all alike")]
+    rows = [[cell, *(f"{share:.0%}" for share in kept_row(f"alarms {cell}", partial(alarms, cell)))] for cell in cells]
+    return markdown(["Raters; design", "Wrongly called opposed", "Reversed rater found", "Held out: no help"], rows)
+
+
+def speed_table() -> str:
+    sizes = ((3000, 3000, 4), (50_000, 100, 2), (500_000, 100, 2), (500_000, 2000, 2))
+    return markdown(["Markings", "Raters", "Seconds", "Peak MB"], [cost(*size) for size in sizes])
+
+
 TABLES = {
     "accuracy": accuracy_table,
+    "standard": standard_table,
     "real": real_table,
     "precision": precision_table,
     "drift": drift_table,
     "observers": observers_table,
+    "alarms": alarms_table,
+    "speed": speed_table,
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Marking designs for benchmarks/moderation.py, with simulated raters or real ones, and each essay's truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +27,17 @@ def simulated(rng, essays: int, raters: int, severity: float, spread: float = 0.
     seen = ability * np.exp(rng.normal(0, spread, raters)) + rng.normal(0, severity, raters)
     totals = np.clip(np.round(22 + 6 * (seen + rng.normal(0, error, seen.shape))), 0, 40)
     return Sheet(totals, 22 + 6 * ability[:, 0], 0, 40)
+
+
+def one_lenient(rng, essays: int, raters: int, by: float = 1.2) -> Sheet:
+    """Raters who are alike, but for the first, who is `by` SDs of ability more lenient."""
+    sheet = simulated(rng, essays, raters, 0)
+    return replace(sheet, totals=np.minimum(sheet.totals + np.round(6 * by) * (np.arange(raters) == 0), 40))
+
+
+def on_five_levels(sheet: Sheet) -> Sheet:
+    """A simulated sheet as marks from 1 to 5, of which about a sixth lie at an end."""
+    return Sheet(np.clip(np.round(3 + (sheet.totals - 22) / 6.6), 1, 5), 3 + (sheet.truth - 22) / 6.6, 1, 5)
 
 
 @cache

@@ -21,14 +21,16 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import equimark as em
+from equimark.moderation.moderated import moderate
 from equimark.moderation.text_link import TextLink, link_by_text
+from equimark.moderation.totals import markings_of
 from equimark.raters import fit_raters
 from equimark.raters.diagnoses import rater_effects
 from equimark.raters.intervals import Z90
 from equimark.simulate.classes import simulate_classes
 from equimark.simulate.ratings import random_raters, simulate_ratings
 
-METHODS = ("Raw marks", "z-scores per marker", "Rater model", "`link`", "`score`", "Panel shift")
+METHODS = ("Raw marks", "z-scores per marker", "Rater model", "`link`", "`score`", "`moderated`")
 SIZES = ((3, 20), (6, 30), (30, 20), (3, 200), (15, 80))
 SCENARIOS = ("Markers differ", "Markers are alike", "Text is noise")
 DESIGNS = {
@@ -53,15 +55,9 @@ def scores_by_method(ratings: em.Ratings, essays: em.Essays) -> tuple[pd.DataFra
     fits = [plain, link.fit("link"), link.fit("score")]
     adjusted = [pd.Series(fit.expected_score(fit.abilities["theta"]), fit.abilities.index) for fit in fits]
     means = [marks.groupby(table["id"]).mean() for marks in (table["score"], z)]
-    return pd.DataFrame(dict(zip(METHODS, [*means, *adjusted, shifted(means[0], link)], strict=True))), link
-
-
-def shifted(raw: pd.Series, link: TextLink) -> pd.Series:
-    """Raw marks, with each panel moved to the mean that its text predicts. Nothing is shrunk."""
-    differences = link.differences()
-    if differences is None:
-        return raw
-    return raw - (raw - differences["expected"]).groupby(differences["panel"]).transform("mean")
+    ends = ratings.scale.minimum, ratings.scale.maximum
+    moderated = moderate(markings_of(ratings), *ends, text_evidence=link.differences()).essays["moderated"]
+    return pd.DataFrame(dict(zip(METHODS, [*means, *adjusted, moderated], strict=True))), link
 
 
 def judged(ratings: em.Ratings, essays: em.Essays, theta: pd.Series, offsets: pd.Series) -> dict[str, float]:
