@@ -83,8 +83,15 @@ ADJUSTED = (
     Column("panel", int, "The group of linked raters who marked it."),
     Column("adjusted_unlinked", float, "`adjusted` without the text link.", "essays"),
     Column("machine_share", float, "The weight of the essay's own text in `adjusted`.", "essays"),
-    Column("raw_grade", str, "The grade of the raw mean.", "grades"),
-    Column("grade", str, "The grade of the adjusted score.", "grades"),
+    Column("raw_grade", str, "The grade of `raw_total`.", "grades"),
+    Column("grade", str, "The grade of `moderated`.", "grades"),
+    Column("raw_total", float, "The marks that count, uncorrected: the rubric's total, or without one their mean."),
+    Column("moderated", float, "The mark to issue: `raw_total`, corrected for who gave it."),
+    Column("correction", float, "`moderated` minus `raw_total`."),
+    Column("moderated_low", float, "The lower end of its 90% interval; empty if too little was marked twice."),
+    Column("moderated_high", float, "The upper end."),
+    Column("grade_chance", float, "The chance that very many raters would agree on this grade.", "grades"),
+    Column("benchmark", bool, "Whether it is an earlier script, marked again.", "benchmarks"),
 )
 
 RATERS = (
@@ -111,6 +118,11 @@ RATERS = (
     Column("diagnosis", str, "The rater's diagnoses, separated by semicolons."),
     Column("displacement", float, "Points by which the rater now marks above those values.", "anchor"),
     Column("moved", bool, "Whether that is clearly more than chance.", "anchor"),
+    Column("shared_scripts", int, "The number of the rater's scripts that others marked too."),
+    Column("mean_gap", float, "On those, the rater's total minus the others', on average."),
+    Column("moderation", float, "The points that moderating adds to a middling total of theirs."),
+    Column("moderation_se", float, "Its standard error."),
+    Column("observer", bool, "Whether the rater had no vote.", "observer"),
 )
 
 PLAN = (

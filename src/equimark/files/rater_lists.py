@@ -1,4 +1,4 @@
-"""The raters' names and their conflicts of interest, as `plan` is given them."""
+"""Short lists that a job is given: raters' names, conflicts of interest, benchmark scripts."""
 
 import os.path
 import re
@@ -43,6 +43,11 @@ def read_conflicts(path: Source) -> list[tuple[str, str]]:
     """A table with the columns `id` and `rater`: one row for each essay and rater who may not mark it."""
     essays, raters = _columns(path, _ID_HEADERS, _RATER_HEADERS)
     return [pair for essay, cell in zip(essays, raters, strict=True) for pair in conflicts_in(essay, cell)]
+
+
+def read_ids(path: Source) -> list[str]:
+    """The essays that a table lists in its column `id`."""
+    return list(dict.fromkeys(filter(None, _columns(path, _ID_HEADERS)[0])))
 
 
 def conflicts_in(essay: str, cell: str) -> list[tuple[str, str]]:

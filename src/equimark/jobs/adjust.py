@@ -1,8 +1,8 @@
-"""`adjust`: measure the raters, and give each essay a rater-adjusted score."""
+"""`adjust`: measure the raters, and give each essay a mark to issue and a rater-adjusted score."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,50 +11,135 @@ from python_calamine import CalamineError
 
 from equimark import files
 from equimark.core.columns import ADJUSTED, RATERS
-from equimark.core.errors import DataError, check_choice
-from equimark.core.options import PathLike
-from equimark.core.wording import count
+from equimark.core.errors import DataError, UsageError, check_choice
+from equimark.core.grades import Grades
+from equimark.core.messages import Detail, Hint, Message, Remedy, Use
+from equimark.core.options import PathLike, names
+from equimark.core.ratings import Ratings
+from equimark.core.wording import count, listing
 from equimark.files.inputs import at_home
 from equimark.files.output.atomic import contents, receipt
 from equimark.files.output.gate import OutputKind
 from equimark.files.output.written import read_written
+from equimark.files.rater_lists import read_ids
 from equimark.jobs.reader import Reader, grades_of
 from equimark.jobs.requests import AdjustRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.moderation.adjust import adjust
 from equimark.moderation.adjustment import TABLES, Adjustment
+from equimark.moderation.issued import ModerationSettings
 from equimark.moderation.saved_fit import load_fit, save_fit
 from equimark.raters import RaterSettings
 from equimark.report.page import Page, SavedPage
 
 _MOST_SHEET_ROWS = 20_000
-_OF_RATERS = ("prompt", "rater", "n_ratings", "offset", "severity", "consistency", "infit", "panel", "diagnosis")
-_OF_SCORES = ("prompt", "id", "n_ratings", "raw_mean", "adjusted", "low", "high", "grade", "panel")
+_OF_RATERS = (
+    "prompt",
+    "rater",
+    "n_ratings",
+    "moderation",
+    "offset",
+    "severity",
+    "consistency",
+    "infit",
+    "panel",
+    "diagnosis",
+)
+_OF_SCORES = ("prompt", "id", "raw_total", "correction", "moderated", "grade", "grade_chance", "adjusted", "panel")
 
 
 def run(request: AdjustRequest) -> "Panel":
     settings = RaterSettings(request.model, request.method, request.priors, request.seed, draws=request.draws)
+    standard, observers = request.standard, request.observer
+    moderation = ModerationSettings(
+        None if standard is None else str(standard),
+        tuple(map(str, [observers] if isinstance(observers, int) else names(observers))),
+        request.resolve,
+        request.drop_self_marks,
+    )
+    if request.name_raters and not request.statements:
+        raise UsageError(Hint("name_raters", switch=True), " is for statements; ", Use("statements", switch=True))
     with claim(request, Panel.KIND) as (gate, inputs):
-        grades, reader = grades_of(request), Reader(request, request.essays, request.ratings)
+        grades, reader, anchor = grades_of(request), Reader(request, request.essays, request.ratings), request.anchor
         essays, ratings = (None, None) if request.essays is None else reader.both()
+        ratings = reader.ratings() if ratings is None else ratings
+        grades, on_grades = _grades_for_totals(grades, ratings, by_file=request.rubric is not None)
+        benchmarks, on_benchmarks = _benchmarks(request, ratings)
         adjustment = adjust(
-            reader.ratings() if ratings is None else ratings,
+            ratings,
             settings,
+            moderation,
             grades=grades,
-            anchor=request.anchor,
+            anchor=None
+            if anchor is None
+            else anchor.saved_fit()
+            if isinstance(anchor, Adjustment)
+            else load_fit(anchor),
+            benchmarks=benchmarks,
             compare=request.compare,
             essays=essays,
             text=request.text,
             progress=request.progress,
         )
-        return Panel(**vars(adjustment), inputs=inputs).through(gate)
+        adjustment = replace(adjustment, notes=(*on_grades, *on_benchmarks, *adjustment.notes))
+        pages = {"_with_statements": request.statements, "_name_raters": request.name_raters}
+        return Panel(**vars(adjustment), **pages, inputs=inputs).through(gate)
+
+
+def _grades_for_totals(grades: Grades | None, ratings: Ratings, *, by_file: bool) -> tuple[Grades | None, list[str]]:
+    """Where only headers state a rubric, boundaries that all lie within one criterion's marks are for the mean mark."""
+    rubric = ratings.rubric
+    if grades is None or rubric is None or by_file or rubric.grades or any(own.weight != 1 for own in rubric.criteria):
+        return grades or (rubric.grades if rubric else None), []
+    n, top = len(rubric.criteria), rubric.scale.maximum
+    if n == 1 or max(grades.boundaries) * n > top or grades.boundaries == (top / n,):
+        return grades, []
+    scaled = replace(grades, boundaries=tuple(round(n * boundary, 9) for boundary in grades.boundaries))
+    headline = f"The grade boundaries are low for totals out of {top:g}, so they are taken to be for the mean mark."
+    advice = Remedy(" If they are for the total, state them in a rubric file: ", Hint("rubric", form="FILE"), ".")
+    return scaled, [Message(headline, Detail(f" For the total they are {scaled.text}.", advice))]
+
+
+def _benchmarks(
+    request: AdjustRequest, ratings: Ratings
+) -> "tuple[dict[str | None, pd.Series[float]] | None, list[str]]":
+    """By prompt and ID, the marks that the anchor gave the benchmark scripts; and warnings."""
+    if request.benchmarks is None:
+        return None, []
+    if request.anchor is None:
+        raise UsageError(Hint("benchmarks"), " needs the earlier output that holds their marks: ", Use("anchor"))
+    ids, place = (
+        read_ids(request.benchmarks),
+        "the benchmarks" if isinstance(request.benchmarks, pd.DataFrame) else str(request.benchmarks),
+    )
+    earlier = request.anchor if isinstance(request.anchor, Adjustment) else load_panel(request.anchor)
+    scores, warnings = earlier.table("scores"), list[str]()
+    if "moderated" not in scores:
+        if ratings.rubric:
+            cause = Message("the anchor has no totals; run ", Hint(job="adjust"), " again on the earlier marks")
+            raise DataError(cause, place)
+        scores = scores.assign(moderated=scores["raw_mean"])
+        warnings.append("The anchor has no moderated marks, so the benchmark scripts' raw means stand in for them.")
+    scores = scores[scores["id"].isin(ids)].dropna(subset="moderated")
+    if unknown := [name for name in ids if name not in set(scores["id"])]:
+        raise DataError(f"the anchor has no mark for {count(len(unknown), 'script')}: {listing(unknown)}", place)
+    marked = set(ratings.table["id"][ratings.table["id"].isin(ids)])
+    if not marked:
+        raise DataError(f"none of these scripts was marked again in {ratings.reading.source}", place)
+    if idle := [name for name in ids if name not in marked]:
+        warnings.append(f"Of the benchmark scripts, {len(idle):,} got no new mark: {listing(idle)}.")
+    by_prompt = "prompt" in scores and "prompt" in ratings.table
+    parts = {str(key): own for key, own in scores.groupby("prompt")} if by_prompt else {}
+    return {key: own.set_index("id")["moderated"] for key, own in (parts.items() or [(None, scores)])}, warnings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Panel(Adjustment, FolderResult):
-    """The raters and the rater-adjusted scores. Each table is a fresh copy; with prompts, it starts with `prompt`."""
+    """The raters, and each essay's marks. Each table is a fresh copy; with prompts, it starts with `prompt`."""
 
     KIND = OutputKind.RATERS
+    _with_statements: bool = field(default=False, kw_only=True)
+    _name_raters: bool = field(default=False, kw_only=True)
 
     @property
     def raters(self) -> pd.DataFrame:
@@ -68,18 +153,25 @@ class Panel(Adjustment, FolderResult):
     def items(self) -> pd.DataFrame:
         return self.table("items")
 
+    def statement(self, essay: str, prompt: str | None = None) -> Page:
+        """The page that accounts for one candidate's mark."""
+        from equimark.report.raters.statements import statement
+
+        return statement(self, str(essay), prompt, name_raters=self._name_raters)
+
     def glance(self) -> Glance:
         summary, scores = self.summary, self.scores
         facts = [count(summary[f"n_{name}s"], name) for name in ("rating", "essay", "rater")]
         what = "grade" if "raw_grade" in scores else "rounded score"
+        doing = "moderating" if "moderated" in scores else "adjusting"
         facts += [
             count(summary["panels"], "panel"),
-            f"reliability {summary['reliability']:.2f}" if summary.get("reliability") else "",
-            f"adjusting changes {count(summary['grades_changed'], what)}",
+            f"reliability {summary['reliability']:.2f}" if (summary.get("reliability") or 0) > 0 else "",
+            f"{doing} changes {count(summary['grades_changed'], what)}",
         ]
         raters = self.raters.sort_values("offset").filter(_OF_RATERS)
-        tables = {".raters  # harshest first": raters, ".scores": scores.filter(_OF_SCORES)}
-        return Glance("Raters and rater-adjusted scores", facts, tables)
+        tables = {".scores": scores.filter(_OF_SCORES), ".raters  # harshest first": raters}
+        return Glance("Moderated marks and their raters", facts, tables)
 
     def _page(self) -> Page | SavedPage:
         from equimark.report.raters import panel_page
@@ -89,6 +181,7 @@ class Panel(Adjustment, FolderResult):
     def _fill(self, folder: Path) -> None:
         """The workbook leaves a very long table to its CSV file."""
         from equimark.report.raters import feedback_sheets
+        from equimark.report.raters.statements import statements
 
         sheets, notes = {}, [*self.reading.warnings, *self.warnings]
         for name in TABLES:
@@ -105,10 +198,14 @@ class Panel(Adjustment, FolderResult):
             sheets["notes"] = pd.DataFrame({"note": notes}, dtype=object)
         files.write_workbook(sheets, folder / "tables.xlsx")
         files.write_json(self.summary, folder / "summary.json")
-        save_fit(self.anchors(), folder)
-        (folder / "feedback").mkdir()
-        for name, sheet in feedback_sheets(self):
-            (folder / "feedback" / name).write_text(sheet.html(), encoding="utf-8", errors="replace")
+        save_fit(self.saved_fit(), folder)
+        pages = {"feedback": feedback_sheets(self)}
+        if self._with_statements:
+            pages["statements"] = statements(self, name_raters=self._name_raters)
+        for name, named_pages in pages.items():
+            (folder / name).mkdir()
+            for file, page in named_pages:
+                (folder / name / file).write_text(page.html(), encoding="utf-8", errors="replace")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +256,7 @@ def load_panel(folder: PathLike) -> Panel:
                     tables[name] = read_written(path / file, declared.get(name, ()), name)
         if len(tables["scores"]) != json.loads(saved["summary.json"])["n_essays"]:
             raise ValueError("scores.csv has gained or lost rows")
-        panel = SavedPanel({}, earlier=fit, _files=saved, _tables=tables)
+        panel = SavedPanel({}, earlier=fit.anchors, earlier_standards=fit.standards, _files=saved, _tables=tables)
         panel.glance()  # which needs the summary and the main tables
     except (OSError, ValueError, KeyError, CalamineError) as error:
         raise DataError(f"the saved panel is incomplete or damaged ({error}); restore it", str(folder)) from error

@@ -35,7 +35,7 @@ class DemoRequest(Seeded, Writes):
 
 
 @dataclass(frozen=True)
-class CheckRequest(ReadsTables):
+class CheckRequest(UsesRubric):
     """Show how your files are read, who marked what, and what is wrong. Writes nothing."""
 
     ratings: Ratings | Source | None = argument("RATINGS", "A table of marks.", None)
@@ -62,11 +62,18 @@ class PlanRequest(ReadsTables, Seeded, WritesTable):
 
 
 @dataclass(frozen=True)
-class AdjustRequest(ReadsTables, Seeded, Writes):
-    """Measure the raters, and give each essay a rater-adjusted score."""
+class AdjustRequest(UsesRubric, Seeded, Writes):
+    """Measure the raters, and give each essay a moderated mark to issue and a rater-adjusted score."""
 
     ratings: Ratings | Source = argument("RATINGS", "The marks: who gave what to which essay.")
     _: KW_ONLY
+    standard: str | None = option("RATER", "Put the marks on this rater's standard. Default: the panel's.")
+    observer: Names | None = option("RATER", "Measure this rater, but give them no vote.", repeat=True)
+    resolve: str = option("mean|closest|last", "With a third marker: all count, the closest two, or the last.", "mean")
+    drop_self_marks: bool = option("", "Leave out the marks that writers gave their own work.", False)
+    statements: bool = option("", "Write a page for each candidate that accounts for their mark.", False)
+    name_raters: bool = option("", "Name the raters in the statements.", False)
+    benchmarks: Source | None = option("FILE", "The IDs of the anchor's scripts that were marked again.", path=True)
     model: str = option("gmfrm|steps|mfrm", "Raters differ in everything; in severity and steps; in severity.", "gmfrm")
     method: str = option("map|ml|nuts", "Posterior mode, maximum likelihood, or MCMC (the bayes extra).", "map")
     priors: str = option("default|uto", "Shrink raters toward the panel, or use Uto's published priors.", "default")

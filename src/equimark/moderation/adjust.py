@@ -1,7 +1,7 @@
 """Measure the raters and adjust the scores, one prompt at a time."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from os import PathLike
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,19 @@ from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.kept import kept_name
-from equimark.core.messages import Detail, Hint, Message, Use
+from equimark.core.messages import Hint, Message, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
+from equimark.core.rubric import Rubric
 from equimark.core.wording import listing
-from equimark.moderation.adjustment import Adjustment
+from equimark.moderation.adjustment import RATER_COLUMNS, Adjustment
+from equimark.moderation.issued import IssuedMarks, ModerationSettings, issue, points_per_mark
 from equimark.moderation.matching import match_to_ratings
-from equimark.moderation.saved_fit import load_fit
-from equimark.moderation.text_link import link_by_text, text_mode
+from equimark.moderation.observers import measure_observers
+from equimark.moderation.saved_fit import SavedFit
+from equimark.moderation.text_link import Mode, TextLink, link_by_text, text_mode
+from equimark.moderation.totals import total_scale
+from equimark.moderation.voters import counted, with_names_checked
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import Analysis, analyse_fit
 from equimark.raters.layout import Anchor
@@ -25,25 +30,28 @@ from equimark.raters.layout import Anchor
 COMPARED_RATINGS, COMPARED_LEVELS = 10_000, 12
 """The models are compared unasked up to these sizes, where it takes a few seconds."""
 
-_DEFAULTS = RaterSettings()
+_DEFAULTS, _EVERYONE = RaterSettings(), ModerationSettings()
 
 
 def adjust(
     ratings: Ratings,
     settings: RaterSettings = _DEFAULTS,
+    moderation: ModerationSettings = _EVERYONE,
     *,
     grades: Grades | None = None,
-    anchor: Adjustment | str | PathLike[str] | None = None,
+    anchor: SavedFit | None = None,
+    benchmarks: "Mapping[str | None, pd.Series[float]] | None" = None,
     compare: bool | None = None,
     essays: Essays | None = None,
     text: str | None = None,
     progress: Progress = silent,
 ) -> Adjustment:
-    """The measured raters, and for each essay the score that the whole panel would be expected to give it.
+    """The measured raters, and each essay's mark to issue and its rater-adjusted score.
 
-    `anchor` is an earlier result, or its folder: its raters stay fixed, and the scores are on its scale. `compare`
-    tests the three models and the plain mean on held-out ratings; by default only small tables are tested.
-    With `essays`, their text informs the raters (`text` is "link", the default) or each score too ("score").
+    `anchor` is an earlier fit: its raters stay fixed, and the scores are on its scale. `benchmarks` holds, by prompt
+    and ID, the earlier marks of scripts that were marked again. `compare` tests the three models and the plain mean on
+    held-out ratings; by default only small tables are tested. With `essays`, their text informs the raters (`text` is
+    "link", the default) or each adjusted score too ("score").
     """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
@@ -52,37 +60,89 @@ def adjust(
     if essays is not None and anchor is not None:
         raise UsageError(Use("anchor"), " or ", Hint("essays"), ", not both: each sets the scale in its own way")
     mode = None if essays is None else text_mode(text or "link", settings)
-    anchors = None if anchor is None else anchor.anchors() if isinstance(anchor, Adjustment) else load_fit(anchor)
+    moderation = with_names_checked(moderation, ratings)
     texts, ratings, matching = ({}, ratings, []) if essays is None else match_to_ratings(essays, ratings)
-    parts = ratings.by_prompt()
-    analyses, links = {}, {}
-    for prompt, part in parts.items():
+    ratings, notes = counted(ratings, moderation)
+    analyses, links, issued, observed = {}, {}, {}, {}
+    for prompt, part in ratings.by_prompt().items():
         try:
-            fixed = None if anchors is None else _anchor_for(prompt, anchors)
-            cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and part.scale.n_levels <= COMPARED_LEVELS
-            fit = fit_raters(part, settings, anchor=fixed, progress=progress)
-            if mode:
-                links[prompt] = link_by_text(fit, part, texts[prompt], progress)
-                fit = links[prompt].fit(mode)
-            analysis = analyse_fit(
-                fit, part, compare=cheap and not mode if compare is None else compare, progress=progress
+            key = None if anchor is None else _saved_prompt(prompt, anchor)
+            fixed = None if anchor is None else anchor.anchors[key]
+            watching = part.table["rater"].isin(moderation.observers).to_numpy()
+            voting = part.select(~watching) if watching.any() else part
+            cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and voting.scale.n_levels <= COMPARED_LEVELS
+            compared = cheap and not mode if compare is None else compare
+            analysis, link = _analyse(voting, settings, fixed, compared, mode, texts.get(prompt), progress)
+            part = replace(part, declared_scale=part.declared_scale or (fixed.scale if fixed else voting.scale))
+            issued[prompt] = issue(
+                part,
+                moderation,
+                grades,
+                earlier=anchor and anchor.standard(key, total_scale(part), points_per_mark(part)),
+                benchmarks=benchmarks.get(prompt, benchmarks.get(None)) if benchmarks else None,
+                from_text=link and link.differences(),
             )
-            if mode:
-                analysis = replace(analysis, scores=analysis.scores.join(links[prompt].columns(mode)))
+            if watching.any():
+                observed[prompt] = measure_observers(_facets_as_items(part), analysis, issued[prompt], progress)
         except DataError as error:
             cause = error.cause if prompt is None else f"prompt {prompt}: " + error.cause
             raise DataError(cause, ratings.reading.source, error.row) from None
-        if not analyses:
-            analysis = replace(analysis, warnings=(*matching, *analysis.warnings))
-        analyses[prompt] = _with_kept(with_grades(analysis, grades), part)
-    return Adjustment(analyses, ratings.reading, grades, anchors or {}, mode, links)
+        analyses[prompt] = _with_marks(analysis, issued[prompt])
+        links |= {prompt: link} if link else {}
+    earlier = anchor or SavedFit({}, {})
+    return Adjustment(
+        analyses,
+        ratings.reading,
+        grades,
+        earlier.anchors,
+        mode,
+        links,
+        issued,
+        observed,
+        earlier.standards,
+        (*matching, *notes),
+    )
 
 
-def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor:
+def _analyse(
+    ratings: Ratings,
+    settings: RaterSettings,
+    anchor: Anchor | None,
+    compare: bool,
+    mode: Mode | None,
+    texts: Essays | None,
+    progress: Progress,
+) -> tuple[Analysis, TextLink | None]:
+    ratings = _facets_as_items(ratings)
+    fit = fit_raters(ratings, settings, anchor=anchor, progress=progress)
+    if mode is None or texts is None:
+        return analyse_fit(fit, ratings, compare=compare, progress=progress), None
+    link = link_by_text(fit, ratings, texts, progress)
+    analysis = analyse_fit(link.fit(mode), ratings, compare=compare, progress=progress)
+    return replace(analysis, scores=analysis.scores.join(link.columns(mode))), link
+
+
+def _facets_as_items(ratings: Ratings) -> Ratings:
+    """For the rater model, each item at each level of the further facets is an item with its own difficulty."""
+    if ratings.facets is None:
+        return ratings
+    first, *others = (column for _, column in ratings.table.filter(["item"]).join(ratings.facets, rsuffix="_").items())
+    items, rubric = first.str.cat(others, sep="/") if others else first, ratings.rubric
+    if rubric:
+        named = dict(zip(items, first, strict=True))
+        rubric = Rubric(
+            tuple(replace(rubric.criteria[rubric.names.index(old)], name=new) for new, old in named.items())
+        )
+    return replace(ratings, table=ratings.table.assign(item=items), rubric=rubric, facets=None)
+
+
+def _saved_prompt(prompt: str | None, saved: SavedFit) -> str | None:
+    """The prompt of the saved fit that anchors this one."""
+    anchors = saved.anchors
     if prompt in anchors:
-        return anchors[prompt]
+        return prompt
     if None in anchors or (prompt is None and len(anchors) == 1):
-        return anchors.get(None) or next(iter(anchors.values()))
+        return None if None in anchors else next(iter(anchors))
     missing = (
         Message("these ratings name none; ", Use("columns", key="prompt", form="NAME"))
         if prompt is None
@@ -91,20 +151,17 @@ def _anchor_for(prompt: str | None, anchors: dict[str | None, Anchor]) -> Anchor
     raise DataError(f"the anchor has the prompts {listing(anchors)}, but " + missing)
 
 
-def with_grades(analysis: Analysis, grades: Grades | None) -> Analysis:
-    if grades is None:
-        return analysis
-    scores, scale = analysis.scores, analysis.fit.scale
-    scores = scores.assign(raw_grade=grades.of(scores["raw_mean"]), grade=grades.of(scores["adjusted"]))
-    beyond = [f"{boundary:g}" for boundary in grades.boundaries if boundary >= scale.maximum]
-    warning = (
-        f"No adjusted score can reach the grade boundary {listing(beyond)}, since an expected mark stays below the "
-        f"top of the scale, {scale.maximum:g}."
-    ) + Detail(" Put boundaries between levels.")
-    return replace(analysis, scores=scores, warnings=(*analysis.warnings, *[warning] * bool(beyond)))
+def _with_marks(analysis: Analysis, issued: IssuedMarks) -> Analysis:
+    """The scores gain the grades, the kept columns and the marks to issue, in that order."""
+    marks = issued.scores.reindex(analysis.scores["id"]).set_axis(analysis.scores.index)
+    grades = marks.filter(["raw_grade", "grade"])
+    analysis = _with_kept(
+        replace(analysis, scores=analysis.scores.join(grades)), issued.ratings, {*marks.columns, *RATER_COLUMNS}
+    )
+    return replace(analysis, scores=analysis.scores.join(marks.drop(columns=grades.columns)))
 
 
-def _with_kept(analysis: Analysis, ratings: Ratings) -> Analysis:
+def _with_kept(analysis: Analysis, ratings: Ratings, taken: Collection[str]) -> Analysis:
     """A kept column goes with the essays, or with the raters if it describes them instead."""
     if ratings.kept is None:
         return analysis
@@ -119,7 +176,7 @@ def _with_kept(analysis: Analysis, ratings: Ratings) -> Analysis:
         values = pairs.set_index("key")["value"].astype(str)
         if not values.index.is_unique:
             values = values.groupby(level=0).agg(";".join)
-        table[kept_name(str(name), {*table.columns, "prompt"})] = values.reindex(
+        table[kept_name(str(name), {*table.columns, *taken, "prompt"})] = values.reindex(
             np.arange(len(table)), fill_value=""
         ).to_numpy()
     return replace(analysis, scores=scores, raters=raters)

@@ -1,17 +1,19 @@
-"""The measured raters and the rater-adjusted scores, as tables and a summary."""
+"""The measured raters, the marks to issue and the rater-adjusted scores, as tables and a summary."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Bools
 from equimark.core.errors import check_choice
 from equimark.core.grades import Grades
 from equimark.core.reading import Reading
 from equimark.core.wording import about_prompt
+from equimark.moderation.issued import IssuedMarks
+from equimark.moderation.saved_fit import SavedFit
+from equimark.moderation.saved_standard import SavedStandard
 from equimark.moderation.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
 from equimark.raters.layout import Anchor
@@ -28,7 +30,13 @@ TABLES = (
     "periods",
     "unexpected",
     "comparison",
+    "boundaries",
+    "facets",
+    "mark_again",
 )
+RATER_COLUMNS = ("shared_scripts", "mean_gap", "moderation", "moderation_se", "observer")
+"""What the table of raters gains from moderation."""
+_SURE = ("accuracy", "consistency")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,15 +52,19 @@ class Adjustment:
     text: Mode | None = None
     links: Mapping[str | None, TextLink] = field(default_factory=dict)
     """By prompt, where text was given."""
+    issued: Mapping[str | None, IssuedMarks] = field(default_factory=dict)
+    """By prompt."""
+    observed: Mapping[str | None, Analysis] = field(default_factory=dict)
+    """By prompt, where observers marked."""
+    earlier_standards: Mapping[str | None, SavedStandard] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Warnings that belong to no one prompt."""
 
     def table(self, name: str) -> pd.DataFrame:
         """One of `TABLES`, which are the sheets of the workbook."""
         check_choice("table", name, TABLES)
-        parts = {prompt: getattr(analysis, name).copy() for prompt, analysis in self.analyses.items()}
+        parts = {prompt: self._part(name, prompt) for prompt in self.analyses}
         for prompt, part in parts.items():
-            if prompt in self.links and name in ("raters", "scores"):  # the analysis sees linked panels as one
-                design = self.links[prompt].unlinked.design
-                part["panel"] = (design.rater_panel if name == "raters" else design.essay_panel).to_numpy()
             if prompt is not None:
                 part.insert(0, "prompt", prompt)
         filled = [part for part in parts.values() if len(part)] or list(parts.values())[:1]
@@ -61,31 +73,64 @@ class Adjustment:
         widest = max(filled, key=lambda part: sum(column.startswith("step_") for column in part)).columns
         return table[[*widest, *table.columns.difference(widest, sort=False)]]
 
+    def _part(self, name: str, prompt: str | None) -> pd.DataFrame:
+        issued = self.issued[prompt]
+        if name == "mark_again":
+            return issued.mark_again()
+        if name == "boundaries":
+            return issued.classification.boundaries.reset_index() if issued.classification else pd.DataFrame()
+        if name == "facets":
+            facets = {facet: levels.rename_axis("level") for facet, levels in issued.moderation.facets.items()}
+            return pd.concat(facets, names=["facet"]).reset_index() if facets else pd.DataFrame()
+        part: pd.DataFrame = getattr(self.analyses[prompt], name).copy()
+        if prompt in self.links and name in ("raters", "scores"):  # the analysis sees linked panels as one
+            design = self.links[prompt].unlinked.design
+            part["panel"] = (design.rater_panel if name == "raters" else design.essay_panel).to_numpy()
+        if prompt in self.observed and name in ("raters", "diagnoses"):
+            theirs = getattr(self.observed[prompt], name).filter(part.columns)
+            theirs = theirs[theirs["rater"].isin(issued.settings.observers)]
+            part = pd.concat([own for own in (part, theirs) if len(own)] or [part], ignore_index=True)
+        if name == "raters":
+            own = issued.moderation.raters.reindex(part["rater"]).set_axis(part.index)
+            values = own["shared"], own["mean_gap"], 0.0 - own["effect"], own["se"], own["observer"]
+            part = part.assign(**dict(zip(RATER_COLUMNS, values, strict=True)))
+            return part if issued.settings.observers else part.drop(columns="observer")
+        return part
+
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
-            about_prompt(prompt, warning) for prompt, analysis in self.analyses.items() for warning in analysis.warnings
+        by_prompt = (
+            about_prompt(prompt, warning)
+            for prompt, analysis in self.analyses.items()
+            for warning in (*self.issued[prompt].warnings, *analysis.warnings)
         )
+        return (*self.notes, *by_prompt)
 
     @property
     def summary(self) -> dict[str, Any]:
         """What summary.json holds. With prompts, the totals come first and `prompts` holds each one's figures."""
         parts = {
-            prompt: self._summary(analysis) | self._text_summary(prompt) for prompt, analysis in self.analyses.items()
+            prompt: self._summary(analysis, self.issued[prompt]) | self._text_summary(prompt)
+            for prompt, analysis in self.analyses.items()
         }
         warnings = [*self.reading.warnings, *self.warnings]
         if None in parts:
             return {**parts[None], "warnings": warnings}
         added = ("deviance", "panels", "n_ratings", "n_essays", "grades_changed")
+        sure, sizes = [part.get("classification") for part in parts.values()], [p["n_essays"] for p in parts.values()]
+        pooled = {
+            key: float(np.average([own[key] for own in sure if own], weights=sizes)) for key in _SURE if all(sure)
+        }
         return {
             "converged": all(part["converged"] for part in parts.values()),
             **{key: sum(part[key] for part in parts.values()) for key in added},
             "n_raters": self.table("raters")["rater"].nunique(),
+            **({"classification": pooled} if pooled else {}),
             "prompts": parts,
             "warnings": warnings,
         }
 
-    def _summary(self, analysis: Analysis) -> dict[str, Any]:
+    def _summary(self, analysis: Analysis, issued: IssuedMarks) -> dict[str, Any]:
         fit, draws = analysis.fit, analysis.fit.sample
         summary = {
             "converged": fit.converged,
@@ -100,11 +145,15 @@ class Adjustment:
             "priors": None if fit.settings.method == "ml" else fit.settings.priors,
             "anchored": fit.anchor is not None,
             "scale": fit.scale.to_json(),
-            "reliability": float(analysis.separation["reliability"].iloc[0]),
+            "reliability": issued.moderation.reliability,
             "agreement": float(analysis.agreement[0]),
             "agreement_expected": float(analysis.agreement[1]),
-            "grades_changed": int(sum(moved.sum() for moved in grade_changes(analysis, self.grades))),
+            "grades_changed": sum(issued.changes()),
+            "moderation": _about_moderation(issued),
         }
+        if sure := issued.classification:
+            boundaries = sure.boundaries.reset_index().to_dict("records")
+            summary["classification"] = {key: getattr(sure, key) for key in _SURE} | {"boundaries": boundaries}
         if draws:
             summary |= {"max_rhat": draws.max_rhat, "min_ess": draws.min_ess, "divergences": draws.divergences}
         if len(analysis.comparison):
@@ -128,13 +177,21 @@ class Adjustment:
         now = {prompt: analysis.as_anchor() for prompt, analysis in self.analyses.items()}
         return now if None in now else {**self.earlier, **now}
 
+    def saved_fit(self) -> SavedFit:
+        """What a later run needs in order to stay on this scale and this standard."""
+        now = {prompt: issued.moderation.saved for prompt, issued in self.issued.items()}
+        return SavedFit(self.anchors(), {**self.earlier_standards, **now})
 
-def grade_changes(analysis: Analysis, grades: Grades | None) -> tuple[Bools, Bools]:
-    """Which essays rise, and which fall. Without grades, levels count, and a mean between two levels earns either."""
-    raw, adjusted = analysis.scores["raw_mean"].to_numpy(), analysis.scores["adjusted"].to_numpy()
-    if grades is None:
-        scale = analysis.fit.scale
-        changed = np.abs(scale.nearest(adjusted) - raw) > scale.step * (0.5 + 1e-6)
-    else:
-        changed = (analysis.scores["raw_grade"] != analysis.scores["grade"]).to_numpy()
-    return changed & (adjusted > raw), changed & (adjusted < raw)
+
+def _about_moderation(issued: IssuedMarks) -> dict[str, Any]:
+    moderation, rubric = issued.moderation, issued.ratings.rubric
+    return {
+        **asdict(issued.settings),
+        "observers": list(issued.settings.observers),
+        "scale": issued.scale.to_json(),
+        "rubric": rubric and rubric.to_json(),
+        "grades": issued.grades and issued.grades.text,
+        "error_sd": moderation.error.sd,
+        "held_out": moderation.held_out and asdict(moderation.held_out),
+        "benchmarks": moderation.year and asdict(moderation.year),
+    }

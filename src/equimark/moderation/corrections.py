@@ -1,6 +1,6 @@
 """From markings to corrected marks and their standard errors, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -46,11 +46,16 @@ class MarkCorrections:
     error_is_saved: bool
 
 
-def correct(markings: Markings, reference: Reference) -> MarkCorrections:
-    """Every correction, in turn: facets and raters, the text link, last year's standard, the scale's ends."""
+def correct(evidence: Markings, counts: Bools, reference: Reference) -> MarkCorrections:
+    """Every correction, in turn: facets and raters, the text link, last year's standard, the scale's ends.
+
+    All of the `evidence` measures the raters, but only the markings that `counts` picks make the marks.
+    """
+    markings = evidence.select(counts)
     raw = np.clip(markings.by_essay(markings.total), reference.low, reference.high)
     room = Room.around(raw, reference.low, reference.high)
-    effects = fit_rater_effects(markings, reference.earlier, reference.benchmarks)
+    effects = fit_rater_effects(evidence, reference.earlier, reference.benchmarks)
+    effects = replace(effects, design=effects.design[np.flatnonzero(counts)])
     group = np.zeros(len(raw), dtype=int)
     group[markings.essay] = effects.group[markings.rater]
     effects = on_standard(effects, markings, room, group, reference.standard)
@@ -58,7 +63,8 @@ def correct(markings: Markings, reference: Reference) -> MarkCorrections:
     corrected = effects.corrected(markings)
     wanted = markings.by_essay(corrected - markings.total)
 
-    error, earlier, is_saved = marking_error(markings, corrected, effects.freedom_used), reference.earlier, False
+    error = marking_error(evidence, corrected if counts.all() else effects.corrected(evidence), effects.freedom_used)
+    earlier, is_saved = reference.earlier, False
     if np.isnan(error.sd) and earlier and earlier.error_sd is not None:
         error, is_saved = MarkingError(earlier.error_sd, earlier.error_freedom), True
 

@@ -71,17 +71,20 @@ def moderate(
     """The moderated marks of a table with `id`, `rater` and `total`, on a scale from `low` to `high`.
 
     An optional `weight` is the part of a whole marking that a row covers; its total is still on the whole scale.
+    Where an optional `counts` is false, a row helps to measure its rater, but is no part of the essay's mark.
     `facets` names further columns. `benchmarks` holds last year's moderated marks by ID, for scripts marked again.
     `text_evidence` has, by ID, the mark `expected` from the text and the `panel_se` of its panel's mean.
     """
     check_markings(markings, low, high, facets)
     _check_raters(markings["rater"], standard, observers)
     watching = markings["rater"].isin(list(observers)).to_numpy()
-    counted = Markings.of(markings[~watching], facets)
+    voting = markings[~watching]
+    counts = voting["counts"].to_numpy(bool) if "counts" in voting else np.ones(len(voting), dtype=bool)
+    counted = Markings.of(voting, facets)
     reference = _reference(counted, low, high, standard, earlier, benchmarks, text_evidence)
-    found = correct(counted, reference)
+    found, issued = correct(counted, counts, reference), counted.select(counts)
 
-    marks, se = found.raw + found.correction, mark_errors(counted, reference, found)
+    marks, se = found.raw + found.correction, mark_errors(issued, reference, found)
     raters = _rater_table(counted, reference, found)
     raters["opposed"], opposed = opposed_raters(counted, raters)
     held_out, saved = held_out_test(counted, earlier), _saved_standard(raters, reference, found)
@@ -89,8 +92,8 @@ def moderate(
     if watching.any():
         raters = pd.concat([raters, _observer_table(markings[watching], counted, found)])
     return Moderation(
-        essays=_essay_table(counted, reference, found, se, pd.Index(markings["id"].unique(), name="id")),
-        markings=_marking_table(markings.loc[~watching, ["id", "rater", *facets, "total"]], counted, found),
+        essays=_essay_table(issued, reference, found, se, pd.Index(markings["id"].unique(), name="id")),
+        markings=_marking_table(voting.loc[counts, ["id", "rater", *facets, "total"]], issued, found),
         lines=tuple(found.lines),
         raters=raters.astype({"shared": int}).rename_axis("rater"),
         facets=_facet_tables(counted, found),

@@ -1,8 +1,9 @@
-"""The saved fit, `fit.json`: the raters and items of each prompt, in the model's own terms. It names no essay."""
+"""The saved fit, `fit.json`: each prompt's raters and items, and its standard of marking. It names no essay."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,22 +17,49 @@ from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.scale import Scale
 from equimark.core.version import __version__
 from equimark.files.inputs import at_home
+from equimark.moderation.saved_standard import SavedRater, SavedStandard
 from equimark.raters.coding import MOST_LEVELS, Coding
 from equimark.raters.layout import USUAL_SPREADS, Anchor
-from equimark.raters.parameters import Facet, Parameters, contrasts
+from equimark.raters.parameters import Facet, Parameters, contrasts, level_moments, probabilities
 from equimark.raters.settings import MODELS
 
-FILE_NAME, FORMAT, VERSION = "fit.json", "equimark-rater-fit", 1
+FILE_NAME, FORMAT, VERSION = "fit.json", "equimark-rater-fit", 2
 
 
-def save_fit(anchors: Mapping[str | None, Anchor], folder: Path) -> None:
-    fits = [{"prompt": prompt, **_to_json(anchor)} for prompt, anchor in anchors.items()]
+@dataclass(frozen=True)
+class SavedFit:
+    """By prompt: the rater model's anchor, and the standard of the marks issued, which format 1 lacks."""
+
+    anchors: Mapping[str | None, Anchor]
+    standards: Mapping[str | None, SavedStandard]
+
+    def standard(self, prompt: str | None, total: Scale, points_per_mark: float) -> SavedStandard:
+        """The saved standard; or else one made from the mean mark that the model expects of each saved rater."""
+        if prompt in self.standards:
+            return self.standards[prompt]
+        anchor = self.anchors[prompt]
+        nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+        levels = level_moments(probabilities(anchor.parameters.raters.coordinates, nodes)[0])[0]
+        marks, weights = levels * anchor.scale.step * points_per_mark, weights / weights.sum()
+        panel = marks[: anchor.n_reference_raters].mean(axis=0)
+        sd = float(np.sqrt(np.cov(panel, aweights=weights, ddof=0))) or 1.0
+        effects = (marks - panel) @ weights
+        figures = zip(anchor.parameters.raters.names, effects.tolist(), (sd * anchor.severity_se).tolist(), strict=True)
+        raters = {name: SavedRater(effect, se, 1.0) for name, effect, se in figures}
+        return SavedStandard(total.minimum, total.maximum, total.minimum + float(panel @ weights), sd, None, 0, raters)
+
+
+def save_fit(fit: SavedFit, folder: Path) -> None:
+    fits = [{"prompt": prompt, **_to_json(anchor)} for prompt, anchor in fit.anchors.items()]
+    for own in fits:
+        if own["prompt"] in fit.standards:
+            own["standard"] = fit.standards[own["prompt"]].to_json()
     document = {"format": FORMAT, "version": VERSION, "written_by": __version__, "sha256": _digest(fits), "fits": fits}
     files.write_text(json.dumps(document, allow_nan=False) + "\n", folder / FILE_NAME)
 
 
-def load_fit(folder: str | PathLike[str]) -> dict[str | None, Anchor]:
-    """Each prompt's fit, from a folder that `adjust` wrote or from the file itself."""
+def load_fit(folder: str | PathLike[str]) -> SavedFit:
+    """The fit, from a folder that `adjust` wrote or from the file itself."""
     path = at_home(folder) / FILE_NAME if at_home(folder).is_dir() else at_home(folder)
     if not path.is_file():
         raise DataError(
@@ -43,9 +71,11 @@ def load_fit(folder: str | PathLike[str]) -> dict[str | None, Anchor]:
         if isinstance(version, int) and version > VERSION:
             cause = f"this fit has format {version}, and this Equimark reads up to {VERSION}; upgrade Equimark"
             raise DataError(cause, str(path))
-        if version != VERSION or not document["fits"] or document["sha256"] != _digest(document["fits"]):
+        if version not in (1, VERSION) or not document["fits"] or document["sha256"] != _digest(document["fits"]):
             raise ValueError
-        return {fit["prompt"]: _from_json(fit) for fit in document["fits"]}
+        fits = {fit["prompt"]: fit for fit in document["fits"]}
+        standards = {key: SavedStandard.from_json(fit["standard"]) for key, fit in fits.items() if "standard" in fit}
+        return SavedFit({prompt: _from_json(fit) for prompt, fit in fits.items()}, standards)
     except DataError:
         raise
     except (ValueError, KeyError, TypeError, IndexError, RecursionError):

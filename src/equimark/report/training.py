@@ -7,14 +7,13 @@ import pandas as pd
 from equimark.core.grades import Grades
 from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import count
-from equimark.moderation.adjust import with_grades
 from equimark.raters import RaterFit
 from equimark.raters.analysis import analyse_fit
 from equimark.report.advice import advice_findings, advice_sections
 from equimark.report.card import card_findings, card_sections, limits_finding
 from equimark.report.page import Finding, Page, Section
 from equimark.report.raters import figures
-from equimark.report.raters.findings import findings as rater_findings
+from equimark.report.raters.findings import adjusting, severity
 from equimark.report.raters.text_link import link_findings
 from equimark.report.scorer_charts import loss_curves, machine_against_human
 from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
@@ -69,8 +68,8 @@ def _raters(training: Training, grades: Grades | None) -> tuple[list[Finding], l
         prefix, ratings = f"Prompt {prompt}: " if len(models) > 1 else "", training.prompts[prompt].labels.ratings
         if ratings is None or fit.design.n_raters < 2:
             continue
-        analysis = with_grades(analyse_fit(fit, replace(ratings, kept=None)), grades)
-        found = rater_findings(replace(analysis, warnings=()), grades)[:2]
+        analysis = analyse_fit(fit, replace(ratings, kept=None))
+        found = [finding for finding in (severity(analysis), adjusting(analysis, grades)) if finding]
         if link := training.prompts[prompt].labels.link:
             found = [*link_findings(link, "link"), *found]
         findings += [replace(finding, headline=prefix + finding.headline) for finding in found]

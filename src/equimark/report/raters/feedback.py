@@ -1,9 +1,9 @@
 """One page for each rater, which names no colleague."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from equimark.raters.coding import Coding, change, direction
 from equimark.raters.intervals import Z90
 from equimark.raters.marks import ScaleUse
 from equimark.report.charts import BLUE, GREY, INK
+from equimark.report.file_names import with_file_names
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.raters.findings import points
 
@@ -32,22 +33,18 @@ _ADVICE = {
     "halo": ("You tend to give all the criteria the same mark.", "Try judging one criterion at a time."),
     "drifting": ("Your standard moved over time.", "Go back to the sample essays at the start of each sitting."),
 }
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)", re.IGNORECASE)
 
 
 def feedback_sheets(panel: Adjustment) -> Iterator[tuple[str, Page]]:
-    """A file name and a page for each rater of each prompt. No two names clash, even where case is ignored."""
-    taken: set[str] = set()
-    for prompt, analysis in panel.analyses.items():
-        for rater, page in _sheets(analysis, prompt):
-            stem = re.sub(r"[^\w-]+", "_", rater if prompt is None else f"{rater[:28]}-{prompt}")[:50].strip("_-")
-            name = stem = f"rater_{stem}" if not stem or _DEVICES.fullmatch(stem) else stem
-            number = 1
-            while name.casefold() in taken:
-                number += 1
-                name = f"{stem}_{number}"
-            taken.add(name.casefold())
-            yield f"{name}.html", page
+    """A file name and a page for each rater of each prompt, and each observer."""
+    raters = ((name, prompt, page) for prompt, own in panel.analyses.items() for name, page in _sheets(own, prompt))
+    observers = (
+        (name, prompt, page)
+        for prompt, own in panel.observed.items()
+        for name, page in _sheets(own, prompt)
+        if name in panel.issued[prompt].settings.observers
+    )
+    return with_file_names(chain(raters, observers), "rater")
 
 
 def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]]:

@@ -109,7 +109,13 @@ def _shares(axes: Axes, use: ScaleUse, raters: "pd.Index[int]", n_columns: int) 
 
 
 def raw_against_adjusted(analysis: Analysis) -> Chart:
-    scores, scale = analysis.scores, analysis.fit.span
+    return before_and_after(
+        analysis.scores["raw_mean"], analysis.scores["adjusted"], analysis.fit.span, "adjusted score"
+    )
+
+
+def before_and_after(raw: "pd.Series[float]", new: "pd.Series[float]", scale: Scale, name: str) -> Chart:
+    scores = pd.DataFrame({"raw": raw, "new": new})
     note = f" A random {_MOST_DOTS:,} of the {len(scores):,} essays are shown." if len(scores) > _MOST_DOTS else ""
     dots = scores.sample(min(len(scores), _MOST_DOTS), random_state=0)
     jitter = np.random.default_rng(0).uniform(-0.012, 0.012, len(dots)) * (scale.maximum - scale.minimum)
@@ -119,10 +125,10 @@ def raw_against_adjusted(analysis: Analysis) -> Chart:
         ends = (scale.minimum, scale.maximum)
         left.plot(ends, ends, color=GREY, linewidth=1)
         alpha = 0.7 if len(dots) < 200 else 0.3
-        left.scatter(dots["raw_mean"] + jitter, dots["adjusted"], s=12, alpha=alpha, linewidths=0, rasterized=True)
-        left.set(xlabel="raw mean", ylabel="rater-adjusted score")
-        right.hist(scores["adjusted"] - scores["raw_mean"], bins=30)
-        right.set(xlabel="adjusted minus raw, in points", ylabel="essays")
+        left.scatter(dots["raw"] + jitter, dots["new"], s=12, alpha=alpha, linewidths=0, rasterized=True)
+        left.set(xlabel="raw mark", ylabel=name)
+        right.hist(new - raw, bins=30)
+        right.set(xlabel=f"{name} minus raw, in points", ylabel="essays")
         right.yaxis.set_major_locator(MaxNLocator(integer=True))
 
     side = "below" if scale.downward else "above"

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.grades import Grades
-from equimark.core.messages import Grave, Hint, Remedy
+from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import count, listing
-from equimark.moderation.adjustment import grade_changes
+from equimark.moderation.issued import grade_changes
 from equimark.raters.analysis import Analysis
 from equimark.raters.coding import change, direction
 from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
-from equimark.report.page import Finding, warning_finding
+from equimark.report.page import Finding
 
 _HABITS = {
     "erratic": ("is erratic", "are erratic"),
@@ -25,25 +25,14 @@ def points(value: float) -> str:
     return f"{abs(value):.{1 if abs(value) >= 0.25 else 2}f} points"
 
 
-def _named(rater: str) -> str:
+def named(rater: str) -> str:
     """A bare number would read as a count."""
     return f"Rater {rater}" if rater.isdigit() else rater
 
 
-def findings(analysis: Analysis, grades: Grades | None) -> list[Finding]:
-    """What voids a comparison comes first; other warnings come last."""
-    grave = [w for w in analysis.warnings if isinstance(w, Grave)]
-    found = [
-        *map(warning_finding, grave),
-        _anchoring(analysis),
-        _severity(analysis),
-        _grades(analysis, grades),
-        *_habits(analysis),
-        _bias(analysis),
-        _does_it_help(analysis),
-        _precision(analysis),
-        *(warning_finding(warning) for warning in analysis.warnings if warning not in grave),
-    ]
+def findings(analysis: Analysis) -> list[Finding]:
+    """What the rater model says of the raters, and of its own worth."""
+    found = [_anchoring(analysis), severity(analysis), *_habits(analysis), _bias(analysis), _does_it_help(analysis)]
     return [finding for finding in found if finding]
 
 
@@ -58,7 +47,7 @@ def _anchoring(analysis: Analysis) -> Finding | None:
     )
 
 
-def _severity(analysis: Analysis) -> Finding | None:
+def severity(analysis: Analysis) -> Finding | None:
     raters, design, scale = analysis.raters, analysis.fit.design, analysis.fit.scale
     if design.n_raters == 1 or (analysis.fit.anchor and design.n_essays < 20):
         return None
@@ -70,9 +59,9 @@ def _severity(analysis: Analysis) -> Finding | None:
             "These marks can't show whether the raters differ or their essays do.",
         )
     linked = raters[raters.groupby("panel")["rater"].transform("size") > 1]
-    named = linked[linked["diagnosis"].str.contains("harsh|lenient")]
+    marked = linked[linked["diagnosis"].str.contains("harsh|lenient")]
     panel = "the panel" if design.n_panels == 1 else "their panel"
-    if named.empty:
+    if marked.empty:
         furthest = linked.iloc[linked["offset"].abs().argmax()]
         return Finding(
             "No rater is clearly harsh or lenient.",
@@ -82,27 +71,28 @@ def _severity(analysis: Analysis) -> Finding | None:
         )
     ends, lists = [], []
     for word, sign in (("Harsh", -1), ("Lenient", 1)):
-        ranked = named[sign * named["offset"] > 0].sort_values("offset", key=np.abs, ascending=False)
+        ranked = marked[sign * marked["offset"] > 0].sort_values("offset", key=np.abs, ascending=False)
         side = direction(scale, sign)
         if len(ranked):
-            ends.append(f"{_named(ranked['rater'].iloc[0])} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
+            ends.append(f"{named(ranked['rater'].iloc[0])} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
             lists.append(f"{word}: {listing(ranked['rater'], 8)}.")
     return Finding("; ".join(ends) + ".", " ".join([*lists, "The comparison is for essays of equal quality."]))
 
 
-def changes(n_changed: int, n_essays: int, grades: Grades | None) -> str:
+def changes(doing: str, n_changed: int, n_essays: int, grades: Grades | None) -> str:
     what = "grade" if grades else "rounded score"
-    return f"Adjusting changes the {what} of {n_changed:,} of {count(n_essays, 'essay')}"
+    return f"{doing} changes the {what} of {n_changed:,} of {count(n_essays, 'essay')}"
 
 
-def _grades(analysis: Analysis, grades: Grades | None) -> Finding:
-    up, down = (int(moved.sum()) for moved in grade_changes(analysis, grades))
+def adjusting(analysis: Analysis, grades: Grades | None) -> Finding:
+    """How far the adjusted scores, from which a scorer learns, lie from the raw means."""
+    up, down = grade_changes(analysis.scores["raw_mean"], analysis.scores["adjusted"], analysis.fit.scale, grades)
     shift = (analysis.scores["adjusted"] - analysis.scores["raw_mean"]).abs()
     meaning = (
         "" if grades else Remedy(" With ", Hint("grades"), ", this counts the essays that cross your own boundaries.")
     )
     return Finding(
-        changes(up + down, len(shift), grades) + (f": {up:,} up, {down:,} down." if up + down else "."),
+        changes("Adjusting", up + down, len(shift), grades) + (f": {up:,} up, {down:,} down." if up + down else "."),
         f"A score moves by {points(shift.mean())} on average. Adjusting allows for who marked an essay, and draws "
         "a score that rests on few marks toward the average." + meaning,
     )
@@ -114,8 +104,8 @@ def _habits(analysis: Analysis) -> list[Finding]:
         rows = analysis.diagnoses[analysis.diagnoses["diagnosis"] == name]
         if len(rows):
             first = rows.iloc[0]
-            headline = f"{listing(map(_named, rows['rater']))} {verbs[len(rows) > 1]}."
-            found.append(Finding(headline, f"{_named(first['rater'])}: {first['evidence']}.", "warning"))
+            headline = f"{listing(map(named, rows['rater']))} {verbs[len(rows) > 1]}."
+            found.append(Finding(headline, f"{named(first['rater'])}: {first['evidence']}.", "warning"))
     return found
 
 
@@ -129,7 +119,7 @@ def _bias(analysis: Analysis) -> Finding | None:
     )
     side = change(analysis.fit.scale, worst["bias"])
     return Finding(
-        f"{_named(worst['rater'])} marks {points(worst['bias'])} {side} than usual {where}.",
+        f"{named(worst['rater'])} marks {points(worst['bias'])} {side} than usual {where}.",
         f"In all, {count(flagged['rater'].nunique(), 'rater shows', 'raters show')} such a bias; see the table below. "
         "Adjusting does not remove it.",
         "warning",
@@ -149,21 +139,11 @@ def _does_it_help(analysis: Analysis) -> Finding | None:
         f"{rmse[SHRUNK]:.2f}."
     )
     if gain < -margin:
-        return Finding("On these ratings the plain mean predicts better than the model.", detail, "warning")
+        return Finding("On these ratings the plain mean predicts better than the rater model.", detail, "warning")
     if gain <= margin:
         return Finding("On these ratings the model predicts no better than the plain mean.", detail)
     if rmse[SHRUNK] - rmse[model] < 0.01 * rmse[SHRUNK]:
         return Finding("Adjusting helps here only by drawing scores toward the average.", detail)
     return Finding(
         f"Adjusting helps: it predicts held-out marks with {gain / rmse[PLAIN]:.0%} less error.", detail, "good"
-    )
-
-
-def _precision(analysis: Analysis) -> Finding:
-    scores = analysis.scores
-    reliability = analysis.separation["reliability"].iloc[0]
-    return Finding(
-        f"A typical adjusted score is known to within {points((scores['high'] - scores['low']).median() / 2)} "
-        "either way (90% interval).",
-        f"The scores' reliability is {reliability:.2f}." if len(scores) >= 20 else "",
     )

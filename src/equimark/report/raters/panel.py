@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import pandas as pd
 
+from equimark.core.messages import Grave
 from equimark.core.reading import Reading
 from equimark.core.wording import count
 from equimark.moderation.adjustment import Adjustment
-from equimark.report.page import Block, Finding, Page, Section, Table
-from equimark.report.raters.findings import changes, findings
+from equimark.report.page import Block, Finding, Page, Section, Table, warning_finding
+from equimark.report.raters.findings import findings
+from equimark.report.raters.moderation import moderation_changes, moderation_findings, moderation_sections
 from equimark.report.raters.sections import chart_sections, table_sections
 from equimark.report.raters.text_link import link_findings, link_sections
 
-_MOST_PROMPTS = 8
+_TITLE, _MOST_PROMPTS = "Moderated marks and their raters", 8
 
 
 def panel_page(panel: Adjustment) -> Page:
@@ -20,12 +22,13 @@ def panel_page(panel: Adjustment) -> Page:
     summary, analyses = panel.summary, panel.analyses
     sizes = (count(summary[f"n_{name}s"], name) for name in ("rating", "essay", "rater"))
     subtitle = "{}: {} of {} by {}".format(panel.reading.source, *sizes)
+    notes = tuple(map(warning_finding, panel.notes))
     if len(analyses) == 1:
         ((prompt, analysis),) = analyses.items()
         sections = (*_charts(panel, prompt), *table_sections(analysis), *_reading(panel.reading))
-        return Page("Raters and adjusted scores", subtitle, tuple(_findings(panel, prompt)), sections)
+        return Page(_TITLE, subtitle, (*_findings(panel, prompt), *notes), sections)
     largest = sorted(analyses, key=lambda prompt: -analyses[prompt].fit.design.n_ratings)[:_MOST_PROMPTS]
-    changed = changes(summary["grades_changed"], summary["n_essays"], panel.grades) + "."
+    changed = moderation_changes(summary["grades_changed"], summary["n_essays"], panel.grades) + "."
     found = [Finding(changed, f"Each of the {len(analyses):,} prompts was fitted on its own.")]
     charts, tables = [_overview(panel)], []
     for prompt in filter(largest.__contains__, analyses):
@@ -38,17 +41,26 @@ def panel_page(panel: Adjustment) -> Page:
     if unlinked:
         headline = f"In {count(unlinked, 'prompt')} the raters form unlinked panels, which the model can't compare."
         found.insert(0, Finding(headline, "Compare raters and scores within a panel only.", "warning"))
-    return Page("Raters and adjusted scores", subtitle, tuple(found), (*charts, *tables, *_reading(panel.reading)))
+    return Page(_TITLE, subtitle, (*found, *notes), (*charts, *tables, *_reading(panel.reading)))
 
 
 def _findings(panel: Adjustment, prompt: str | None) -> list[Finding]:
+    """What voids a comparison comes first, then the marks to issue, the raters, and the other warnings."""
+    issued, analysis = panel.issued[prompt], panel.analyses[prompt]
     about_text = link_findings(panel.links[prompt], panel.text) if panel.text else []
-    return about_text + findings(panel.analyses[prompt], panel.grades)
+    warnings = (*issued.warnings, *analysis.warnings)
+    return [
+        *(warning_finding(warning) for warning in warnings if isinstance(warning, Grave)),
+        *moderation_findings(issued),
+        *about_text,
+        *findings(analysis),
+        *(warning_finding(warning) for warning in warnings if not isinstance(warning, Grave)),
+    ]
 
 
 def _charts(panel: Adjustment, prompt: str | None) -> list[Section]:
     about_text = link_sections(panel.links[prompt], panel.analyses[prompt]) if panel.text else []
-    return about_text + chart_sections(panel.analyses[prompt])
+    return moderation_sections(panel.issued[prompt]) + about_text + chart_sections(panel.analyses[prompt])
 
 
 def _of_prompt(prompt: str | None, sections: list[Section]) -> list[Section]:

@@ -18,7 +18,6 @@ def chart_sections(analysis: Analysis) -> list[Section]:
         many = [figures.severity_spread(analysis)] if n_raters > figures.MOST_RATERS else []
         sections.append(Section("Who is harsh, and who is lenient", (*many, figures.severity(analysis))))
     sections.append(Section("How each rater uses the scale", (figures.scale_use(analysis),)))
-    sections.append(Section("Raw against adjusted scores", (figures.raw_against_adjusted(analysis),)))
     if len(analysis.periods):
         sections.append(Section("Change over time", (figures.drift(analysis),)))
     sections.append(Section("The measurement scale", (figures.wright_map(analysis), figures.level_curves(analysis))))
@@ -36,7 +35,7 @@ def table_sections(analysis: Analysis) -> list[Section]:
         "The most unexpected ratings": _table(
             analysis.unexpected, "Worth a second look. z is the distance from the expected mark, in SDs.", max_rows=15
         ),
-        "Does adjusting help?": _comparison(analysis),
+        "Does the rater model help?": _comparison(analysis),
         "How this was computed": _method(analysis),
     }
     return [Section(title, tuple(blocks)) for title, blocks in parts.items() if blocks]
