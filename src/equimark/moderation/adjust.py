@@ -73,7 +73,7 @@ def adjust(
             cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and voting.scale.n_levels <= COMPARED_LEVELS
             compared = cheap and not mode if compare is None else compare
             analysis, link = _analyse(voting, settings, fixed, compared, mode, texts.get(prompt), progress)
-            part = replace(part, declared_scale=part.declared_scale or (fixed.scale if fixed else voting.scale))
+            part = replace(part, declared_scale=part.declared_scale or (fixed.coding.scale if fixed else voting.scale))
             issued[prompt] = issue(
                 part,
                 moderation,

@@ -40,7 +40,7 @@ class SavedFit:
         anchor = self.anchors[prompt]
         nodes, weights = np.polynomial.hermite_e.hermegauss(21)
         levels = level_moments(probabilities(anchor.parameters.raters.coordinates, nodes)[0])[0]
-        marks, weights = levels * anchor.scale.step * points_per_mark, weights / weights.sum()
+        marks, weights = levels * anchor.coding.scale.step * points_per_mark, weights / weights.sum()
         panel = marks[: anchor.n_reference_raters].mean(axis=0)
         sd = float(np.sqrt(np.cov(panel, aweights=weights, ddof=0))) or 1.0
         effects = (marks - panel) @ weights

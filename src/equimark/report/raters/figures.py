@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from equimark.core.scale import Scale
 from equimark.raters.analysis import Analysis
 from equimark.raters.intervals import Z90
 from equimark.raters.marks import ScaleUse
