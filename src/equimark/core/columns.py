@@ -31,7 +31,9 @@ _LABEL = Column("label", str, "The name of the score's level.", "named levels")
 
 SCORES = (
     _ID,
-    Column("score", float, "The level nearest to the estimate; empty if the essay can't be scored."),
+    Column(
+        "score", float, "The level nearest to the estimate, or the rubric's total; empty if the essay can't be scored."
+    ),
     Column("estimate", float, "The unrounded score."),
     Column("low", float, "The lower end of a 90% interval for one human's score."),
     Column("high", float, "Its upper end."),
@@ -60,14 +62,18 @@ SCORES = (
 
 GRADEBOOK = (
     _ID,
-    Column("score", float, "The final level; empty while the essay awaits review."),
-    Column("source", str, "`human`, `machine` or `awaiting_review`."),
+    Column("score", float, "The final level or moderated mark; empty while the essay awaits review."),
+    Column("source", str, "`human`, `machine`, `moderated` or `awaiting_review`."),
     Column("estimate", float, "The mean of the human marks, or else the machine's estimate."),
     _LABEL,
     Column("grade", str, "The grade that the final score earns.", "grades"),
     Column("human_marks", str, "The marks that people gave, separated by semicolons."),
     Column("human_raters", str, "Who gave them."),
     Column("note", str, "Says if the marks are far apart."),
+    Column(
+        "score_TRAIT", float, "The criteria, which add up to `score`; empty where only a total was given.", "rubric"
+    ),
+    Column("label_TRAIT", str, "The names of their levels.", "rubric"),
 )
 
 ADJUSTED = (

@@ -76,6 +76,8 @@ class Rubric:
     @property
     def scale(self) -> Scale:
         """The scale of the total. Its step is the finest that the weights allow."""
+        if len(self.criteria) == 1 and self.criteria[0].weight == 1:
+            return self.criteria[0].scale
         low = round(sum(own.weight * own.scale.minimum for own in self.criteria), 9)
         high = round(sum(own.weight * own.scale.maximum for own in self.criteria), 9)
         steps = [Fraction(own.weight * own.scale.step).limit_denominator(10_000) for own in self.criteria]

@@ -7,7 +7,7 @@ from equimark.core.messages import Hint, Message, Use
 from equimark.core.scale import Scale
 from equimark.core.wording import count
 from equimark.files.output.gate import OutputKind
-from equimark.jobs.reader import options_for
+from equimark.jobs.reader import options_for, rubric_of
 from equimark.jobs.requests import GradebookRequest
 from equimark.jobs.result import TableResult, claim
 from equimark.jobs.score import model_of
@@ -18,16 +18,16 @@ def run(request: GradebookRequest) -> "FinalScores":
     if request.model is not None and request.scale:
         raise UsageError(Use("model"), " or ", Hint("scale"), ", not both")
     with claim(request, FinalScores.KIND) as (gate, inputs):
-        own, scales = (
-            options_for("ratings", request),
-            {} if request.model is None else model_of(request.model, None).scales,
-        )
+        own, rubric = options_for("ratings", request), rubric_of(request)
+        model = None if request.model is None else model_of(request.model, rubric)
+        scales, rubric = (model.scales, model.rubric or rubric) if model else ({}, rubric)
         if own.scale:
             scales[None] = Scale.parse(own.scale) if isinstance(own.scale, str) else own.scale
         book = gradebook(
             request.scores,
             request.marks,
             scales=scales,
+            rubric=rubric,
             grades=request.grades,
             columns=own.columns,
             options=own.options,
@@ -45,6 +45,7 @@ class FinalScores(Gradebook, TableResult):
     KIND = OutputKind.GRADEBOOK
 
     def outcome(self) -> list[str]:
-        human, machine, waiting = ((self.table["source"] == source).sum() for source in SOURCES)
-        sources = f"{human:,} marked by a human, {machine:,} scored by the machine, {waiting:,} awaiting review"
+        human, machine, moderated, waiting = ((self.table["source"] == source).sum() for source in SOURCES)
+        others = f"{moderated:,} moderated" if moderated else f"{machine:,} scored by the machine"
+        sources = f"{human:,} marked by a human, {others}, {waiting:,} awaiting review"
         return [f"{count(len(self.table), 'essay')}: {sources}."]

@@ -20,6 +20,7 @@ from equimark.files.formats.sources import Source
 from equimark.files.inputs import at_home
 from equimark.files.output.atomic import resolved
 from equimark.files.output.gate import Gate, OutputKind
+from equimark.files.rubrics import RubricSource
 from equimark.files.values.names import clean_name
 from equimark.jobs import gradebook, score
 from equimark.jobs.keywords import as_function
@@ -78,14 +79,16 @@ class Model(TrainedModel, FolderResult):
     def gradebook(
         self,
         scores: Source,
-        marks: "Source | pd.Series[Any] | Mapping[str, str | float] | None" = None,
+        marks: "Source | pd.Series[Any] | Mapping[str, Any] | None" = None,
         *,
         grades: str | None = None,
         columns: Mapping[str, str] | None = None,
         options: files.ReadOptions | None = None,
+        rubric: RubricSource | None = None,
     ) -> pd.DataFrame:
         """Each essay's final `score` and its `source`: the table of `equimark.gradebook`, on this model's scales."""
-        return _gradebook(scores, marks, model=self, grades=grades, columns=columns, options=options).table
+        given: dict[str, Any] = {"grades": grades, "columns": columns, "options": options, "rubric": rubric}
+        return _gradebook(scores, marks, model=self, **given).table
 
     def explain(self, text: str, prompt: str | None = None) -> Explanation | None:
         """What moved one essay's score, with its sentences as spans of `text`. None if it can't be scored."""

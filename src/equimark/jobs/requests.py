@@ -112,7 +112,7 @@ class GradebookRequest(UsesRubric, WritesTable):
     """Merge human marks with the machine's scores into one final table, which names each score's source."""
 
     scores: Source = argument("SCORES", "A file that `score` wrote, or the scores.csv of `adjust`.")
-    marks: Source | pd.Series[Any] | Mapping[str, str | float] | None = argument(
+    marks: Source | pd.Series[Any] | Mapping[str, Any] | None = argument(
         "[MARKS]", "Human marks by essay ID. Default: the column `human_mark` of SCORES.", None
     )
     _: KW_ONLY

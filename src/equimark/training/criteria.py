@@ -46,7 +46,7 @@ def _with_criteria(traits: Traits, essays: Essays, rubric: Rubric) -> Traits:
     scales = {own.name: own.scale for own in rubric.criteria}
     if OVERALL in scales and (len(scales) > 1 or rubric.criteria[0].weight != 1):
         raise UsageError(f"a criterion can't be called {OVERALL!r}, which is the name of the total")
-    scales.setdefault(OVERALL, rubric.scale)
+    scales[OVERALL] = rubric.scale
     for name, _ in traits.scales:
         if name == OVERALL or rubric.find(name):
             raise UsageError(f"the rubric states the scale of {name!r}, so don't declare another")

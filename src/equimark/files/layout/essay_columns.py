@@ -4,10 +4,10 @@ import re
 
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Hint, Remedy
+from equimark.files.layout.criterion_columns import total_columns
 from equimark.files.layout.roles import MissingColumnError, Picker
 from equimark.files.options import use_column, use_setting
 from equimark.files.values.headers import ID_ROLES, meaning
-from equimark.files.values.marks import Kind
 
 ESSAY_ROLES = ("id", "text", "prompt", "writer", "prompt_text")
 
@@ -33,7 +33,7 @@ def plan_essays(picker: Picker, *, scored: bool) -> None:
     if not scored:
         return
     if "score" not in picker.roles:
-        picker.give("score", *(_total_column(picker) if picker.asked.rubric else _score_column(picker)))
+        picker.give("score", *(total_columns(picker) if picker.asked.rubric else _score_column(picker)))
     if len(picker.roles["score"]) > 1:
         advice = Remedy(", or give this table as ", Hint("ratings"))
         raise picker.lacks("the essays' score from several columns", "Name one", advice)
@@ -50,12 +50,6 @@ def _criterion_columns(picker: Picker) -> dict[str, int]:
         if len(names) == 1 and len(score := picker.roles.get("score") or _score_column(picker)) == 1:
             return {names[0]: score[0]}
         raise
-
-
-def _total_column(picker: Picker) -> tuple[int, ...]:
-    """Beside a rubric's criteria, an overall score is only checked against their total, so a doubtful one is left."""
-    columns = [c for c in picker.free("score", "summary") if picker.shares(c).get(Kind.NUMBER) == 1]
-    return tuple(columns) if len(columns) == 1 else ()
 
 
 def _text_column(picker: Picker) -> int:
