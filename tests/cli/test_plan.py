@@ -38,6 +38,16 @@ def test_plan_lists_extra_ratings(run, essays, tmp_path):
     assert "4 of them to link" in said
 
 
+def test_the_marks_may_stand_for_scripts_on_paper(run, tmp_path):
+    rows = ["p,1,Ann,3,", "p,1,Ben,9,Cho", "p,2,Ann,4,", "q,1,Ann,5,", "q,1,Ben,5,", "q,2,Ben,2,", "q,2,Cho,5,"]
+    marks = tmp_path / "marks.csv"
+    marks.write_text("\n".join(["prompt,id,rater,score,parent", *rows]))
+    options = ("--ratings", marks, "--discrepancy", 2.5, "--not-by", "parent", "-o", tmp_path / "plan.csv")
+    assert "2 of them third marks" in run("plan", marks, "--raters", "Cho,Di", *options).out
+    plan = pd.read_csv(tmp_path / "plan.csv")
+    assert plan[["prompt", "id", "rater"]].to_numpy().tolist() == [["p", 1, "Di"], ["q", 2, "Di"]]
+
+
 @pytest.mark.parametrize(
     ("options", "code", "message"),
     [
@@ -45,6 +55,9 @@ def test_plan_lists_extra_ratings(run, essays, tmp_path):
         (("--raters", "A,A"), 2, "repeat A"),
         (("--raters", "missing.txt"), 1, "no such file"),
         (("--raters", "A,B", "--near-boundary", 3), 2, "needs the marks"),
+        (("--raters", "A,B", "--moderate", 3), 2, "needs the marks"),
+        (("--raters", "A,B", "--discrepancy", 0), 2, "needs the marks"),
+        (("--raters", "A,B", "--discrepancy", "nan"), 2, "must be at least 0"),
     ],
 )
 def test_plan_refuses(run, essays, tmp_path, options, code, message):

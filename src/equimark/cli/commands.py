@@ -38,7 +38,7 @@ def as_command(name: str, request: type[Request]) -> Callable[..., None]:
 
 
 def _parameter(field: Field[Any], option: Option) -> inspect.Parameter:
-    kind: Any = {"": bool, "N": int}.get(option.form, Path if option.path else str)
+    kind: Any = {"": bool, "N": int, "POINTS": float}.get(option.form, Path if option.path else str)
     kind = list[str] if option.repeat else float if isinstance(field.default, float) else kind
     flags = [flag(field.name), *(["-o"] if field.name == "output" else [])]
     if kind is bool and field.default is None:

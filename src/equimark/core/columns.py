@@ -134,7 +134,7 @@ RATERS = (
 PLAN = (
     _ID,
     _PROMPT,
-    Column("rater", str, "Who should mark it."),
+    Column("rater", str, "Who should mark it; empty if no third marker is free."),
     Column("reason", str, "Why."),
     Column("doubt", float, "The chance that the essay belongs in another grade.", "ratings"),
 )

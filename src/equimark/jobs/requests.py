@@ -43,7 +43,7 @@ class CheckRequest(UsesRubric):
 
 
 @dataclass(frozen=True)
-class PlanRequest(ReadsTables, Seeded, WritesTable):
+class PlanRequest(UsesRubric, Seeded, WritesTable):
     """Deal essays to raters so that the raters can be compared, or list the extra ratings that help most."""
 
     essays: Essays | Source = argument("ESSAYS", "The essays: a table or a folder.")
@@ -58,6 +58,10 @@ class PlanRequest(ReadsTables, Seeded, WritesTable):
     )
     near_boundary: int | None = option(
         "N", "With the marks so far: how many doubtful essays. Default: a tenth.", least=0
+    )
+    moderate: int | None = option("N", "With the marks so far: a sample of N scripts from each teacher.", least=1)
+    discrepancy: float | None = option(
+        "POINTS", "With the marks so far: a third marker where two totals differ by more than this.", least=0
     )
 
 

@@ -19,7 +19,7 @@ from equimark.moderation.markings import indicators, means
 
 PRIOR_COUNT = 0.5
 """A term's prior SD weighs as much as this many effects known exactly."""
-_PRIOR_ERROR_SD, _LEAST_FREEDOM = 0.45, 4.0
+PRIOR_ERROR_SD, _LEAST_FREEDOM = 0.45, 4.0
 """Degrees of freedom that σ² lacks are made up at this SD, so that one odd script is not taken at its word."""
 _LEAST_ERROR_VARIANCE = 1e-8
 _TAIL_FREEDOM = 4.0
@@ -105,7 +105,7 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
     """The shrunk effects. `term` says which variance each effect has, and `prior_sd` is by term."""
     dense = len(term) <= _MOST_DENSE
     information = (within.matrix - within.crowded.T @ within.crowded).toarray() if dense else None
-    variances, error, effects = prior_sd**2, _PRIOR_ERROR_SD**2, np.zeros(len(term))
+    variances, error, effects = prior_sd**2, PRIOR_ERROR_SD**2, np.zeros(len(term))
     stretch = np.ones(len(term))
     for _ in range(_ROUNDS):
         ridge = error / (variances[term] * stretch)
@@ -124,7 +124,7 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
         left = max(within.squares - effects @ (within.score + ridge * effects), 0)
         freedom = max(within.freedom - used.sum(), 0)
         lacking = max(_LEAST_FREEDOM - freedom, 0)
-        error = max((left + lacking * _PRIOR_ERROR_SD**2) / (freedom + lacking), _LEAST_ERROR_VARIANCE)
+        error = max((left + lacking * PRIOR_ERROR_SD**2) / (freedom + lacking), _LEAST_ERROR_VARIANCE)
         if np.abs(np.append(variances, error) / before - 1).max() < _TOLERANCE:
             break
     return fit

@@ -2,16 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from equimark.core.arrays import Bools
 from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
 from equimark.core.kept import with_kept
 from equimark.core.messages import Detail, Hint
+from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
+from equimark.moderation.markings import Markings, linked_groups, means
+from equimark.moderation.totals import markings_of
 from equimark.raters.allocation import Dealer
 
 Conflicts = Iterable[tuple[str, str]]
@@ -25,6 +31,76 @@ class Plan:
     table: pd.DataFrame
     """One row per rating to be made: `id`, `rater` and `reason`, with any prompt and kept columns."""
     warnings: tuple[str, ...] = ()
+
+
+class FurtherRating(NamedTuple):
+    """A row of a plan. The essay is a position among the essays, and the rater is empty if nobody is free."""
+
+    essay: int
+    rater: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """One prompt's marks so far, and the dealer who hands out further ones."""
+
+    ratings: Ratings
+    ids: pd.Index
+    """Of the essays, by position."""
+    raters: Sequence[str]
+    """Those who can be given a script."""
+    dealer: Dealer
+    planned: set[int] = field(default_factory=set)
+    """The essays that have a further rating in this plan."""
+
+    @cached_property
+    def _readers(self) -> dict[int, list[int]]:
+        """By essay: those of `raters` who have marked it, if only in part."""
+        pairs = self.ratings.table[["id", "rater"]].drop_duplicates()
+        essays = self.ids.get_indexer(pd.Index(pairs["id"]))
+        raters = pd.Index(self.raters).get_indexer(pd.Index(pairs["rater"]))
+        readers = defaultdict(list)
+        for essay, rater in zip(essays[raters >= 0].tolist(), raters[raters >= 0].tolist(), strict=True):
+            readers[essay].append(rater)
+        return readers
+
+    @cached_property
+    def markings(self) -> pd.DataFrame:
+        """As `markings_of` gives them."""
+        return markings_of(self.ratings)
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """One row for each `id` and `rater`: `total`, `weight`, and the position of the `essay`, or -1."""
+        coded = Markings.of(self.markings)
+        cell, essay, rater = coded.cells
+        table = pd.DataFrame({"id": coded.ids[essay], "rater": coded.raters[rater]})
+        return table.assign(
+            total=means(cell, coded.total, coded.weight),
+            weight=np.bincount(cell, coded.weight),
+            essay=self.ids.get_indexer(coded.ids)[essay],
+        )
+
+    @cached_property
+    def rater_panel(self) -> "pd.Series[int]":
+        """By rater: the linked panel, numbered from 1 in order of appearance."""
+        (essay, _), (rater, names) = (pd.factorize(self.ratings.table[name]) for name in ("id", "rater"))
+        return pd.Series(pd.factorize(linked_groups(essay, rater, len(names)))[0] + 1, pd.Index(names))
+
+    def free(self, essay: int) -> Bools:
+        """By rater: whether they have neither marked the essay nor a conflict with it."""
+        free = self.dealer.allowed(essay)
+        free[self._readers[essay]] = False
+        return free
+
+    def give(self, essay: int, rater: int | None, reason: str) -> FurtherRating:
+        """The row for a rating, which now counts toward the rater's load."""
+        self.planned.add(essay)
+        if rater is None:
+            return FurtherRating(essay, "", reason)
+        self.dealer.load[rater] += 1
+        return FurtherRating(essay, self.raters[rater], reason)
 
 
 def deal(
