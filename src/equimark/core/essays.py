@@ -18,14 +18,17 @@ from equimark.core.wording import count
 OVERALL = "score"
 """The name of the trait that is the essay's overall score."""
 
+CAUTIONS = ("hidden_text", "partly_read")
+"""The flags that reading a document can raise. Each has a column in the essays' table, with the cause or empty."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Essays:
     """One row per essay, in input order.
 
     `table` has `id` (unique text) and `text` (possibly empty). It may have `prompt`, `writer`, `prompt_text` and
-    `problem` (why the essay's file couldn't be read, else empty), all text, and `row`. From a folder it has `file`,
-    and from a platform's download `platform_id` and `platform_name`, by which its grade sheet knows the writer.
+    `problem` (why the essay's file couldn't be read, else empty), all text, and `row`. From a folder it has `file` and
+    the `CAUTIONS`, and from a platform's download `platform_id` and `platform_name`.
     """
 
     table: pd.DataFrame

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
-from equimark.core.essays import Essays
+from equimark.core.essays import CAUTIONS, Essays
 from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import Reading
 from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source, open_source
-from equimark.files.layout import sheets, stray_rows
+from equimark.files.layout import online_text, sheets, stray_rows
 from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
 from equimark.files.layout.namesakes import class_columns
 from equimark.files.layout.roles import Instructions, Picker, joined
@@ -100,6 +100,13 @@ def _unscored(parts: list[_Batch], reading: Reading) -> Essays:
     return Essays(table, kept=kept, reading=reading)
 
 
+def _of_files(sheet: Sheet, table: TextTable) -> dict[str, Cells]:
+    """What a folder's table says of each file, under the names that the essays' table has."""
+    about = {header.name: cells for header, cells in zip(sheet.headers, table.columns, strict=True)}
+    keys = {"platform_id": about["platform_id"], "platform_name": about["name"]} if "platform_id" in about else {}
+    return {name: about[name] for name in ("problem", "file", *CAUTIONS)} | keys
+
+
 class _Reader:
     """Goes once through the sheets that hold essays."""
 
@@ -167,22 +174,24 @@ class _Reader:
         if too_long.any():
             what = f"the essay has {len(texts[too_long.argmax()]):,} characters"
             raise options.refusal("max_essay_chars", what, sheet.source, int(table.rows[too_long.argmax()]))
+        extras: dict[str, Cells] = {}
+        if sheet.kind == "files":
+            extras = _of_files(sheet, table)
+        elif (worksheet := online_text.worksheet(sheet, table)) and picker.roles["text"] == (worksheet.text,):
+            texts, extras = online_text.essays(worksheet, texts, sheet, options)
         texts, ids = texts.map(normalise), self._ids(picker, table)
         new = self._register(picker, table, ids, texts)
         if not all(new):
             table, texts, ids = table.take(new), texts.take(new), ids.take(new)
+            extras = {name: cells.take(new) for name, cells in extras.items()}
         frame = pd.DataFrame({"id": ids.series(), "text": texts.series()})
         for role in ("prompt", "writer"):
             if picker.roles.get(role):
                 frame[role] = joined(table, picker.roles[role]).series()
         if picker.roles.get("prompt_text"):
             frame["prompt_text"] = table.columns[picker.roles["prompt_text"][0]].map(normalise).series()
-        if sheet.kind == "files":
-            about = {header.name: cells for header, cells in zip(sheet.headers, table.columns, strict=True)}
-            frame["problem"], frame["file"] = about["problem"].series(), about["file"].series()
-            if "platform_id" in about:
-                frame["platform_id"], frame["platform_name"] = about["platform_id"].series(), about["name"].series()
-        else:
+        frame = frame.assign(**{name: cells.series() for name, cells in extras.items()})
+        if sheet.kind != "files":
             frame["row"] = table.rows
         marks = {trait: table.columns[column] for trait, column in picker.traits.items()}
         return _Batch(sheet, frame, picker.kept_frame(table), marks)

@@ -16,6 +16,7 @@ from equimark.core.progress import Progress, silent
 from equimark.core.traits import column
 from equimark.guards import near_duplicates
 from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
+from equimark.guards.documents import reading_flags
 from equimark.guards.screen import RaisedFlag
 from equimark.model.calibration import COLUMNS
 from equimark.model.prompt_model import PromptModel
@@ -29,7 +30,7 @@ _BATCH, _BATCH_IF_SLOW = 128, 16
 _OF_A_DOWNLOAD = ("platform_id", "platform_name")
 _WHY_UNSCORED = {
     EMPTY: "It has no words.",
-    UNREADABLE: "Its file can't be read.",
+    UNREADABLE: "Its file can't be read: {}.",
     UNKNOWN_PROMPT: "The model wasn't trained on its prompt.",
 }
 
@@ -57,8 +58,10 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
     models, prompts, slow = trained.prompts, trained.prompts_of(essays), trained.is_slow
     texts, n = essays.texts, len(essays)
     prompt_texts = essays.table["prompt_text"].tolist() if "prompt_text" in essays.table else [""] * n
+    problems = essays.table.get("problem", [""] * n)
     findings = [
-        _unscorable(blank, prompt in models) for blank, prompt in zip(blank_flags(essays), prompts, strict=True)
+        _unscorable(blank, problem, prompt in models)
+        for blank, problem, prompt in zip(blank_flags(essays), problems, prompts, strict=True)
     ]
     scorable = np.array([not found for found in findings], dtype=bool)
     columns, done = _empty_columns(models, extras, n), n - int(scorable.sum())
@@ -81,7 +84,8 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
             _add_derived(columns, waiting, model, extras.grades)
     if n:
         progress("scoring", n, n)
-    _add_findings(columns, findings)
+    scored_first = zip(reading_flags(essays), findings, scorable, strict=True)
+    _add_findings(columns, [read + own if has_score else own + read for read, own, has_score in scored_first])
     if None not in models:
         columns["prompt"][:] = prompts
     columns |= {name: own.to_numpy(object) for name in _OF_A_DOWNLOAD if (own := essays.table.get(name)) is not None}
@@ -89,9 +93,9 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
     return Rows(pd.DataFrame({"id": np.array(essays.ids, dtype=object), **columns}), signatures)
 
 
-def _unscorable(blank: str, is_known: bool) -> tuple[RaisedFlag, ...]:
+def _unscorable(blank: str, problem: str, is_known: bool) -> tuple[RaisedFlag, ...]:
     flags = filter(None, [blank, "" if is_known else UNKNOWN_PROMPT])
-    return tuple(RaisedFlag(flag, 1.0, _WHY_UNSCORED[flag]) for flag in flags)
+    return tuple(RaisedFlag(flag, 1.0, _WHY_UNSCORED[flag].format(problem)) for flag in flags)
 
 
 def _empty_columns(models: Mapping[str | None, PromptModel], extras: Extras, n: int) -> Columns:

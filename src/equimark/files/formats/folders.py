@@ -13,12 +13,14 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from equimark.core.errors import DataError
+from equimark.core.essays import CAUTIONS
 from equimark.core.messages import on_command_line, worded
 from equimark.core.reading import LeftOut
 from equimark.core.wording import listing
 from equimark.files.formats import encodings
 from equimark.files.formats.documents import Documents
 from equimark.files.formats.own_outputs import own_output_test
+from equimark.files.formats.seen import Seen
 from equimark.files.formats.streams import Stream, entry_stream, reading
 from equimark.files.inputs import RECEIPT, note_read
 from equimark.files.options import MB, ReadOptions
@@ -29,7 +31,7 @@ from equimark.files.table import Header, Notes, Row, Sheet, TextTable, shown
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".jsonl", ".ndjson", ".json", ".parquet")
 _NOT_ESSAYS = (*TABLE_SUFFIXES, ".gz", ".ini", ".db", ".lnk", ".tmp", ".bak", ".log", ".css", ".js", ".xml")
-_COLUMNS = ("id", "text", "problem", "file", "folder", "name", "number", "platform_id")
+_COLUMNS = ("id", "text", "problem", "file", "folder", "name", "number", *CAUTIONS, "platform_id")
 _LINKS = (".url", ".webloc", ".gdoc")
 _FILES_AT_ONCE = 256
 
@@ -182,7 +184,7 @@ def _handed_in(files: list[tuple[Member, Submission]], notes: Notes) -> list[tup
     return [(member, submission) for member, submission in files if not submission.left_out]
 
 
-def _text(member: Member, submission: Submission, documents: Documents, options: ReadOptions) -> str:
+def _seen(member: Member, submission: Submission, documents: Documents, options: ReadOptions) -> Seen:
     suffix = _suffix(PurePosixPath(member.name))
     if submission.problem or suffix in _LINKS:
         raise DataError(submission.problem or LINK, member.name)
@@ -190,7 +192,7 @@ def _text(member: Member, submission: Submission, documents: Documents, options:
     if submission.own_html:
         data, suffix = submission.own_html(data), ".html"
     with reading(member.name):
-        return documents.text(data, suffix, member.name)
+        return documents.read(data, suffix, member.name)
 
 
 def _chunks(
@@ -198,23 +200,28 @@ def _chunks(
 ) -> Iterator[TextTable]:
     rows: list[Row] = []
     unread: dict[str, list[str]] = defaultdict(list)
+    cautioned: dict[str, list[str]] = defaultdict(list)
     held, warn = 0, partial(notes.warn, placed=[member.name for member, _ in files] == [source])
     with closing(Documents(options, warn)) as documents:
         for number, (member, submission) in enumerate(files, 1):
-            path, text, problem = PurePosixPath(member.name), "", ""
+            found, problem = Seen(""), ""
             try:
-                text = _text(member, submission, documents, options)
+                found = _seen(member, submission, documents, options)
             except DataError as error:
                 problem = worded(error.cause, on_command_line)
                 unread[error.cause].append(member.name)
-            folder = "/".join(path.parts[:-1])
-            cells = [submission.id, text, problem, member.name, folder, submission.name, submission.key]
-            rows.append((number, [*cells, submission.key][:width]))
-            if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(text)) > 20 * MB:
+            for cause in filter(None, [found.hidden_text, found.partly_read]):
+                cautioned[cause].append(member.name)
+            place = [member.name, member.name.rpartition("/")[0], submission.name, submission.key]
+            cells = [submission.id, found.text, problem, *place, found.hidden_text, found.partly_read, submission.key]
+            rows.append((number, cells[:width]))
+            if len(rows) == _FILES_AT_ONCE or number == len(files) or (held := held + len(found.text)) > 20 * MB:
                 for cause, names in unread.items():
                     warn(f"{listing(names)} can't be read, and will have no score: ", cause)
+                for cause, names in cautioned.items():
+                    warn(f"{listing(names)}: {cause}")
                 yield TextTable.of(rows)
-                rows, unread, held = [], defaultdict(list), 0
+                rows, unread, cautioned, held = [], defaultdict(list), defaultdict(list), 0
 
 
 def _suffix(path: PurePosixPath) -> str:

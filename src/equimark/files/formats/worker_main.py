@@ -8,6 +8,10 @@ import io
 import json
 import sys
 from contextlib import suppress
+from functools import cache
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -37,39 +41,16 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
 
 
 def _pdf(data: bytes, request: dict[str, Any]) -> Any:
-    """Each page's width and lines. A line is its text, left, right, first word's width, bottom and height."""
-    import pypdfium2
-
-    pages, room, image_type = [], request["characters"], pypdfium2.raw.FPDF_PAGEOBJ_IMAGE
-    with pypdfium2.PdfDocument(data) as document:
-        for page in document:
-            letters = page.get_textpage()
-            if (room := room - letters.count_chars()) < 0:
-                raise MemoryError
-            codes = [pypdfium2.raw.FPDFText_GetUnicode(letters, at) for at in range(letters.count_chars())]
-            # PDFium writes 2 for a hyphen at the end of a line, and runs the two lines together.
-            text = "".join("\x02" if code == 0xFFFE else chr(min(code, 0x10FFFF)) for code in codes)
-            lines, start = [], 0
-            for line in text.replace("\r", "\n").replace("\x02", "\n").split("\n"):
-                if words := line.split():
-                    first, last = start + len(line) - len(line.lstrip()), start + len(line.rstrip()) - 1
-                    word_end = first + (len(words[0]) - 1 if words[0][0] < "\u2e80" else 0)
-                    boxes = [letters.get_charbox(at, loose=True) for at in (first, word_end, last)]
-                    hyphen = "-" if text[start + len(line) : start + len(line) + 1] == "\x02" else ""
-                    left, bottom, _, top = boxes[0]
-                    lines.append([line.strip() + hyphen, left, boxes[2][2], boxes[1][2] - left, bottom, top - bottom])
-                start += len(line) + 1
-            # A scanner's app may stamp a few words on the picture of a page.
-            scanned = len(text) < 60 and any(_covers(image, page) for image in page.get_objects([image_type]))
-            pages.append({"width": page.get_width(), "lines": lines, "scanned": scanned})
-            letters.close()
-            page.close()
-    return pages
+    return _pdf_module().pages_of(data, request["characters"])
 
 
-def _covers(image: Any, page: Any) -> bool:
-    left, bottom, right, top = image.get_bounds()
-    return bool((right - left) * (top - bottom) > 0.6 * page.get_width() * page.get_height())
+@cache
+def _pdf_module() -> Any:
+    """Loaded by its path, since importing it would import the whole package."""
+    loader = SourceFileLoader("worker_pdf", str(Path(__file__).with_name("worker_pdf.py")))
+    module = sys.modules["worker_pdf"] = ModuleType("worker_pdf")
+    loader.exec_module(module)
+    return module
 
 
 def _cap_memory(size: int) -> None:

@@ -4,6 +4,7 @@ import re
 
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Hint, Remedy
+from equimark.files.layout import online_text
 from equimark.files.layout.criterion_columns import total_columns
 from equimark.files.layout.roles import MissingColumnError, Picker
 from equimark.files.options import use_column, use_setting
@@ -21,6 +22,10 @@ def plan_essays(picker: Picker, *, scored: bool) -> None:
         for role, column in (("id", 0), ("text", 1), ("problem", 2)):
             picker.roles.setdefault(role, (column,))
         return
+    if worksheet := online_text.worksheet(picker.sheet, picker.table):
+        for role, own in (("id", worksheet.key), ("text", worksheet.text), ("score", worksheet.assignments[0].grade)):
+            if role not in picker.roles and own is not None and (role != "score" or (scored and picker.is_filled(own))):
+                picker.give(role, own)
     if "text" not in picker.roles:
         picker.give("text", _text_column(picker))
     if not picker.roles["text"]:
