@@ -126,7 +126,8 @@ def _facets_as_items(ratings: Ratings) -> Ratings:
     """For the rater model, each item at each level of the further facets is an item with its own difficulty."""
     if ratings.facets is None:
         return ratings
-    first, *others = (column for _, column in ratings.table.filter(["item"]).join(ratings.facets, rsuffix="_").items())
+    parts = pd.concat([ratings.table.filter(["item"]), ratings.facets], axis=1)
+    first, *others = (column for _, column in parts.items())
     items, rubric = first.str.cat(others, sep="/") if others else first, ratings.rubric
     if rubric:
         named = dict(zip(items, first, strict=True))

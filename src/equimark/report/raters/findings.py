@@ -76,7 +76,8 @@ def severity(analysis: Analysis) -> Finding | None:
         if len(ranked):
             ends.append(f"{named(ranked['rater'].iloc[0])} marks {points(ranked['offset'].iloc[0])} {side} {panel}")
             lists.append(f"{word}: {listing(ranked['rater'], 8)}.")
-    return Finding("; ".join(ends) + ".", " ".join([*lists, "The comparison is for essays of equal quality."]))
+    each = ", on the average item." if design.n_items > 1 else "."
+    return Finding("; ".join(ends) + each, " ".join([*lists, "The comparison is for essays of equal quality."]))
 
 
 def changes(doing: str, n_changed: int, n_essays: int, grades: Grades | None) -> str:

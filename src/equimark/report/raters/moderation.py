@@ -72,7 +72,7 @@ def _corrections(issued: IssuedMarks) -> Finding | None:
     )
     shared = int((issued.markings.groupby("id")["rater"].nunique() > 1).sum())
     detail = (
-        f"Those are the largest corrections. They rest on {count(shared, 'script')} that two or more raters marked, "
+        f"Nobody's move further. The corrections rest on {count(shared, 'script')} that two or more raters marked, "
         "and not on how good anyone's class is. Where the evidence is thin, only part of a gap is corrected."
     )
     return Finding("; ".join(moves) + ".", detail)

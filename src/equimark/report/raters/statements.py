@@ -94,7 +94,8 @@ class _Statements:
         lines.append(("Your mark", _shown(score["moderated"]), "The sum of the lines above."))
         caption = (
             "Markers differ in how strict they are. A correction allows for that, and for nothing about you. Some of "
-            "a gap between markers may be chance, so the less evidence there is, the less of it is corrected."
+            "a gap between markers may be chance, so one with few shared scripts is taken to be partly "
+            "like the average marker."
         )
         sections = (
             Section("The marks given", self._marks_given(given, labels)),
@@ -205,7 +206,7 @@ class _Statements:
     def _evidence(self, rater: str, about: _Row) -> str:
         standard = self.issued.settings.standard
         if rater == standard:
-            return "This marker sets the standard."
+            return "This is the lead marker, who sets the standard."
         said = ["Their standard was measured in an earlier round."] if about["saved"] else []
         if about["shared"]:
             scripts = count(about["shared"], "script")
@@ -213,7 +214,7 @@ class _Statements:
         if abs(about["spread"] - 1) > 0.05:
             said.append(f"They also use {'less' if about['spread'] < 1 else 'more'} of the scale than others do.")
         if said and standard is not None and self.issued.moderation.raters["group"].get(standard) == about["group"]:
-            said.append(f"Marks are put on {standard if self.name_raters else 'the moderator'}'s standard.")
+            said.append(f"Marks are brought into line with {standard if self.name_raters else 'the lead marker'}.")
         return " ".join(said) or "Nobody else marked any of their scripts, so there is no evidence for a correction."
 
     def _how_sure(self, score: _Row) -> str:
