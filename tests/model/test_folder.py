@@ -13,6 +13,7 @@ from equimark.simulate.ratings import simulate_ratings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models-v1"
 FIXTURES_2 = FIXTURES.with_name("models-v2")
+FIXTURES_4 = FIXTURES.with_name("models-v4")
 TABLE = essay_table(40)
 SECRET = "Quillfeather confided her worries"
 
@@ -103,6 +104,14 @@ def test_a_folder_of_format_1_still_gives_its_scores(scorer):
     scores = em.load(FIXTURES / scorer).score(FIXTURES / "essays.csv")
     for column in ("score", "estimate", "low", "high"):
         assert scores[column].tolist() == pytest.approx(expected[column].tolist(), abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["rubric", "downward"])
+def test_a_folder_of_format_4_still_gives_its_totals_and_grades(name):
+    """As above. `rubric` has weighted criteria and grades; `downward` is rater-adjusted, on a scale where 1 is best."""
+    expected = pd.read_csv(FIXTURES_4 / f"{name}.csv").fillna({"grade": ""})
+    scores = em.load(FIXTURES_4 / name).score(FIXTURES_2 / "essays.csv", grades=None if name == "rubric" else "pass=3")
+    pd.testing.assert_frame_equal(scores[expected.columns], expected, check_dtype=False, atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("scorer", ["kernel", "linear"])

@@ -72,6 +72,11 @@ def test_the_criteria_of_several_raters_still_add_up(book):
     assert 2 * row["score_Content"] + row["score_Style"] == 20
 
 
+def test_rounding_the_criteria_never_costs_the_raters_mean_its_grade(book):
+    row = book("id,rater,Content,Style\nb,Kim,4,4\nb,Lee,5,4\n").iloc[1]
+    assert row[["score", "grade", "score_Content", "score_Style"]].tolist() == [13, "pass", 4.5, 4]
+
+
 @pytest.mark.parametrize(
     ("marks", "message"),
     [

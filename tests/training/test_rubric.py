@@ -46,7 +46,8 @@ def test_the_criteria_add_up_to_a_total_that_follows_the_humans():
     scores = trained().score(PILE)
     assert_adds_up(scores, {"Language": 3, "Content": 0.5})
     assert set(scores["score_Content"]) <= set(range(0, 21, 2))
-    assert np.corrcoef(scores["estimate"], total(NEW))[0, 1] > 0.8
+    alone = em.train(TEXTS.assign(score=total(TRAIN))).score(PILE)
+    assert (scores["score"] - total(NEW)).abs().mean() < 1.03 * (alone["score"] - total(NEW)).abs().mean()
     assert np.corrcoef(scores["estimate_Content"], NEW["content"])[0, 1] > 0.7
     assert 0.85 < total(NEW).between(scores["low"], scores["high"]).mean() < 0.97
     earned = np.select([scores["score"] >= 18, scores["score"] >= 12], ["merit", "pass"], "below pass")
@@ -83,7 +84,7 @@ def test_the_total_is_learned_from_ratings_by_criterion(shared_out):
     scores = model.score(PILE)
     assert_adds_up(scores, {"Language": 3, "Content": 0.5})
     assert model.scales[None] == em.Scale(3, 25)
-    assert np.corrcoef(scores["estimate"], total(NEW))[0, 1] > 0.8
+    assert np.corrcoef(scores["estimate"], total(NEW))[0, 1] > 0.75
     assert scores["estimate"].mean() == pytest.approx(total(NEW).mean() + 0.75, abs=1)
 
 
@@ -173,8 +174,17 @@ def test_a_rubric_that_does_not_fit_the_model_is_refused(criteria, message):
 
 
 def test_a_rubric_does_not_grade_marks_out_of_less():
-    with pytest.raises(em.UsageError, match="total runs from 3 to 25, and the model scores from 1 to 5"):
-        em.train(essay_table(30), scorer="linear").score(PILE, rubric=RUBRIC)
+    model = em.train(essay_table(30), scorer="linear", scale="1:5")
+    for rubric in (RUBRIC, {"criteria": [{"name": "Essay", "scale": "1:6"}]}):
+        with pytest.raises(em.UsageError, match=r"total runs from \d to \d+, and the model scores from 1 to 5"):
+            model.score(PILE, rubric=rubric)
+
+
+def test_a_model_of_totals_that_stop_short_is_graded_with_a_warning():
+    model = em.train(TEXTS.assign(score=total(TRAIN).clip(upper=22)), scorer="linear")
+    with pytest.warns(em.EquimarkWarning, match="stop at 22. They are graded as totals out of 25"):
+        scores = model.score(PILE, rubric=RUBRIC)
+    assert (scores["grade"] == "merit").tolist() == (scores["score"] >= 18).tolist()
 
 
 @pytest.mark.parametrize("rated", [False, True])

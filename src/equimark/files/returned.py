@@ -16,6 +16,7 @@ from equimark.core.wording import listing
 from equimark.files.formats.sources import Source
 from equimark.files.layout import namesakes, sheets, stray_rows
 from equimark.files.layout.criterion_columns import CriterionColumn, criterion_columns, total_columns
+from equimark.files.layout.mark_columns import names_criterion
 from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, shown
@@ -269,6 +270,10 @@ def _plan_marks(picker: Picker, rubric: Rubric | None) -> dict[int, CriterionCol
     if not picker.roles["score"] and not is_moderated:
         advice = Remedy(", or ", use_column("score"), " (NAME+NAME for several raters)")
         where = f"Type them in a column called {TYPED}" + (", or in one for each criterion" if rubric else "")
+        if not rubric and sum(names_criterion(picker.meanings[column]) for column in picker.free()) > 1:
+            advice += Remedy(
+                "; for marks by criterion, ", Use("rubric", form="FILE"), " or ", Hint("model", form="MODEL")
+            )
         raise picker.lacks("which column holds the human marks", where, advice)
     picker.guess("rater", "rater", "rater_name", "teacher")
     picker.guess("item", "item")

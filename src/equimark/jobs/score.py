@@ -19,7 +19,7 @@ from equimark.files.output.written import read_written
 from equimark.jobs.reader import Reader, grades_of, rubric_of
 from equimark.jobs.requests import ScoreRequest
 from equimark.jobs.result import TableResult, claim
-from equimark.model.rubric_fit import under_rubric
+from equimark.model import rubric_fit
 from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resume_folder
 from equimark.runtime.workers import open_workers
@@ -36,7 +36,8 @@ def run(request: ScoreRequest) -> "Scores":
     notes = [Message("Scores are on the model's own scale, so ", Hint("scale"), " is ignored.")]
     ignored = notes if request.scale else []
     with claim(request, Scores.KIND) as (gate, inputs):
-        model = model_of(request.model, rubric_of(request))
+        model = model_of(request.model, rubric := rubric_of(request))
+        early = [*ignored, *(rubric_fit.cautions(model, rubric) if rubric else ())]
         extras = Extras(
             grades_of(request) or (model.rubric and model.rubric.grades), request.explain, request.duplicates
         )
@@ -44,17 +45,17 @@ def run(request: ScoreRequest) -> "Scores":
         if gate:
             warnings = _to_file(request, scoring, reader, gate, tally)
             read_back = functools.partial(read_written, resolved(gate.path), SCORES, kept=tally.n_kept_columns)
-            return Scores(read_back, tally, (*ignored, *warnings), inputs=inputs)
+            return Scores(read_back, tally, (*early, *warnings), inputs=inputs)
         essays, apart = reader.essays(), request.scheduler is not None or (request.jobs or 1) > 1
         with open_workers(request.jobs, request.scheduler, shared=scoring.model) if apart else nullcontext() as workers:
             table, warnings = score_in_memory(scoring, essays, workers, request.progress, tally)
-        return Scores(lambda: table, tally, (*ignored, *warnings), inputs=inputs)
+        return Scores(lambda: table, tally, (*early, *warnings), inputs=inputs)
 
 
 def model_of(given: TrainedModel | PathLike, rubric: Rubric | None) -> TrainedModel:
     """The model, under the rubric if there is one."""
     model = given if isinstance(given, TrainedModel) else TrainedModel.read(given)
-    return under_rubric(model, rubric) if rubric else model
+    return rubric_fit.under_rubric(model, rubric) if rubric else model
 
 
 def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: Tally) -> list[str]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Hint, Message, Remedy
@@ -14,14 +16,25 @@ from equimark.model.trained import TrainedModel
 
 _LEAST_REACH = 0.75
 """A scale that was inferred from marks may stop short of the rubric's, but reaches this far up it."""
-_MOST_GAP = 0.05
-"""Between the typical overall score and the total of the typical criteria, as a share of the scale."""
+_FEW_LEVELS = 11
+"""On a total with no more than these, another top level means another scale."""
+_MOST_GAP = 0.02
+"""Between the mean overall mark and the total of the criteria's mean marks, as a share of the scale."""
 
 
 def under_rubric(model: TrainedModel, rubric: Rubric) -> TrainedModel:
     """The model with the rubric's grades and descriptors. Traits that are its criteria then add up to the score."""
     prompts = {prompt: _under(own, rubric) for prompt, own in model.prompts.items()}
     return TrainedModel(model.scorer_name, prompts, model.about, model.digest and f"{model.digest} {rubric.to_json()}")
+
+
+def cautions(model: TrainedModel, rubric: Rubric) -> list[str]:
+    """A warning for each of the model's scales that stops short of the top of the rubric's total."""
+    return [
+        f"The model's scores stop at {top:g}. They are graded as totals out of {rubric.scale.maximum:g}."
+        for top in dict.fromkeys(scale.maximum for scale in model.scales.values())
+        if top < rubric.scale.maximum
+    ]
 
 
 def _under(model: PromptModel, rubric: Rubric) -> PromptModel:
@@ -34,14 +47,15 @@ def _under(model: PromptModel, rubric: Rubric) -> PromptModel:
             raise _misfit(f"its criteria are {listing(rubric.names, 12)}, and the model's {listing(names, 12)}")
         criteria = tuple(_same(own, found[own.name]) for own in model.rubric.criteria)
         return replace(model, rubric=Rubric(criteria, rubric.grades or model.rubric.grades))
-    if not _within(overall.scale, rubric.scale):
+    has_other_top = rubric.scale.n_levels <= _FEW_LEVELS and overall.scale.maximum != rubric.scale.maximum
+    if has_other_top or not _within(overall.scale, rubric.scale):
         raise _misfit(f"its total runs from {rubric.scale}, and the model scores from {overall.scale}")
     if not has_all:
         return model
     for name, own in found.items():
         if not _within(scale := model.traits[name].scale, own.scale):
             raise _misfit(f"it marks {own.name} from {own.scale}, and the model from {scale}")
-    means = {name: sum(own.percentiles) / len(own.percentiles) for name, own in model.traits.items()}
+    means = {name: own.interval.centre(np.array(own.percentiles)).mean() for name, own in model.traits.items()}
     renamed = Rubric(tuple(replace(own, name=name) for name, own in found.items()), rubric.grades)
     if abs(renamed.total(means) - means[OVERALL]) > _MOST_GAP * (rubric.scale.maximum - rubric.scale.minimum):
         raise _misfit("the model's overall score is not the weighted sum of those criteria")

@@ -131,6 +131,10 @@ def _trait_findings(card: Card) -> list[Finding]:
     ranked = kappas.mean().sort_values(ascending=False)
     each = listing((f"{name} {value:z.2f}" for name, value in ranked.items()), 12)
     headline = f"It also scores {count(len(ranked), 'trait')}, with a mean QWK of {ranked.mean():z.2f}."
+    if weights := card["prompts"][0].get("weights"):
+        headline = f"It scores the rubric's criteria too, with a mean QWK of {ranked.mean():z.2f}."
+        total = " + ".join(name if weight == 1 else f"{weight:g} × {name}" for name, weight in weights.items())
+        return [Finding(headline, f"The score is always {total}. By criterion: {each}.")]
     return [Finding(headline, f"By trait: {each}.")]
 
 

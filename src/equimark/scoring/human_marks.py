@@ -132,20 +132,31 @@ def _value(cell: str, scale: Scale | None, reader: MarkReader, *, stated: bool) 
 def _together(
     markings: Sequence[Marking], scale: Scale | None, rubric: Rubric | None, essay: str, source: str
 ) -> HumanScore:
-    """The mean of the markings. A tie between two levels goes to the better, to the writer's benefit."""
+    """The mean of the markings, as a level of the scale."""
     raters = tuple(own.rater for own in markings if own.rater)
     totals = [own.marks[""] for own in markings if own.marks.keys() == {""}]
     if rubric and (by_criterion := [own for own in markings if own.marks.keys() != {""}]):
         means, own_totals = _criterion_means(by_criterion, rubric, essay, source)
         if not totals:
-            levels = apportion(rubric, {name: np.array([mean]) for name, mean in means.items()})
-            criteria = {name: float(level[0]) for name, level in levels.items()}
+            criteria = _rounded(means, rubric)
             score, estimate = float(rubric.total(criteria)), float(rubric.total(means))
             return HumanScore(score, estimate, own_totals, raters, criteria)
         totals = [*own_totals, *totals]
     estimate = round(fmean(totals), 10)
-    score = float(scale.nearest(estimate + 1e-6 * scale.step * scale.sign)) if scale else estimate
-    return HumanScore(score, estimate, tuple(totals), raters, {})
+    return HumanScore(_nearest(estimate, scale) if scale else estimate, estimate, tuple(totals), raters, {})
+
+
+def _rounded(means: Mapping[str, float], rubric: Rubric) -> dict[str, float]:
+    """Levels that add up to the level nearest to the total. Where unequal weights allow none, the means themselves."""
+    levels = apportion(rubric, {name: np.array([mean]) for name, mean in means.items()})
+    if np.isclose(rubric.total(levels)[0], _nearest(float(rubric.total(means)), rubric.scale), rtol=0):
+        return {name: float(level[0]) for name, level in levels.items()}
+    return {name: round(mean, 6) for name, mean in means.items()}
+
+
+def _nearest(mean: float, scale: Scale) -> float:
+    """A tie between two levels goes to the better, to the writer's benefit."""
+    return float(scale.nearest(mean + 1e-6 * scale.step * scale.sign))
 
 
 def _criterion_means(

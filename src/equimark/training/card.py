@@ -74,6 +74,8 @@ def prompt_card(
         for column, values in groups.items()
         for name in sorted(values.unique())
     ]
+    if labels.rubric:
+        card["weights"] = {own.name: own.weight for own in labels.rubric.criteria}
     if grades:
         card["grades"] = _same_grade(scores["score"].to_numpy(), marks, grades.on(labels.scale))
     return card | _evaluated(scores["estimate"].to_numpy(), marks, groups, labels.scale, settings.seed)

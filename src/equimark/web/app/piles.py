@@ -11,6 +11,7 @@ from equimark.core import columns
 from equimark.core.errors import DataError, UsageError
 from equimark.core.grades import Grades
 from equimark.core.kept import with_kept
+from equimark.core.traits import column
 from equimark.files.output.writers import Cell, plain, records
 from equimark.files.output.written import read_written
 from equimark.files.returned import TYPED
@@ -112,8 +113,14 @@ class Review:
             "problem": written.get("problem", ""),
             "kept": self._kept(self._row(position))[0],
             "scale": scale and scale.to_json() | {"words": str(scale)},
+            "descriptors": self._descriptors(row),
             "explanation": explanation and plain(asdict(explanation)),
         }
+
+    def _descriptors(self, row: Mapping[str, Any]) -> dict[str, str | None]:
+        """For each criterion, the rubric's words for the level that the machine gave."""
+        criteria = self._model.rubric.criteria if self._model.rubric and row["score"] is not None else ()
+        return {own.name: own.descriptors(row[column("score", own.name)])[0] for own in criteria}
 
     def type_mark(self, position: int, typed: str) -> str | None:
         """Check a mark as the gradebook will, and keep it as the scale writes it. A blank takes it back."""

@@ -94,12 +94,16 @@ function factors({ factors: amounts, baseline, summary, downward }) {
   return [h("h3.later", "What moved it"), h("div.factors", rows), h("p.hint", basis)];
 }
 
-export function machineCard({ row, scale, explanation }) {
+export function machineCard({ row, scale, descriptors, explanation }) {
   if (row.score === null)
     return h("section.card", h("h3", "No machine score"), h("p.hint", "This essay needs a person’s mark."));
   const traits = Object.keys(row).filter(
     (name) => name.startsWith("score_") && `estimate${name.slice(5)}` in row && row[name] !== null,
   );
+  const trait = (name) => [
+    words(name),
+    [row[`label_${name}`] || row[`score_${name}`], descriptors[name]].filter((part) => part != null).join(": "),
+  ];
   return h(
     "section.card",
     h(
@@ -112,7 +116,7 @@ export function machineCard({ row, scale, explanation }) {
       h("strong.machine-score", row.label || row.score),
     ),
     interval(row, scale),
-    traits.length > 0 && facts(traits.map((name) => [words(name.slice(6)), row[`label${name.slice(5)}`] || row[name]])),
+    traits.length > 0 && facts(traits.map((name) => trait(name.slice(6)))),
     explanation && factors(explanation),
   );
 }
