@@ -5,10 +5,13 @@ import json
 import shutil
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
+from files import forms
 from samples import essay_table
 
 import equimark as em
@@ -221,6 +224,25 @@ def test_documents_are_named_by_their_files_and_stay_in_the_store(serve, tmp_pat
     assert (view["name"], view["facts"]["IDs"]) == ("2 files", "007 and 生徒1")
     assert [path.parent.name for path in tmp_path.rglob("*.txt")] == ["2 files"] * 2
     assert str(tmp_path) not in json.dumps(view)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_download_of_a_thousand_word_files_is_taken_with_few_open_files(serve, tmp_path, packed):
+    resource = pytest.importorskip("resource")
+    word = forms.docx(["Gardens matter."])
+    with zipfile.ZipFile(large := io.BytesIO(word), "a") as package:
+        package.writestr("word/media/photo.jpg", bytes(1_100_000))
+    names = [f"Pupil {n}_{n}_assignsubmission_file/essay.docx" for n in range(1000)]
+    files = {name: large.getvalue() if n < 70 and not packed else word for n, name in enumerate(names)}
+    project, (soft, hard) = Project(serve()), resource.getrlimit(resource.RLIMIT_NOFILE)
+    sent = [forms.archive(tmp_path / "all.zip", files)] if packed else files.items()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 50, hard))
+    try:
+        project.upload("/piles", *sent)
+        view = project.get(f"/piles/{project.get()['piles'][0]['id']}/preview")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    assert (view["headline"], view["facts"]["Length"], view["warnings"]) == ("1,000 essays", "15 characters", [])
 
 
 def test_each_criterion_can_be_scored_too(serve, inputs):

@@ -16,6 +16,7 @@ from equimark.core.grades import Grades
 from equimark.core.messages import Detail, Hint, Message, Remedy, Use
 from equimark.core.options import PathLike, names
 from equimark.core.ratings import Ratings
+from equimark.core.windows_names import within_limit
 from equimark.core.wording import count, listing
 from equimark.files.inputs import at_home
 from equimark.files.output.atomic import contents, receipt
@@ -205,7 +206,7 @@ class Panel(Adjustment, FolderResult):
         for name, named_pages in pages.items():
             (folder / name).mkdir()
             for file, page in named_pages:
-                (folder / name / file).write_text(page.html(), encoding="utf-8", errors="replace")
+                within_limit(folder / name / file).write_text(page.html(), encoding="utf-8", errors="replace")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from equimark.core.windows_names import is_device
 from equimark.report.page import Page
-
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)", re.IGNORECASE)
 
 
 def with_file_names(pages: Iterable[tuple[str, str | None, Page]], noun: str) -> Iterator[tuple[str, Page]]:
@@ -13,7 +12,7 @@ def with_file_names(pages: Iterable[tuple[str, str | None, Page]], noun: str) ->
     taken: set[str] = set()
     for person, prompt, page in pages:
         stem = re.sub(r"[^\w-]+", "_", person if prompt is None else f"{person[:28]}-{prompt}")[:50].strip("_-")
-        name = stem = f"{noun}_{stem}" if not stem or _DEVICES.fullmatch(stem) else stem
+        name = stem = f"{noun}_{stem}" if not stem or is_device(stem) else stem
         number = 1
         while name.casefold() in taken:
             number += 1

@@ -16,3 +16,5 @@ WAITING = 256
 
 UPLOAD_BYTES = 500 * MB
 UPLOAD_FILES = 20_000
+UPLOAD_OPEN_FILES = 100
+"""The most that one upload keeps open on the disk. macOS lets a process have 256."""

@@ -288,6 +288,7 @@ NEXT = fpdf.FPDF.add_page
         ([write(grey=250)], "hidden"),
         ([write(grey=255, y=100)], "hidden"),
         ([write(text_mode="INVISIBLE")], "hidden"),
+        ([write(text_mode="INVISIBLE", y=100)], "hidden"),
         ([write(fill_opacity=0)], "hidden"),
         ([write(size=1)], "hidden"),
         ([write(x=2000)], "hidden"),

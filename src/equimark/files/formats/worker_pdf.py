@@ -146,19 +146,21 @@ class _Page:
         return bool(orders)
 
     def _is_unseen(self, word: _Word, drawing: "_Drawing", others: list[_Word]) -> bool:
-        if not word.is_painted or word.is_tiny:
+        if word.is_tiny:
             return True
         if not _overlap(word.box, self._box):
-            return _overlap(word.box, word.box) > 0 and not word.is_on_page
+            return not word.is_painted or (_overlap(word.box, word.box) > 0 and not word.is_on_page)
         if (plain := drawing.plain_colour(word.box)) is not None:
             # A script whose font this machine lacks leaves no mark either.
-            return _are_alike(plain, word.ink) or (word.text.isascii() and any(map(str.isalnum, word.text)))
-        if not _are_alike(word.ink, (255, 255, 255)) or not _are_alike(drawing.usual_colour(word.box), word.ink):
+            is_latin = word.text.isascii() and any(map(str.isalnum, word.text))
+            return not word.is_painted or _are_alike(plain, word.ink) or is_latin
+        is_pale = _are_alike(word.ink, (255, 255, 255)) and _are_alike(drawing.usual_colour(word.box), word.ink)
+        if word.is_painted and not is_pale:
             return False
-        # White on white, where the marks are those of other words.
+        # The marks are those of other words; or else they are its own, drawn as outlines for an effect.
         middle = (word.box[1] + word.box[3]) / 2
-        level = (other for other in others if other.box[1] < middle < other.box[3] and other.ink != word.ink)
-        return any(_overlap(other.box, word.box) for other in level)
+        level = (other for other in others if other.box[1] < middle < other.box[3] and other.is_painted)
+        return any(_overlap(other.box, word.box) for other in level if not word.is_painted or other.ink != word.ink)
 
     def _is_in_margins(self, words: list[_Word]) -> bool:
         """Whether they all stand at the foot, or at the very top, as a stamp does."""

@@ -105,6 +105,8 @@ def atomic_folder(path: PathLike, check: Callable[[], None]) -> Iterator[Path]:
     target = resolved(path)
     fixed = target.exists() and _must_stay(target)
     draft = _unfinished(target if fixed else target.parent)
+    # A name that fits Windows' limit inside the draft then fits it in the output too.
+    draft = draft.with_name(draft.name.ljust(min(len(target.name), 200), "_"))
     with writing(path):
         draft.mkdir(parents=True)
     try:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from enum import Enum
 from pathlib import Path
 
+from equimark.core import windows_names
 from equimark.core.errors import EquimarkError, UsageError
 from equimark.core.messages import Hint, Remedy, Use
 from equimark.core.wording import listing
@@ -47,6 +48,8 @@ class Gate:
         self.path, self.force, self.inputs = Path(path), force, inputs
         self._kind, self._target = kind, resolved(path)
         self._claimed: dict[str, tuple[int, ...]] | None = None
+        if windows_names.IS_WINDOWS and (devices := list(filter(windows_names.is_device, self.path.parts))):
+            raise UsageError(f"can't write {path}: Windows keeps the name {devices[0]} for a device; choose another")
         self.check()
         if not kind.is_folder:
             self.table()  # which checks the name's ending

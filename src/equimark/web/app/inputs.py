@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from equimark import files
+from equimark.core import windows_names
 from equimark.core.errors import DataError
 from equimark.core.wording import count
 from equimark.files.formats.documents import SUFFIXES
 from equimark.files.formats.sources import Named
+from equimark.files.platforms import moodle
 from equimark.web.app.records import Upload
 
 
@@ -21,7 +23,7 @@ def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
         raise DataError("No file was chosen.")
     paths = [_safe_names(name) for name, _ in uploaded]
     outer = None
-    if len({path[0] for path in paths}) == 1 and min(map(len, paths)) > 1 and "_assignsubmission_" not in paths[0][0]:
+    if len({path[0] for path in paths}) == 1 and min(map(len, paths)) > 1 and moodle.MARKER not in paths[0][0]:
         outer, paths = paths[0][0], [path[1:] for path in paths]
     single = len(paths) == 1 and (len(paths[0]) == 1 or not paths[0][-1].lower().endswith(tuple(SUFFIXES)))
     name = paths[0][-1] if single else outer or count(len(paths), "file")
@@ -40,12 +42,12 @@ def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
 
 def _safe_names(name: str) -> list[str]:
     """The steps of a path, none of which can lead out of a folder."""
-    forbidden = r'[\x00-\x1f:*?"<>|]' if os.name == "nt" else r"[\x00-\x1f]"
+    forbidden = r'[\x00-\x1f:*?"<>|]' if windows_names.IS_WINDOWS else r"[\x00-\x1f]"
     name = re.sub(forbidden, "_", name.encode("utf-8", "replace").decode())
     steps = [step for step in re.split(r"[/\\]", name) if step.strip(". ")]
     if not steps or len(steps) > 12 or max(len(step.encode()) for step in steps) > 255:
         raise DataError(f"The name {name[:60]!r} can't be used. Rename the file.")
-    return steps
+    return [f"_{step}" if windows_names.IS_WINDOWS and windows_names.is_device(step) else step for step in steps]
 
 
 def source_of(project: Path, upload: Upload) -> Named:

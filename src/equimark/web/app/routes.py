@@ -8,6 +8,7 @@ from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
 from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartParser
 
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.version import __version__
@@ -23,6 +24,9 @@ from equimark.web.app.store import BusyError, GoneError
 from equimark.web.app.workspace import Workspace
 from equimark.web.errors import add_handlers, refusal
 from equimark.web.wording import FIELDS, for_people
+
+# A file over this size waits on the disk, and stays open until the upload ends.
+MultiPartParser.spool_max_size = limits.UPLOAD_BYTES // limits.UPLOAD_OPEN_FILES
 
 Json = dict[str, Any]
 Slot = Literal["marks", "essays"]
