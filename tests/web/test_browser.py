@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 import time
+import zipfile
 from dataclasses import replace
 
 import pandas as pd
@@ -132,6 +133,35 @@ def test_from_upload_to_a_downloaded_score_file(page, live, inputs, run, tmp_pat
     run("score", model, inputs / "pile.csv", "--duplicates", "-o", tmp_path / "command.csv")
     pd.testing.assert_frame_equal(scores, pd.read_csv(tmp_path / "command.csv", dtype={"id": str}))
     assert scores["id"][:3].tolist() == ["007", "7", "<b>生徒</b>"]
+
+
+def test_marks_are_moderated_by_a_rubric_on_one_raters_standard(page, run, tmp_path):
+    rows = [(f"{n:03}", "Kim", 4 + n, n % 6) for n in range(10)] + [(f"{n:03}", "Lou", 7 + n, n % 6) for n in range(6)]
+    pd.DataFrame(rows, columns=["id", "rater", "Content", "Topic"]).to_csv(tmp_path / "marks.csv", index=False)
+    criteria = (
+        '[[criteria]]\nname = "Content"\nscale = "0:18"\n[[criteria]]\nname = "Topic"\nscale = "0:{}"\nweight = 2'
+    )
+    (tmp_path / "rubric.toml").write_text('grades = "Pass=15"\n' + criteria.format(6))
+    new_project(page, "Year 9")
+    choose(page, "marks", tmp_path / "marks.csv")
+    page.get_by_text("Add up the criteria by a rubric").click()
+    page.get_by_label("Rubric", exact=True).fill(criteria.format(4))
+    page.keyboard.press("Tab")
+    expect(page.locator("#marks-problem")).to_contain_text("row 7: in the column 'Topic', the mark 5 is not on")
+    page.get_by_label("Or load it from a file").set_input_files(tmp_path / "rubric.toml")
+    press(page, "Looks right")
+    page.get_by_text("Change the settings").click()
+    page.get_by_label("Standard").select_option("Lou")
+    page.get_by_label("Write a statement").check()
+    press(page, "Measure again")
+    expect(page.locator("#moderated tbody tr").last).to_have_text(re.compile(r"009.*Pass.*19\.00\+(2\.9|3\.0)"))
+
+    shown = pd.read_csv(downloaded(page, "CSV: Year 9 moderated marks", tmp_path / "app.csv"), dtype={"id": str})
+    options = "--rubric", tmp_path / "rubric.toml", "--standard", "Lou"
+    run("adjust", tmp_path / "marks.csv", *options, "-o", tmp_path / "out")
+    pd.testing.assert_frame_equal(shown, pd.read_csv(tmp_path / "out" / "scores.csv", dtype={"id": str})[shown.columns])
+    press(page, "Download", "link")
+    assert len(zipfile.ZipFile(downloaded(page, "statements.zip", tmp_path / "all.zip")).namelist()) == 10
 
 
 def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, inputs, tmp_path):

@@ -20,14 +20,21 @@ def read_rubric(source: RubricSource) -> Rubric:
     """The rubric in a TOML file, or in a dictionary with the same keys: `criteria`, and perhaps `grades`."""
     if isinstance(source, Rubric):
         return source
-    place = "the rubric" if isinstance(source, Mapping) else os.fspath(source)
+    if isinstance(source, Mapping):
+        return parse_rubric(source, "the rubric")
+    place = os.fspath(source)
+    note_read(path := at_home(source))
     try:
-        if isinstance(source, Mapping):
-            return _rubric(source)
-        note_read(path := at_home(source))
-        return _rubric(tomllib.loads(decode(path.read_bytes(), None, place)[0]))
+        content = path.read_bytes()
     except OSError as error:
         raise DataError(f"can't read the rubric: {error.strerror}", place) from None
+    return parse_rubric(decode(content, None, place)[0], place)
+
+
+def parse_rubric(given: str | Mapping[str, Any], place: str) -> Rubric:
+    """The rubric in a TOML text, or in a dictionary. Errors name the `place`."""
+    try:
+        return _rubric(tomllib.loads(given) if isinstance(given, str) else given)
     except tomllib.TOMLDecodeError as error:
         raise DataError(f"a rubric is written in TOML, and this is not: {error}", place) from None
     except EquimarkError as error:

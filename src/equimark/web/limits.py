@@ -18,3 +18,5 @@ UPLOAD_BYTES = 500 * MB
 UPLOAD_FILES = 20_000
 UPLOAD_OPEN_FILES = 100
 """The most that one upload keeps open on the disk. macOS lets a process have 256."""
+MARKS_SHOWN = 1_000
+"""Rows of moderated marks on the app's page; the downloads have them all."""

@@ -79,6 +79,22 @@ class Rating(BaseModel, extra="forbid"):
     item: Name | None = Field(None, description="The task or the rubric's criterion.")
     prompt: Name | None = Field(None, description="Each prompt is fitted on its own.")
     time: Value | None = Field(None, description="A date, a time or a period's number, to measure drift.")
+    facet: Name | None = Field(None, description="The level of a further facet, such as the session.")
+
+
+class Criterion(BaseModel, extra="forbid"):
+    """One line of a rubric. A rating names it as its item."""
+
+    name: Name
+    scale: Setting = Field(description="WORST:BEST[:STEP].")
+    weight: float = Field(1, gt=0, le=1_000)
+
+
+class Rubric(BaseModel, extra="forbid"):
+    """The total is the sum of weight × mark."""
+
+    criteria: list[Criterion] = Field(min_length=1, max_length=limits.NAMES["item"])
+    grades: Setting | None = Field(None, description="Grade boundaries for the total.")
 
 
 _RATINGS: list[Any] = [
@@ -95,11 +111,16 @@ class AdjustRequest(BaseModel, extra="forbid"):
     scale: Setting | None = Field(None, description="MIN:MAX[:STEP], or labels from lowest to highest. Else inferred.")
     model: Literal["gmfrm", "steps", "mfrm"] = Field("gmfrm", description="The rater model.")
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5.")
+    rubric: Rubric | None = Field(None, description="Criteria with their own scales and weights, in place of scale.")
+    standard: Name | None = Field(None, description="Put the marks on this rater's standard. Else the panel's.")
+    observer: list[Name] = Field([], max_length=limits.NAMES["rater"], description="Raters who have no vote.")
+    resolve: Literal["mean", "closest", "last"] = Field("mean", description="Which marks count after a third marker.")
+    drop_self_marks: bool = Field(False, description="Leave out the ratings whose rater is their id.")
 
 
 class AdjustResponse(BaseModel, extra="allow"):
+    scores: list[dict[str, Any]] = Field(description="The rows of scores.csv. The mark to issue is `moderated`.")
     raters: list[dict[str, Any]] = Field(description="The rows of raters.csv from `equimark adjust`.")
-    scores: list[dict[str, Any]] = Field(description="The rows of scores.csv: the rater-adjusted scores.")
     summary: dict[str, Any] = Field(description="summary.json, with converged, deviance, panels and warnings.")
 
 

@@ -11,6 +11,7 @@ from equimark.core.errors import DataError
 from equimark.core.version import __version__
 from equimark.core.wording import listing
 from equimark.files.output.writers import plain, records
+from equimark.files.rubrics import parse_rubric
 from equimark.jobs.adjust import run as run_adjust
 from equimark.jobs.model import Model
 from equimark.jobs.requests import AdjustRequest, ScoreRequest
@@ -66,7 +67,7 @@ def public_routes(model: Model | None) -> APIRouter:
 
     @router.post("/v1/adjust", response_model=schemas.AdjustResponse, responses=_answers(*_OF_BODIES))
     async def adjust(body: schemas.AdjustRequest) -> JSONResponse:
-        """Measure the raters and give rater-adjusted scores, as `equimark adjust` does. It needs no model."""
+        """Give moderated marks and measure the raters, as `equimark adjust` does. It needs no model."""
         return await adjusting.answer(body)
 
     return router
@@ -106,8 +107,15 @@ def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
     for role, most in limits.NAMES.items():
         if (found := len({row[role] for row in rows})) > most:
             raise DataError(f"there are {found:,} {role}s, past the limit of {most:,}", "ratings")
-    ratings = submitted_ratings(rows, body.scale, limits.LEVELS)
-    panel = run_adjust(AdjustRequest(ratings, model=body.model, grades=body.grades or None, compare=False))
+    if body.rubric and body.scale:
+        raise DataError("the rubric states the scales, so leave this out", "scale")
+    rubric = body.rubric and parse_rubric(body.rubric.model_dump(), "rubric")
+    ratings = submitted_ratings(rows, body.scale, limits.LEVELS, rubric)
+    chosen = body.model_dump(exclude={"ratings", "scale", "grades", "rubric"})
+    panel = run_adjust(AdjustRequest(ratings, grades=body.grades or None, compare=False, **chosen))
     summary = panel.summary
     summary["warnings"] = [for_programs(warning) for warning in summary["warnings"]]
-    return {"raters": records(panel.raters), "scores": records(panel.scores), "summary": plain(summary)}
+    scores = panel.scores
+    first = scores.filter(["prompt", "id", "moderated", "grade", "grade_chance"])
+    scores = first.join(scores.drop(columns=first.columns))
+    return {"scores": records(scores), "raters": records(panel.raters), "summary": plain(summary)}

@@ -9,6 +9,8 @@ FIELDS = {
     "item": "Criterion",
     "prompt": "Prompt",
     "time": "Date",
+    "facet": "Further facet",
+    "rubric": "Rubric",
     "text": "Essay text",
     "writer": "Writer",
     "prompt_text": "Prompt’s wording",
@@ -25,12 +27,18 @@ FIELDS = {
 }
 """The label of each field on a file's preview."""
 
+_KEYS = ("scale", "grades", "rubric", "standard", "observer", "resolve", "drop_self_marks")
 _VALUES = {"none": "None", "item": "criterion", "sheet": "the sheet’s name"}
 _LINK = "“Compare raters by the essays’ text”"
 _CONTROLS = {
     Use("essays", form="ESSAYS"): "add the essays",
     Use("ratings"): "add a marks sheet",
     Hint("ratings"): "the marks sheet",
+    Hint("standard"): "“Standard”",
+    Hint("observer"): "“Observers”",
+    Hint("resolve", "closest"): "“The closest two count”",
+    Hint("resolve", "last"): "“The last one decides”",
+    Use("drop_self_marks", switch=True): "tick “Leave out self-marks”",
     Hint("text", "link"): f"tick {_LINK}",
     Use("target", "joint"): f"tick {_LINK}",
 }
@@ -47,7 +55,7 @@ def in_the_app(hint: Hint) -> str | None:
 
 
 def _field(hint: Hint) -> str:
-    return hint.key or (hint.option if hint.option in ("scale", "keep", "grades") else "")
+    return hint.key or (hint.option if hint.option in ("scale", "keep", "grades", "rubric") else "")
 
 
 def for_people(message: str) -> str:
@@ -65,6 +73,6 @@ def for_programs(message: str) -> str:
 
     def key(hint: Hint) -> str | None:
         verb = "pass " if isinstance(hint, Use) else ""
-        return f'{verb}"{hint.option}"' if hint.option in ("scale", "grades") else None
+        return f'{verb}"{hint.option}"' if hint.option in _KEYS and not hint.job else None
 
     return worded(message, key)

@@ -2,11 +2,14 @@
 
 import io
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from equimark import files
+from equimark.core.columns import ADJUSTED
+from equimark.files.output.written import read_written
 from equimark.web.app.store import GoneError, Store
 
 REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
@@ -19,6 +22,13 @@ def result_folder(store: Store, project: str, which: str) -> Path:
     if result is None:
         raise GoneError("That has not been made yet.")
     return store.path(project, result.part, which)
+
+
+def moderated_marks(folder: Path, kept: Sequence[str]) -> pd.DataFrame | None:
+    """The columns of an `adjust` folder that a school issues. None if an earlier version wrote it."""
+    scores = read_written(folder / "scores.csv", ADJUSTED)
+    wanted = ["prompt", "id", *kept, "moderated", "grade", "grade_chance", "raw_total", "correction"]
+    return scores.filter(list(dict.fromkeys(wanted))) if "correction" in scores and "moderated" in scores else None
 
 
 def zipped(folder: Path) -> bytes:

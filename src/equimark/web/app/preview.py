@@ -22,6 +22,7 @@ from equimark.web.wording import fields_named, for_people
 
 UploadKind = Literal["marks", "marked essays", "essays"]
 _ROLES = {"marks": RATING_ROLES, "marked essays": (*ESSAY_ROLES, "score"), "essays": ESSAY_ROLES}
+_MOST_RATERS = 200
 _ROWS, _COLUMNS, _CHARACTERS, _CRITERIA, _MOST_NOTES = 6, 300, 120, 20, 20
 
 
@@ -65,6 +66,9 @@ def _of_marks(ratings: Ratings) -> dict[str, Any]:
         "scale": None if others else asdict(scale),
         "panels": max(describe_design(part).n_panels for part in parts),
         "criteria": criteria(ratings),
+        "raters": table["rater"].value_counts().index[:_MOST_RATERS].sort_values().tolist(),
+        "total": ratings.rubric and str(ratings.rubric.scale),
+        "grades": ratings.rubric and ratings.rubric.grades and ratings.rubric.grades.text,
     }
 
 

@@ -24,6 +24,8 @@ class Choices(Record):
     scale: Words | None = None
     keep: tuple[Words, ...] = ()
     read: dict[Literal["sheet", "header", "top", "encoding", "delimiter", "dates", "missing"], Words] = {}
+    rubric: Words | None = None
+    """In TOML, for a marks sheet."""
 
 
 class Upload(Record):
@@ -41,6 +43,12 @@ class Settings(Record):
     scorer: Literal["kernel", "encoder"] = "kernel"
     criteria: bool = False
     """Whether each criterion of the marks sheet is scored too."""
+    standard: Words | None = None
+    observer: tuple[Words, ...] = ()
+    resolve: Literal["mean", "closest", "last"] = "mean"
+    drop_self_marks: bool = False
+    statements: bool = False
+    name_raters: bool = False
 
 
 class Result(Record):

@@ -6,12 +6,14 @@ from functools import partial
 from importlib.util import find_spec
 from typing import IO, Annotated, Any, Literal
 
+import pandas as pd
 from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartParser
 
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.version import __version__
+from equimark.files.output.writers import records
 from equimark.jobs.model import load
 from equimark.model.archive import unpack_model
 from equimark.scoring.review import Budget
@@ -204,17 +206,39 @@ def card(space: Space, project: str) -> Json:
     return space.model(project, downloads.result_folder(space.store, project, "model").parent.name).card
 
 
+def _marks(space: Space, project: str) -> pd.DataFrame | None:
+    made, folder = space.store.get(project).raters, downloads.result_folder(space.store, project, "raters")
+    return downloads.moderated_marks(folder, made.inputs[0].choices.keep if made and made.inputs[0] else ())
+
+
+@router.get("/projects/{project}/marks")
+def marks(space: Space, project: str) -> Json | None:
+    table = _marks(space, project)
+    if table is None:
+        return None
+    return {"columns": list(table), "rows": records(table[: limits.MARKS_SHOWN]), "count": len(table)}
+
+
+@router.get("/projects/{project}/marks.{form}")
+def download_marks(space: Space, project: str, form: Literal["csv", "xlsx"]) -> Response:
+    if (table := _marks(space, project)) is None:
+        raise GoneError("An earlier version made this report. Measure the raters again to get moderated marks.")
+    content = downloads.table_file(space.store, project, table, f"marks.{form}")
+    return Response(content, media_type="application/octet-stream")
+
+
 @router.get("/projects/{project}/results/{which}/{name}")
 def result(
     space: Space,
     project: str,
     which: Literal["raters", "model"],
-    name: Literal["report.html", "tables.xlsx", "scores.csv", "all.zip"],
+    name: Literal["report.html", "tables.xlsx", "scores.csv", "all.zip", "statements.zip"],
 ) -> Response:
     folder = downloads.result_folder(space.store, project, which)
-    if name != "all.zip" and not (folder / name).exists():
+    path = folder if name == "all.zip" else folder / name.removesuffix(".zip")
+    if not path.exists():
         raise GoneError("There is no such file.")
-    content = downloads.zipped(folder) if name == "all.zip" else (folder / name).read_bytes()
+    content = downloads.zipped(path) if path.is_dir() else path.read_bytes()
     kind = "text/html" if name == "report.html" else "application/octet-stream"
     return Response(content, media_type=kind, headers={"content-security-policy": downloads.REPORT_POLICY})
 

@@ -1,6 +1,7 @@
 """The app's long steps. Each makes a job's request, saves the result in a part, and names that in the project."""
 
 from contextlib import ExitStack
+from dataclasses import fields
 from typing import Any
 
 from equimark import files
@@ -32,7 +33,9 @@ def raters(space: Workspace, project: Project, settings: Settings, progress: Pro
     progress("Reading the files", 0, None)
     ratings = space.marks(project.id, project.marks)
     essays = space.essays(project.id, project.essays, scored=False) if settings.link and project.essays else None
-    panel = run_adjust(AdjustRequest(ratings, grades=settings.grades or None, essays=essays, progress=progress))
+    chosen = settings.model_dump(include={own.name for own in fields(AdjustRequest)} - {"grades"})
+    request = AdjustRequest(ratings, grades=settings.grades or None, essays=essays, progress=progress, **chosen)
+    panel = run_adjust(request)
     _keep_panel(space, project, panel, settings, progress)
 
 

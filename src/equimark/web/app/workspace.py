@@ -12,6 +12,7 @@ from equimark.core.errors import EquimarkError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
+from equimark.files.rubrics import parse_rubric
 from equimark.jobs.model import Model, load
 from equimark.text.document import forget_documents
 from equimark.training.data import training_data
@@ -74,7 +75,8 @@ class Workspace:
     def marks(self, project: str, upload: Upload) -> Ratings:
         key = (project, "marks", upload.model_dump_json())
         source = source_of(self.store.path(project), upload)
-        return self.remembered(key, lambda: files.read_ratings(source, **reader_arguments(upload)))
+        rubric = parse_rubric(upload.choices.rubric, "Rubric") if upload.choices.rubric else None
+        return self.remembered(key, lambda: files.read_ratings(source, rubric=rubric, **reader_arguments(upload)))
 
     def essays(self, project: str, upload: Upload, *, scored: bool) -> Essays:
         key = (project, scored, upload.model_dump_json())

@@ -67,11 +67,16 @@ export async function downloadPage({ project, path, link }) {
     await Promise.all(project.piles.filter((pile) => pile.scored).map((pile) => pileGroup(path, pile))),
     project.raters &&
       group(
-        "Raters",
+        "Marks and raters",
+        entry("Moderated marks", "The marks to issue, for the essays that people marked.", (box) =>
+          downloadButtons(box, `${path}/marks`, `${project.name} moderated marks`),
+        ),
+        project.raters.statements &&
+          entry("Statements", "A page for each candidate.", file("raters/statements.zip", "statements.zip")),
         entry("Rater report", "One page to print or forward.", file("raters/report.html", "raters.html")),
         entry(
-          "Rater-adjusted scores",
-          "For the essays that people marked. The Excel file has every table of the report too.",
+          "Every figure",
+          "With intervals and rater-adjusted scores. The Excel file has every table of the report too.",
           (box) => [
             file("raters/tables.xlsx", "raters.xlsx")(box),
             file("raters/scores.csv", "adjusted scores.csv")(box),

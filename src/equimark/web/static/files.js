@@ -4,6 +4,7 @@ import { go, h, refresh, sentence } from "./dom.js";
 import { ESSAY_FORMS, dropZone } from "./drop.js";
 import { titleRow } from "./layout.js";
 import { preview } from "./preview.js";
+import { settingsFor } from "./raters.js";
 import { ask } from "./server.js";
 import { errorBox, guarded, heading, note } from "./widgets.js";
 
@@ -54,7 +55,7 @@ export async function filesPage(context) {
     // Whether to compare separate panels by the text is asked on the next page.
     const asksFirst = marks?.panels > 1 && essays;
     if (marks && !asksFirst && project.raters?.stale !== false)
-      await ask("POST", `${path}/jobs/raters`, { grades: project.raters?.grades });
+      await ask("POST", `${path}/jobs/raters`, settingsFor(marks, project.raters));
     go(link(marks ? "raters" : "train"));
   });
   const ready = marks ? !marks.problem : together && !together.problem;

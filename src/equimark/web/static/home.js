@@ -51,7 +51,7 @@ export async function homePage(about) {
       "div.welcome",
       heading(
         "Fairer essay scores, whoever did the marking",
-        "Equimark measures your raters, adjusts for the differences between them, and learns to score the rest of the pile.",
+        "Equimark measures your raters, moderates their marks, and learns to score the rest of the pile.",
       ),
       h(
         "div.row",

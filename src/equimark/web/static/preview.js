@@ -6,7 +6,7 @@ import { ask } from "./server.js";
 import { choice, errorBox, facts, field, guarded, note, select } from "./widgets.js";
 
 const SEVERAL = "\nseveral";
-const RARE_ROLES = ["time", "writer", "prompt_text"];
+const RARE_ROLES = ["time", "facet", "writer", "prompt_text"];
 const OF_DOCUMENTS = {
   id: "File name",
   file: "Whole file name",
@@ -14,6 +14,7 @@ const OF_DOCUMENTS = {
   name: "Writer’s name",
   number: "Writer’s number",
 };
+const RUBRIC = 'grades = "C=18,B=24,A=30"\n\n[[criteria]]\nname = "Content"\nscale = "0:18"\nweight = 1';
 const ENCODINGS = ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"];
 const selfNamed = (names) => names.map((name) => [name, name]);
 
@@ -24,6 +25,7 @@ const READ_OPTIONS = {
   dates: Object.entries({ dmy: "Day, month, year", mdy: "Month, day, year", ymd: "Year, month, day" }),
   top: Object.entries({ rater: "Names the raters", item: "Names the criteria" }),
 };
+
 /** The role of a column, as far as the reading tells. */
 function roleOf(view, name) {
   if (!view.guess) return null;
@@ -114,6 +116,7 @@ class Corrections {
 
   scale() {
     const found = this.view.scale?.labels ? null : this.view.scale;
+    const ends = found?.downward ? [found.maximum, found.minimum] : [found?.minimum, found?.maximum];
     const stated = this.choices.scale?.includes(":") ? this.choices.scale.split(":") : [];
     const inputs = ["minimum", "maximum", "step"].map((end, n) =>
       h("input", {
@@ -121,7 +124,7 @@ class Corrections {
         inputmode: "decimal",
         ...this.attributes("scale"),
         id: `${this.id}-${end}`,
-        value: stated[n] ?? found?.[end],
+        value: stated[n] ?? [...ends, found?.step][n],
       }),
     );
     const onchange = () => {
@@ -130,8 +133,8 @@ class Corrections {
       this.choices.scale = low ? `${low}:${high}:${step || 1}` : null;
       this.save(this.choices);
     };
-    const ends = ["Lowest", "Highest", "Step"].map((label, n) => h("label", h("span", label), inputs[n]));
-    return h("fieldset", { onchange }, h("legend", this.labels.scale), h("div.scale-ends", ends));
+    const labels = ["Worst", "Best", "Step"].map((label, n) => h("label", h("span", label), inputs[n]));
+    return h("fieldset", { onchange }, h("legend", this.labels.scale), h("div.scale-ends", labels));
   }
 
   levels() {
@@ -142,6 +145,17 @@ class Corrections {
       h("input", { type: "text", id: `${this.id}-levels`, value, onchange }),
       "Lowest first: poor, fair, good",
     );
+  }
+
+  rubric() {
+    const save = (text) => this.save({ ...this.choices, rubric: text.trim() || null });
+    const own = { rows: 9, spellcheck: "false", placeholder: RUBRIC, onchange: () => save(text.value) };
+    const text = h("textarea", { ...this.attributes("rubric"), ...own }, this.choices.rubric);
+    const onchange = ({ target }) => target.files[0]?.text().then(save);
+    const file = h("input", { type: "file", id: `${this.id}-rubric-file`, accept: ".toml,.txt", onchange });
+    const hint = "Each criterion’s scale and weight, and the grades. Headers such as “Content /18” need no rubric.";
+    const fields = [field(this.labels.rubric, text, hint), field("Or load it from a file", file, null, ".short")];
+    return disclosure(`${this.id}-by-rubric`, !!this.choices.rubric, "Add up the criteria by a rubric", fields);
   }
 
   sheet() {
@@ -194,9 +208,10 @@ class Corrections {
         "div.fields",
         hasSheets && this.sheet(),
         roles.filter((role) => !rare.includes(role)).map((role) => this.role(role)),
-        marked && view.table && this.scale(),
+        marked && view.table && !this.choices.rubric && this.scale(),
         mayKeep && kept,
       ),
+      view.roles.includes("rater") && this.rubric(),
       disclosure(`${this.id}-more`, !!more.querySelector("[aria-invalid]"), "More settings", more),
     ];
   }

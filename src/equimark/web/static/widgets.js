@@ -102,14 +102,9 @@ export function report(path, title) {
   return h("section.card.report", frame);
 }
 
-export function gradesField(id, value) {
+export function gradesField(id, value, hint = "The lowest score for each grade, such as C=2.5, B=3.5, A=4.5.") {
   const input = h("input", { type: "text", id, name: "grades", value, autocomplete: "off" });
-  return field(
-    "Grade boundaries (optional)",
-    input,
-    "The lowest score for each grade, such as C=2.5, B=3.5, A=4.5.",
-    ".short",
-  );
+  return field("Grade boundaries (optional)", input, hint, ".short");
 }
 
 /** For raters who share no essay. `marks` is the preview of the marks sheet. */
