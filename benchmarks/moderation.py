@@ -35,11 +35,10 @@ SCHOOLS = {
     "Simulated, one lenient teacher of 6": lambda rng: one_lenient(rng, 180, 7),
     "Simulated, severity SD 0.5, marks 1 to 5": lambda rng: on_five_levels(simulated(rng, 180, 7, 0.5)),
 }
-CELLS = {
-    f"{name}; {n} moderated": (school, partial(classes, moderated=n))
-    for name, school in SCHOOLS.items()
-    for n in (0, 2, 5)
-} | {
+SAMPLES = {f"{n} moderated": partial(classes, moderated=n) for n in (0, 2, 5)}
+SAMPLES["5 as planned"] = partial(classes, moderated=5, spread=True)
+CELLS = {f"{name}; {n}": (school, design) for name, school in SCHOOLS.items() for n, design in SAMPLES.items()}
+CELLS |= {
     "Real raters, 7, double marking": (SCHOOLS["Real raters, 6 teachers"], partial(dealt, each=2)),
     "Simulated, spreads differ, double marking": (lambda rng: simulated(rng, 180, 7, 0.3, 0.3), partial(dealt, each=2)),
     "Simulated, 60 peers mark 3 each": (lambda rng: simulated(rng, 60, 60, 0.5, 0.2, 0.7), partial(peers, each=3)),
@@ -51,6 +50,7 @@ HALO_DESIGNS = {
     "30 raters, 300 double-marked": (300, 30, partial(dealt, each=2)),
     "6 classes, 2 of each moderated": (180, 7, partial(classes, moderated=2)),
     "6 classes, 5 of each moderated": (180, 7, partial(classes, moderated=5)),
+    "6 classes, 5 of each as planned": (180, 7, SAMPLES["5 as planned"]),
     "20 classes, 5 of each moderated": (600, 21, partial(classes, moderated=5)),
     "100 peers mark 3 each": (100, 100, partial(peers, each=3)),
 }
@@ -205,7 +205,7 @@ def accuracy_table() -> str:
 
 
 def standard_table() -> str:
-    cells = [cell for cell in CELLS if cell.endswith("5 moderated")]
+    cells = [cell for cell in CELLS if cell.endswith("5 as planned")]
     rows = [[cell, *kept_row(f"standard {cell}", partial(accuracy, cell, standard=True))] for cell in cells]
     rows = [[row[0], *row[3:], f"{row[3] - max(row[1:3]):+.3f}"] for row in rows]
     return markdown(["Raters; design", "Moderated", "SD over raw's", "Against the better"], rows)
@@ -237,7 +237,7 @@ def observers_table() -> str:
 
 
 def alarms_table() -> str:
-    cells = [cell for cell in CELLS if not cell.endswith("moderated")]
+    cells = [cell for cell in CELLS if ";" not in cell]
     cells += [f"Simulated, {raters}, 6 teachers; 5 moderated" for raters in ("severity SD 0.5", "all alike")]
     rows = [[cell, *(f"{share:.0%}" for share in kept_row(f"alarms {cell}", partial(alarms, cell)))] for cell in cells]
     return markdown(["Raters; design", "Wrongly called opposed", "Reversed rater found", "Held out: no help"], rows)

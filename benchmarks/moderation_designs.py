@@ -52,11 +52,19 @@ def wind(rng, data: Path, essays: int, raters: int) -> Sheet:
     return Sheet(totals[:, :raters], totals[:, raters:].mean(axis=1), 0, 12)
 
 
-def classes(rng, sheet: Sheet, moderated: int) -> pd.DataFrame:
-    """Streamed classes, with about 30% of the variance between them. The last rater marks some of each again."""
+def classes(rng, sheet: Sheet, moderated: int, spread: bool = False) -> pd.DataFrame:
+    """Streamed classes, with about 30% of the variance between them. The last rater marks some of each again.
+
+    Those are drawn at random, or `spread` from the teacher's lowest mark to the highest, as `plan` picks them.
+    """
     teachers, level = sheet.totals.shape[1] - 1, (sheet.truth - sheet.truth.mean()) / sheet.truth.std()
     members = np.argsort(level + rng.normal(0, 1.45, len(level))).reshape(teachers, -1)
-    sample = rng.permuted(members, axis=1)[:, :moderated].ravel()
+    shuffled, places = rng.permuted(members, axis=1), np.arange(moderated)
+    if spread:
+        order = np.argsort(sheet.totals[shuffled, np.arange(teachers)[:, None]], axis=1, kind="stable")
+        shuffled = np.take_along_axis(shuffled, order, axis=1)
+        places = np.linspace(0, members.shape[1] - 1, moderated).round().astype(int)
+    sample = shuffled[:, places].ravel()
     rater = np.append(np.repeat(np.arange(teachers), members.shape[1]), np.full(len(sample), teachers))
     return sheet.markings(np.append(members.ravel(), sample), rater)
 

@@ -145,6 +145,28 @@ def test_a_rater_who_uses_only_the_middle_is_stretched():
     assert result.essays.loc[0, "moderated"] == pytest.approx(80, abs=0.3)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_sample_of_the_highest_and_lowest_marks_does_not_narrow_the_classes(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.normal(50, 10, 1200)
+    own = pd.DataFrame({"id": np.arange(1200), "rater": np.arange(1200) % 20, "total": rng.normal(level, 5)})
+    sample = own["id"][own.groupby("rater")["total"].rank().isin([1, 2, 30, 59, 60])]
+    again = pd.DataFrame({"id": sample, "rater": "Mod", "total": rng.normal(level[sample], 5)})
+    essays = moderate(pd.concat([own, again]), -50, 150, standard="Mod").essays
+    assert essays["moderated"].std() > 0.97 * essays["raw_total"].std()
+
+
+@pytest.mark.parametrize("standard", [None, "r0", "Solo"])
+def test_no_mark_moves_in_a_class_that_nothing_links(standard):
+    solo = rows(*((f"x{n}", "Solo", 14 + n % 6) for n in range(30)), *((f"y{n}", "Other", n % 6) for n in range(30)))
+    essays = moderate(pd.concat([sheet(0), solo]), 0, 20, standard=standard).essays
+    assert essays.loc[solo["id"], "moderated"].tolist() == solo["total"].tolist()
+    if standard != "r0":
+        assert np.allclose(
+            essays["moderated"].drop(solo["id"]), moderate(sheet(0), 0, 20).essays["moderated"], atol=0.1
+        )
+
+
 def test_a_facet_is_corrected_on_shared_essays_only():
     both = [(f"s{n}", "Ann", 30 + n + up, day) for n in range(20) for day, up in (("Mon", 0), ("Fri", 6))]
     alone = [("m", "Ann", 50, "Mon"), ("f", "Ann", 56, "Fri"), ("strong", "Ann", 90, "Sat")]

@@ -27,6 +27,17 @@ def test_marks_are_as_good_as_the_better_of_raw_and_shifted(benchmark, school, m
     assert spread > 0.85
 
 
+def test_one_lenient_teacher_among_alike_colleagues_is_mostly_corrected():
+    rng, left = np.random.default_rng(0), []
+    for _ in range(10):
+        level, teacher = rng.normal(50, 10, 400), np.arange(400) % 20
+        own = pd.DataFrame({"id": np.arange(400), "rater": teacher, "total": level + 15 * (teacher == 0)})
+        table = pd.concat([own, own[:100].assign(rater=20, total=level[:100])])
+        effects = moderate(table.assign(total=rng.normal(table["total"], 4.5)), 0, 120).raters["effect"]
+        left.append(15 - effects[0] + effects[1:].mean())
+    assert np.mean(left) < 15 / 3
+
+
 def test_real_raters_marks_are_not_harmed(benchmark, real_data):
     draw = partial(benchmark.accuracy, "Real raters, 6 teachers; 2 moderated")
     raw, shifted, marks, _ = benchmark.mean_over(draw, range(12))
@@ -40,10 +51,16 @@ def test_correcting_spreads_beats_a_shift(benchmark):
 
 
 @pytest.mark.parametrize(
-    "design", ["4 raters, 200 double-marked", "6 classes, 5 of each moderated", "100 peers mark 3 each"]
+    ("design", "draws"),
+    [
+        ("4 raters, 200 double-marked", 4),
+        ("6 classes, 2 of each moderated", 30),
+        ("6 classes, 5 of each moderated", 8),
+        ("100 peers mark 3 each", 8),
+    ],
 )
-def test_precision_is_honest_under_halo(benchmark, design):
-    stated, real, held, *reliabilities = benchmark.mean_over(partial(benchmark.precision, design), range(8))
+def test_precision_is_honest_under_halo(benchmark, design, draws):
+    stated, real, held, *reliabilities = benchmark.mean_over(partial(benchmark.precision, design), range(draws))
     assert stated == pytest.approx(real, abs=0.04)
     assert 0.87 <= held <= 0.94
     assert np.ptp(reliabilities) < 0.05

@@ -91,7 +91,8 @@ def correct(evidence: Markings, counts: Bools, reference: Reference) -> MarkCorr
 def mark_errors(markings: Markings, reference: Reference, found: MarkCorrections) -> Floats:
     """By essay: the standard error of its mark, from the marking and from the corrections.
 
-    A group that nothing links to the rest carries the doubt about its whole standard, unless the texts place it.
+    A group that nothing links to the rest carries the doubt about its whole standard, unless the texts place it. The
+    variances are estimates too, so the result is widened as Student's t is, to first order in 1 / degrees of freedom.
     """
     effects, n = found.effects, len(markings.ids)
     shares = indicators(markings.essay, n, markings.share).T
@@ -113,7 +114,8 @@ def mark_errors(markings: Markings, reference: Reference, found: MarkCorrections
     else:
         doubt = doubt + np.bincount(markings.essay, (markings.share * effects.saved_se[markings.rater]) ** 2)
     spread = markings.by_essay(effects.spread[markings.rater])
-    return np.asarray(np.sqrt(found.error.sd**2 * error_share(markings) + doubt) / spread)
+    variance = found.error.sd**2 * error_share(markings) + doubt
+    return np.asarray(np.sqrt(variance * (1 + 2 / max(found.error.freedom, 1))) / spread)
 
 
 def effect_errors(markings: Markings, reference: Reference, effects: RaterEffects) -> Floats:

@@ -22,6 +22,8 @@ _PRIOR_SD = [0.25, 0.15, 2.0, 0.15]
 """By term, in SDs of the marks. A saved rater's is that of the change since then. Facets have a new rater's."""
 _LEAST_SPREAD_Z = 2.0
 _SPREADS = (0.4, 2.5)
+_LEAST_RELIABILITY = 0.6
+"""Of a teacher's marks. Raters who differ in spread make it look lower than it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,7 @@ def fit_rater_effects(
     saved_spread = np.append(spread, 1)[rows.rater]
     y -= (saved_spread - 1) * rows.by_essay(y)[rows.essay] / rows.by_essay(saved_spread)[rows.essay]
     fit = fit_mixed(absorb(design, rows.essay, y, rows.weight), term, prior_sd)
+    y = y - _owed_to_sampling(rows, y, fit.error_variance)
     corrected = y - design @ fit.effects
     slopes = indicators(rows.rater, n + 1, rows.by_essay(corrected)[rows.essay])
     if _spread_z(slopes, rows, corrected, fit.error_variance) > _LEAST_SPREAD_Z:
@@ -135,6 +138,33 @@ def _with_last_year(markings: Markings, benchmarks: Floats | None) -> Markings:
         weight=np.append(markings.weight, np.ones(len(essays))),
         facets={name: np.append(codes, np.full(len(essays), -1)) for name, codes in markings.facets.items()},
     )
+
+
+def _owed_to_sampling(rows: Markings, y: Floats, error_variance: float) -> Floats:
+    """By marking: the spread that a teacher's marks gain in a sample that was picked by those very marks.
+
+    A class's highest and lowest marks are partly luck, so a moderator's marks of them lie closer together even if the
+    two mark alike. By Pearson's formula for selection, the moderator's variance is then ρ² + (1 - ρ²)·V / Vₛ times the
+    teacher's, where ρ is the reliability, and V and Vₛ are the teacher's variances in the class and in the sample.
+    """
+    size, shared = rows.rater.max() + 1, np.bincount(rows.essay)[rows.essay] > 1
+    teaches = (np.bincount(rows.rater[~shared], minlength=size) > 0)[rows.rater]
+    sampled = shared & teaches & (np.bincount(rows.essay, teaches)[rows.essay] == 1)
+    owed, teacher = np.zeros(len(y)), rows.rater[sampled]
+    if not sampled.any():
+        return owed
+
+    def scatter(among: Bools) -> tuple[Floats, Floats]:
+        """For the sampled markings: the distance from the rater's mean among these, and the variance among them."""
+        rater, values = rows.rater[among], y[among]
+        centre, freedom = means(rater, values, size=size), np.maximum(np.bincount(rater, minlength=size) - 1, 1)
+        variance = np.bincount(rater, (values - centre[rater]) ** 2, size) / freedom
+        return y[sampled] - centre[teacher], np.maximum(variance[teacher], 1e-12)
+
+    (_, in_class), (distance, in_sample) = scatter(sampled | ~shared), scatter(sampled)
+    rho = max(1 - error_variance / in_class.mean(), _LEAST_RELIABILITY)
+    owed[sampled] = distance * (1 - np.sqrt(rho**2 + (1 - rho**2) * np.minimum(in_class / in_sample, 2)))
+    return owed
 
 
 def _spread_z(slopes: sparse.csr_array, rows: Markings, corrected: Floats, error_variance: float) -> float:
