@@ -25,6 +25,8 @@ from equimark.training.train import Training, train
 
 MARKED, UNMARKED, RATERS = 400, 200, 10
 CLASS_SIZE = 30
+SAMPLE_SIZE, TOLERANCE, DRIFT = 5, 4, 3.0
+"""In the marking cycle: scripts moderated in each class, and points between two totals, and between the years."""
 TEMPLATES = ("marks.csv", "essays.csv", "new_essays.csv", "classes.csv")
 _TEACHERS = {"T1": -0.8, "T2": 0.3, "T3": -0.3, "T4": 0.0, "T5": 0.9, "T6": -0.1}
 """Their severities, from the weakest class to the strongest."""
@@ -57,6 +59,18 @@ class Demo:
     """Its `simulated` scores, the `raw_mean`, and the adjusted score without and with the link."""
     tampered: "pd.Series[str]"
     """By ID, what was done to a few of the unmarked essays. `unmarked` leaves them out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """A simulated department's marking, over two years."""
+
+    tables: Mapping[str, pd.DataFrame]
+    """The marks sheets and the plans, by name."""
+    issued: Adjustment
+    next_year: Adjustment
+    simulated: "pd.Series[float]"
+    """By ID: the total that the first year's moderator would give on average."""
 
 
 def demo(seed: int, progress: Progress) -> Demo:

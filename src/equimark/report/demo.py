@@ -4,13 +4,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from equimark.core.messages import Hint, Message
-from equimark.evaluation.demo import CLASS_SIZE, MARKED, RATERS, UNMARKED, Demo
+from equimark.core.wording import count
+from equimark.evaluation.demo import CLASS_SIZE, DRIFT, MARKED, RATERS, SAMPLE_SIZE, TOLERANCE, UNMARKED, Cycle, Demo
 from equimark.metrics.agreement import pearson, rmse
 from equimark.report.card import card_section
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
 
 _FILES = {
+    "cycle/": "The marking cycle above. Its rubric.toml and class_marks.csv serve as templates.",
     "marks.csv": "Input: one row per mark. Use it as a template.",
     "essays.csv": "Input: the marked essays.",
     "new_essays.csv": "Input: the essays to score.",
@@ -24,10 +26,11 @@ _FILES = {
 }
 
 
-def demo_page(demo: Demo) -> Page:
+def demo_page(demo: Demo, cycle: Cycle) -> Page:
     raters = demo.raters.reset_index()[["rater", "quirk", "diagnosis", "severity", "estimate", "se"]]
     headings = ["Rater", "Planted quirk", "Diagnosis", "Simulated severity", "Estimated severity", "Standard error"]
     sections = (
+        Section("A department's marking cycle", (_cycle_steps(cycle),)),
         Section("Were the raters recovered?", (_severity_chart(demo.raters),)),
         Section("Were the scores recovered?", (_score_chart(demo),)),
         Section("The raters", (Table(raters.set_axis(headings, axis="columns")),)),
@@ -41,10 +44,10 @@ def demo_page(demo: Demo) -> Page:
     subtitle = (
         f"{RATERS} simulated raters marked {MARKED} simulated essays, two to an essay; {UNMARKED} more were left."
     )
-    return Page("Equimark on simulated data", subtitle, _findings(demo), sections)
+    return Page("Equimark on simulated data", subtitle, _findings(demo, cycle), sections)
 
 
-def _findings(demo: Demo) -> tuple[Finding, ...]:
+def _findings(demo: Demo, cycle: Cycle) -> tuple[Finding, ...]:
     raters, marked, unmarked = demo.raters, demo.marked, demo.unmarked
     planted, diagnosed = raters[raters["quirk"] != ""], raters["diagnosis"].fillna("")
     named = [rater for rater, quirk in planted["quirk"].items() if quirk in diagnosed.to_dict()[rater]]
@@ -59,6 +62,7 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
             "that the method works as meant, not how accurate it will be on your essays.",
             "warning",
         ),
+        *_cycle_findings(cycle),
         Finding(
             f"Equimark named {len(named)} of the {len(planted)} planted quirks, and its severities correlate "
             f"{pearson(raters['severity'], raters['estimate']):.2f} with the simulated ones.",
@@ -79,6 +83,61 @@ def _findings(demo: Demo) -> tuple[Finding, ...]:
         _guards_finding(demo),
         _school_finding(demo.pupils),
     )
+
+
+def _cycle_findings(cycle: Cycle) -> tuple[Finding, Finding]:
+    first, second = (panel.table("scores").set_index("id") for panel in (cycle.issued, cycle.next_year))
+    raw, moderated = (rmse(cycle.simulated[first.index], first[name]) for name in ("raw_total", "moderated"))
+    grades = cycle.issued.issued[None].grades
+    right = first["grade"] == (grades.of(cycle.simulated[first.index]) if grades else "")
+    second = second[~second["benchmark"].astype(bool)]
+    before, after = ((second[name] - cycle.simulated[second.index]).mean() for name in ("raw_total", "moderated"))
+    return (
+        Finding(
+            f"In a simulated department, raw totals miss by {raw:.1f} points out of 36, and moderated marks by "
+            f"{moderated:.1f}.",
+            f"Four teachers each marked a class, and a moderator {SAMPLE_SIZE} scripts of each. Equimark expected "
+            f"{first['grade_chance'].mean():.0%} of the grades to be right, and {right.mean():.0%} are.",
+            "good" if moderated < raw else "plain",
+        ),
+        Finding(
+            f"A year later, raw totals run {before:+.1f} points from the first year's standard, and moderated marks "
+            f"{after:+.1f}.",
+            f"Every marker had grown {DRIFT:g} points kinder. {len(cycle.tables['benchmarks'])} benchmark scripts, "
+            "marked again, showed it.",
+            "good" if abs(after) < abs(before) else "plain",
+        ),
+    )
+
+
+def _cycle_steps(cycle: Cycle) -> Table:
+    n = {name: len(table) for name, table in cycle.tables.items()}
+    issue = Hint("standard", "Moderator", job="adjust"), ", with ", Hint("observer", "Trainee"), ", "
+    steps = [
+        (f"Teachers mark their own classes, {n['class_marks']} scripts in all.", "", "class_marks.csv"),
+        (
+            f"A moderator marks {n['sample']} of them again, and so does a trainee.",
+            Message(Hint("moderate", str(SAMPLE_SIZE), job="plan")),
+            "sample.csv",
+        ),
+        (
+            f"{count(n['third_markers'], 'script')} with totals over {TOLERANCE} points apart get a third marker.",
+            Message(Hint("discrepancy", str(TOLERANCE), job="plan")),
+            "third_markers.csv",
+        ),
+        (
+            "The marks are issued, with a statement for each pupil.",
+            Message(*issue, Hint("resolve", "closest"), " and ", Hint("statements", switch=True)),
+            "issued/",
+        ),
+        (
+            "The next year's marks are held to that standard.",
+            Message(Hint("anchor", "issued", job="adjust"), ", with ", Hint("benchmarks", "benchmarks.csv")),
+            "next_year/",
+        ),
+    ]
+    table = pd.DataFrame(steps, columns=["Step", "Command", "In cycle/"], dtype=object)
+    return Table(table, Message("Every command also takes ", Hint("rubric", "rubric.toml"), "."))
 
 
 def _guards_finding(demo: Demo) -> Finding:

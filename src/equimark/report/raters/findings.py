@@ -30,9 +30,12 @@ def named(rater: str) -> str:
     return f"Rater {rater}" if rater.isdigit() else rater
 
 
-def findings(analysis: Analysis) -> list[Finding]:
-    """What the rater model says of the raters, and of its own worth."""
-    found = [_anchoring(analysis), severity(analysis), *_habits(analysis), _bias(analysis), _does_it_help(analysis)]
+def findings(analysis: Analysis, *, known_to_differ: bool = False) -> list[Finding]:
+    """What the rater model says of the raters, and of its own worth. It won't call alike those `known_to_differ`."""
+    harshness = severity(analysis)
+    if known_to_differ and harshness and harshness.tone == "good":
+        harshness = None
+    found = [_anchoring(analysis), harshness, *_habits(analysis), _bias(analysis), _does_it_help(analysis)]
     return [finding for finding in found if finding]
 
 

@@ -49,11 +49,13 @@ def _findings(panel: Adjustment, prompt: str | None) -> list[Finding]:
     issued, analysis = panel.issued[prompt], panel.analyses[prompt]
     about_text = link_findings(panel.links[prompt], panel.text) if panel.text else []
     warnings = (*issued.warnings, *analysis.warnings)
+    raters = issued.moderation.raters[~issued.moderation.raters["observer"]]
+    differ = bool((raters["effect"].abs() > 2 * raters["se"] + 0.05 * issued.moderation.saved.sd).any())
     return [
         *(warning_finding(warning) for warning in warnings if isinstance(warning, Grave)),
         *moderation_findings(issued),
         *about_text,
-        *findings(analysis),
+        *findings(analysis, known_to_differ=differ),
         *(warning_finding(warning) for warning in warnings if not isinstance(warning, Grave)),
     ]
 
