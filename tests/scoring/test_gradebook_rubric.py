@@ -1,6 +1,7 @@
 """The gradebook by a rubric, on a downward scale, and from moderated marks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import equimark as em
@@ -133,6 +134,15 @@ def test_moderated_marks_are_issued_as_they_stand(options, book):
         ["c", "awaiting_review", "", "Cy"],
     ]
     assert "adjusted" not in table
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "tables.xlsx"])
+def test_from_adjusting_to_the_gradebook(name, tmp_path):
+    given = [(f"e{n}", rater, n % 9 + kind, n % 5) for n in range(20) for rater, kind in (("Kim", 0), ("Lee", 1))]
+    marks = pd.DataFrame(given[3:], columns=["id", "rater", "Content", "Style"])
+    scores = em.adjust(marks, rubric=RUBRIC, compare=False, output=tmp_path / "results").scores
+    table = em.gradebook(tmp_path / "results" / name, rubric=RUBRIC).table
+    assert table[["id", "score", "grade"]].values.tolist() == scores[["id", "moderated", "grade"]].values.tolist()
 
 
 def test_a_mark_given_on_appeal_replaces_the_moderated_one(book):

@@ -54,6 +54,8 @@ class Scored:
     reading: Reading
     judgements: tuple[str, ...]
     """The columns in which the machine judges the essay, as against those that were only carried along."""
+    sheet: str
+    """Its name in a workbook."""
     is_moderated: bool = False
     """Whether `adjust` wrote it. Its `score` and `estimate` are then both the moderated mark."""
 
@@ -88,12 +90,14 @@ def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
         _check_ids(picker, table.filter(["id", "prompt"]))
         marks = pd.DataFrame({"score": table["moderated"], "estimate": table["moderated"], "review": False})
         judgements = ("score", "estimate", *(["grade"] if {"raw_grade", "grade"} <= set(names) else []))
-        return Scored(with_kept(marks, table), picker.table.rows, picker.reading(sheet.form, {}), judgements, True)
+        return Scored(
+            with_kept(marks, table), picker.table.rows, picker.reading(sheet.form, {}), judgements, sheet.name, True
+        )
     judgements = _judgements(names)
     numeric = {name for name in judgements if name.startswith((*_OF_A_TRAIT, *_EFFECTS))} | {"duplicate_overlap"}
     table = _restored(picker, _NEEDED, numeric)
     _check_ids(picker, table[["id"]])
-    return Scored(table, picker.table.rows, picker.reading(sheet.form, {}), judgements)
+    return Scored(table, picker.table.rows, picker.reading(sheet.form, {}), judgements, sheet.name)
 
 
 def _restored(picker: Picker, needed: Collection[str], numeric: Collection[str]) -> pd.DataFrame:

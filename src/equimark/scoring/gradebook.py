@@ -1,7 +1,7 @@
 """One final table from the machine's scores, or moderated marks, and the marks that humans gave in review."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,7 @@ def gradebook(
 
     `scales` is by prompt, with None for every prompt. `columns` and `options` are for the table that has the marks.
     """
+    options = options or ReadOptions()
     boundaries = Grades.parse(grades) if grades is not None else rubric and rubric.grades
     scored = read_scored(scores, options if marks is None else None)
     own_scales, rubric, criteria = _checked(scored, scales, rubric)
@@ -65,8 +66,12 @@ def gradebook(
         returned = given_marks(())
     else:
         source, essays = scores if marks is None else marks, set(scored.table["id"])
-        returned = read_returned(source, essays=essays, rubric=rubric, columns=columns, options=options)
-    standard = Standard(own_scales, bool(scales or rubric), rubric, (options or ReadOptions()).missing)
+        # The other sheets of `adjust`'s workbook list marks too, but none that replace a moderated one.
+        sheet = scored.sheet if marks is None and scored.is_moderated and scored.sheet else options.sheet
+        returned = read_returned(
+            source, essays=essays, rubric=rubric, columns=columns, options=replace(options, sheet=sheet)
+        )
+    standard = Standard(own_scales, bool(scales or rubric), rubric, options.missing)
     marked = human_scores(scored, returned, standard)
 
     table, warnings = _final(scored, marked.scores, own_scales), list(marked.warnings)

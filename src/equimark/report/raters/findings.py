@@ -90,7 +90,9 @@ def changes(doing: str, n_changed: int, n_essays: int, grades: Grades | None) ->
 
 def adjusting(analysis: Analysis, grades: Grades | None) -> Finding:
     """How far the adjusted scores, from which a scorer learns, lie from the raw means."""
-    up, down = grade_changes(analysis.scores["raw_mean"], analysis.scores["adjusted"], analysis.fit.scale, grades)
+    scale = analysis.fit.scale  # a scorer shows levels, and its grades are read from those
+    raw, adjusted = (pd.Series(scale.nearest(analysis.scores[name])) for name in ("raw_mean", "adjusted"))
+    up, down = grade_changes(raw, adjusted, scale, grades)
     shift = (analysis.scores["adjusted"] - analysis.scores["raw_mean"]).abs()
     meaning = (
         "" if grades else Remedy(" With ", Hint("grades"), ", this counts the essays that cross your own boundaries.")
