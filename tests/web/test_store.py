@@ -122,6 +122,20 @@ def test_a_typed_mark_decides_the_grade_in_the_list_and_in_the_downloads(serve, 
             assert project.gradebook(pile)["grade"].iloc[essay["position"]] == grade
 
 
+def test_essays_with_headers_such_as_content_out_of_20_train_a_total(serve, inputs):
+    project, table = Project(serve()), essay_table(30)
+    table = table[["id", "text"]].assign(
+        **{"Content /20": 4 * table["score"] - table.index % 2, "Style /5": table["score"]}
+    )
+    project.upload("/files/essays", ("essays.csv", table.to_csv(index=False)))
+    assert "problem" not in project.get("/files")["together"]
+    project.send("POST", "/jobs/train", json={})
+    assert project.finish()["state"] == "done"
+    essay = project.get(f"{project.score(inputs / 'pile.csv')}/essays/0")
+    assert essay["scale"]["words"] == "0 to 25"
+    assert essay["row"]["score"] == essay["row"]["score_Content"] + essay["row"]["score_Style"]
+
+
 def test_other_folders_are_left_alone(tmp_path):
     (tmp_path / "thesis.docx").touch()
     with pytest.raises(UsageError, match="holds other files"):

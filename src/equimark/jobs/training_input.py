@@ -83,10 +83,12 @@ def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Se
     if usual:
         essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, usual))
         ratings = None if ratings is None else replace(ratings, declared_scale=usual)
-    return _with_rubric(Marked(essays, ratings, reader.rubric, grades_of(request)), traits)
+    return _with_rubric(
+        Marked(essays, ratings, reader.rubric, grades_of(request)), traits, has_scale=bool(request.scale)
+    )
 
 
-def _with_rubric(marked: Marked, traits: Traits) -> Marked:
+def _with_rubric(marked: Marked, traits: Traits, *, has_scale: bool) -> Marked:
     """With the rubric as the marks were read by it, or else the one that their headers state, and with its grades."""
     essays, ratings, rubric = marked.essays, marked.ratings, marked.rubric
     if ratings is not None and ratings.rubric and (rubric or not ratings.rubric.from_headers):
@@ -96,7 +98,8 @@ def _with_rubric(marked: Marked, traits: Traits) -> Marked:
     elif rubric:
         essays, rubric = _under_criteria(essays, rubric)
     else:
-        rubric = header_rubric.of_essays(essays, replace(traits, names=traits.names or tuple(essays.scores.columns)))
+        read = replace(traits, names=traits.names or tuple(essays.scores.columns))
+        rubric = header_rubric.of_essays(essays, read, has_scale=has_scale)
     if rubric is None:
         return marked
     grades = marked.grades or rubric.grades

@@ -27,8 +27,11 @@ def unread_criteria(essays: Essays) -> list[str]:
     return [without_scale(header)[0] for header in stated]
 
 
-def of_essays(essays: Essays, traits: Traits) -> Rubric | None:
-    """The rubric of the traits' columns, if each states its maximum and the essays have no overall score."""
+def of_essays(essays: Essays, traits: Traits, *, has_scale: bool) -> Rubric | None:
+    """The rubric of the traits' columns, if each states its maximum and the essays have no overall score.
+
+    `has_scale` says that the user stated the scale on which they were read.
+    """
     names = list(traits.names)
     if len(names) < 2 or traits.scales or set(essays.scores) != set(names) or overall_among(names):
         return None
@@ -41,7 +44,7 @@ def of_essays(essays: Essays, traits: Traits) -> Rubric | None:
         if high is None or read_as is None or read_as.labels or read_as.maximum != high or read_as.minimum < (low or 0):
             return None
         step = Scale.infer([*read_as.levels, low or 0, 0, 1]).step
-        criteria.append(Criterion(name, Scale(low or 0.0, high, step, downward=read_as.downward)))
+        criteria.append(Criterion(name, read_as if has_scale or read_as.downward else Scale(low or 0.0, high, step)))
     return Rubric(tuple(criteria), from_headers=True)
 
 

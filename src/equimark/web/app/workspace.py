@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 
 from equimark import files
 from equimark.core.errors import EquimarkError
-from equimark.core.essays import Essays
+from equimark.core.essays import OVERALL, Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count
 from equimark.files.rubrics import parse_rubric
 from equimark.jobs.model import Model, load
 from equimark.text.document import forget_documents
 from equimark.training.data import training_data
+from equimark.training.header_rubric import unread_criteria
 from equimark.web.app.background import Job, Jobs
 from equimark.web.app.inputs import reader_arguments, source_of
 from equimark.web.app.preview import UploadKind, preview, problem_of
@@ -81,7 +82,13 @@ class Workspace:
     def essays(self, project: str, upload: Upload, *, scored: bool) -> Essays:
         key = (project, scored, upload.model_dump_json())
         source = source_of(self.store.path(project), upload)
-        return self.remembered(key, lambda: files.read_essays(source, scored=scored, **reader_arguments(upload)))
+
+        def read() -> Essays:
+            essays = files.read_essays(source, scored=scored, **reader_arguments(upload))
+            criteria = unread_criteria(essays) if scored and essays.scores.columns.empty else []
+            return files.read_essays(source, traits=criteria, **reader_arguments(upload)) if criteria else essays
+
+        return self.remembered(key, read)
 
     def preview(self, project: str, upload: Upload, kind: UploadKind) -> dict[str, Any]:
         read: Essays | Ratings | EquimarkError
@@ -105,7 +112,10 @@ class Workspace:
         if project.essays and not any(each and "problem" in each for each in (marks, essays)):
             ratings = self.marks(project.id, project.marks) if project.marks else None
             try:
-                data = training_data(self.essays(project.id, project.essays, scored=not project.marks), ratings)
+                marked = self.essays(project.id, project.essays, scored=not project.marks)
+                data = training_data(
+                    marked, ratings, traits=marked.scores.columns.drop(OVERALL, errors="ignore").tolist()
+                )
                 headline = f"{count(len(data.essays), 'essay')} with both text and marks"
                 view["together"] = {"headline": headline, "warnings": [*map(for_people, data.left_out + data.warnings)]}
             except EquimarkError as error:
