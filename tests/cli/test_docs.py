@@ -62,6 +62,8 @@ def test_the_examples_run(page, inputs, demo, run):
     outputs = {line[line.index("-o") + 1] for line in lines if "-o" in line}
     if "model" not in outputs:
         shutil.copytree(demo / "model", "model")
+    if "cycle/" in text_of(page):
+        shutil.copytree(demo / "cycle", "cycle")
     if "check" not in outputs and "check/" in text_of(page):
         run("crossval", "essays.csv", "--ratings", "marks.csv", "-o", "check", "--scorer", "linear", "--folds", 2)
     for line in lines:

@@ -56,7 +56,7 @@ class Demo:
     school: Adjustment
     """A second simulation, in which each teacher marks only their own class, linked by text."""
     pupils: pd.DataFrame
-    """Its `simulated` scores, the `raw_mean`, and the adjusted score without and with the link."""
+    """Its `simulated` scores, the `raw_mean`, and the `moderated` mark."""
     tampered: "pd.Series[str]"
     """By ID, what was done to a few of the unmarked essays. `unmarked` leaves them out."""
 
@@ -138,7 +138,7 @@ def _six_teachers(folder: Path, seed: int, progress: Progress) -> tuple[Adjustme
     files.write_table(truth.ratings.table.assign(text=simulate_essays(theta, seed + 1)), path)
     ratings, essays = _simulated(path), files.read_essays(path, scored=False)
     school = adjust(ratings, RaterSettings(seed=seed), essays=essays, progress=progress)
-    pupils = school.table("scores").set_index("id")[["raw_mean", "adjusted_unlinked", "adjusted"]]
+    pupils = school.table("scores").set_index("id")[["raw_mean", "moderated"]]
     return school, pupils.join(truth.essays["adjusted"].rename("simulated"))
 
 

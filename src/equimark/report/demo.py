@@ -163,14 +163,11 @@ def _flagged(demo: Demo) -> Table:
 
 
 def _school_finding(pupils: pd.DataFrame) -> Finding:
-    raw, alone, linked = (
-        pearson(pupils["simulated"], pupils[name]) for name in ("raw_mean", "adjusted_unlinked", "adjusted")
-    )
+    raw, linked = (pearson(pupils["simulated"], pupils[name]) for name in ("raw_mean", "moderated"))
     return Finding(
         f"Where six teachers each mark only their own class, raw marks correlate {raw:.2f} with the simulated scores, "
-        f"and marks linked by the essays' text {linked:.2f}.",
-        f"That is a second simulation, with {CLASS_SIZE} pupils to a class. The rater model alone can't tell a harsh "
-        f"teacher from a weak class, and reaches {alone:.2f}.",
+        f"and marks moderated by the essays' text {linked:.2f}.",
+        f"That is another simulation, with {CLASS_SIZE} pupils to a class and no script marked twice.",
         "good" if linked > raw else "plain",
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from equimark.core.errors import UsageError
-from equimark.core.messages import Hint, Wording, headline_and_detail, in_python, on_command_line, worded
+from equimark.core.messages import Hint, Message, Wording, headline_and_detail, in_python, on_command_line, worded
 from equimark.core.version import __version__
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _cell(value: object, digits: int) -> str:
         return f"{int(value):,}"
     if isinstance(value, numbers.Real):
         return "" if math.isnan(value) else f"{float(value):z,.{digits}f}".replace("-", "−")
-    return worded(value, on_command_line) if isinstance(value, str) else str(value)
+    return _prose(value, on_command_line) if isinstance(value, Message) else str(value)
 
 
 def _prose(text: str, wording: Wording) -> Markup:
