@@ -53,6 +53,7 @@ def read_ratings(
     parts = [_MarksSheet(*plan, melt(*plan)) for plan in planned]
     if len(parts) > 1:
         _check_joinable(parts, asked.options)
+        namesakes.warn_across([(part.picker, part.table) for part in parts])
     return _Assembly(parts, parts[0].picker.asked).ratings()
 
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 import pytest
-from files.forms import archive, delimited, listed, ratings_from, refused, save, warned
+from files.forms import archive, delimited, listed, ratings_from, refused, save, warned, workbook
 
 from equimark.core.pupils import Pupil
 from equimark.core.scale import Scale
-from equimark.files import read_essays, read_ratings
+from equimark.files import ReadOptions, read_essays, read_ratings
 from equimark.files.platforms.grade_sheet import Assignment
 from equimark.files.platforms.pairing import pair
 from equimark.files.platforms.recognise import grade_sheet_of
@@ -186,3 +186,12 @@ def test_what_may_be_one_script_in_two_classes_gets_a_warning(tmp_path, text, co
     ratings = ratings_from(tmp_path, text, columns=columns)
     assert ratings.table["id"].nunique() == 3
     assert "--column id=class+name" in warned(ratings)
+
+
+def test_namesakes_on_two_classes_sheets_get_a_warning_with_a_remedy(tmp_path):
+    header = ["name", "teacher", "mark"]
+    sheets = {"9A": [header, ["Ann Lee", "X", 1], ["Bo Kim", "X", 2]], "9F": [header, ["Ann Lee", "Y", 3]]}
+    path, options = workbook(tmp_path / "a.xlsx", sheets), ReadOptions(sheet="all")
+    assert "--column id=sheet+name" in warned(read_ratings(path, options=options))
+    ratings = read_ratings(path, options=options, columns={"id": "sheet+name"})
+    assert (ratings.table["id"].nunique(), warned(ratings)) == (3, "")

@@ -1,5 +1,9 @@
 """Two pupils with one name, told apart by the column of their class."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -52,6 +56,24 @@ def told_apart(picker: Picker, table: TextTable) -> TextTable:
             advice = Remedy("; if they are different pupils, ", use_column("id", both))
             picker.sheet.notes.warn(f"{where}, but each ID is read as one essay", advice)
     return table
+
+
+def warn_across(sheets: Sequence[tuple[Picker, TextTable]]) -> None:
+    """Warn of IDs that stand in the sheets of two classes, by a column of classes or a sheet's name such as `9A`."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for picker, table in sheets:
+        ids, columns = joined(table, picker.roles["id"], picker.id_separator).texts(), class_columns(picker)
+        named = picker.sheet.name if re.search(r"\d ?[A-Z]\b|\d[a-z]$", picker.sheet.name) else ""
+        classes = _classes(table, columns[0]).texts() if columns else [named] * len(ids)
+        for own, its_class in zip(ids, classes, strict=True):
+            if own and its_class:
+                found[own].add(key(its_class))
+    if shared := [shown(own) for own, classes in found.items() if len(classes) > 1]:
+        picker = sheets[0][0]
+        advice = Remedy(
+            "; if they are different pupils, ", use_column("id", f"sheet+{picker.expression(picker.roles['id'])}")
+        )
+        picker.sheet.notes.warn(f"more than one class has {listing(shared)}, but each ID is read as one essay", advice)
 
 
 def _classes(table: TextTable, column: int) -> Cells:

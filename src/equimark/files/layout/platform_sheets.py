@@ -64,7 +64,8 @@ def _assignment(picker: Picker, platform: GradeSheet) -> Assignment | None:
         return next((own for own in platform.assignments if (own.grade,) == picker.roles["score"]), None)
     grades = [own.grade for own in platform.assignments]
     added = [c for c in picker.free() if c not in grades and picker.holds_marks(c)]
-    if not grades or any(picker.meanings[column].names_rater for column in added):
+    has_criteria = picker.asked.rubric is not None and len(picker.asked.rubric.criteria) > 1
+    if not grades or has_criteria or any(picker.meanings[column].names_rater for column in added):
         return None
     if len(grades) > 1:
         cause = f"can't tell which assignment holds the marks: {picker.labels(grades, 30)}"

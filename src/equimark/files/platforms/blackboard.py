@@ -20,7 +20,7 @@ _ATTEMPT = re.compile(r"(?P<stem>.+?)_(?P<word>[^\W\d_]+)_(?P<time>\d{4}(?:-\d\d
 _WRITER = re.compile(r"[^:\n]{1,40}: ?(?P<name>.*?) ?\((?P<username>[^()\n]+)\) *\n")
 _LABEL = r"[^\n<>]{1,40}: *\n"
 _FIELDS = (
-    re.compile(r"\nSubmission Field: *\n(.*?)\n+Comments: *\n", re.DOTALL),
+    re.compile(r"\nSubmission Field: *\n(.*?)(?:\n(?:Comments|Files): *\n|\Z)", re.DOTALL),
     re.compile(rf"\n\n{_LABEL}(.*?)(?:\n\n{_LABEL}|\Z)", re.DOTALL),
 )
 _ITEM = re.compile(r"(?P<title>.+?) ?(?:\[[^\[\]:]*: ?(?P<points>[^\[\]]*)\])? ?\|\d+")
@@ -34,7 +34,7 @@ def download(files: Files) -> Download | None:
         if found := _ATTEMPT.fullmatch(PurePosixPath(file).name):
             attempts[found["stem"], found["time"]][file] = found
     title = _shared_start([stem for stem, _ in attempts])
-    submissions = {}
+    submissions: dict[str, Submission] = {}
     for (stem, _), own in attempts.items():
         receipt, text = next((file for file, found in own.items() if found["receipt"]), ""), ""
         if receipt:

@@ -131,8 +131,8 @@ def _spellings(name: str) -> set[str]:
 
 
 def _names_of(essay: Pupil) -> set[str]:
-    """An ID such as `9A/Ann Lee` or `Ann Lee/draft.docx` holds a name."""
-    return {spelling for name in (essay.name, *essay.id.split("/")) for spelling in _spellings(name)}
+    """An ID such as `9A/Ann Lee`, `Ann Lee/draft.docx` or `Title - Ann Lee` holds a name."""
+    return {spelling for name in (essay.name, *regex.split("/| - ", essay.id)) for spelling in _spellings(name)}
 
 
 def _could_be_one(row: Pupil, essay: Pupil) -> bool:

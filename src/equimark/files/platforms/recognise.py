@@ -28,9 +28,9 @@ def download_of(files: Files) -> Download:
     submissions = {file: known.get(file) or Submission(clean_name(PurePosixPath(file).stem)) for file in files}
     warnings = list(found.warnings)
     if several:
-        warnings.append(
-            f"{count(len(several), 'writer')} handed in several files, and each has a row: {listing(several)}"
-        )
+        or_namesakes = "" if any(own.key for own in known.values()) else " (or pupils share the name)"
+        what = f"{count(len(several), 'writer')} handed in several files{or_namesakes}"
+        warnings.append(f"{what}, and each has a row: {listing(several)}")
     if known and (strangers := [file for file in files if file not in known]):
         warnings.append(f"no writer is named by {listing(strangers)}, so the ID there is the file's own name")
     return replace(found, submissions=submissions, warnings=tuple(warnings))
