@@ -198,7 +198,7 @@ def _in_markings(marks: pd.DataFrame, rubric: Rubric | None) -> pd.DataFrame:
     if rubric and len(rubric.criteria) == 1 and rubric.criteria[0].weight == 1 and (marks["item"] == "").all():
         marks = marks.assign(item=rubric.names[0])
     repeats = marks.groupby(["id", "rater", "item", "marking"]).cumcount()
-    return marks.assign(marking=list(zip(marks["id"], marks["marking"], repeats, strict=True)))
+    return marks.assign(marking=marks.assign(repeat=repeats).groupby(["id", "marking", "repeat"]).ngroup())
 
 
 def given_marks(pairs: Iterable[tuple[object, object]], rubric: Rubric | None = None) -> Returned:
@@ -272,7 +272,7 @@ def _plan_marks(picker: Picker, rubric: Rubric | None) -> dict[int, CriterionCol
             whole = total_columns(picker)
         picker.give("score", *criteria, *whole)
     if not picker.roles["score"] and not is_moderated:
-        advice = Remedy(", or ", use_column("score"), " (NAME+NAME for several raters)")
+        advice: Message = Remedy(", or ", use_column("score"), " (NAME+NAME for several raters)")
         where = f"Type them in a column called {TYPED}" + (", or in one for each criterion" if rubric else "")
         if not rubric and sum(names_criterion(picker.meanings[column]) for column in picker.free()) > 1:
             advice += Remedy(

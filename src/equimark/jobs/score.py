@@ -38,9 +38,8 @@ def run(request: ScoreRequest) -> "Scores":
     with claim(request, Scores.KIND) as (gate, inputs):
         model = model_of(request.model, rubric := rubric_of(request))
         early = [*ignored, *(rubric_fit.cautions(model, rubric) if rubric else ())]
-        extras = Extras(
-            grades_of(request) or (model.rubric and model.rubric.grades), request.explain, request.duplicates
-        )
+        grades = grades_of(request) or (model.rubric.grades if model.rubric else None)
+        extras = Extras(grades, request.explain, request.duplicates)
         scoring, reader = Scoring(model, extras, budget), Reader(request, essays, None)
         if gate:
             warnings = _to_file(request, scoring, reader, gate, tally)

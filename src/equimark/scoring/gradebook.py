@@ -57,7 +57,7 @@ def gradebook(
     `scales` is by prompt, with None for every prompt. `columns` and `options` are for the table that has the marks.
     """
     options = options or ReadOptions()
-    boundaries = Grades.parse(grades) if grades is not None else rubric and rubric.grades
+    boundaries = Grades.parse(grades) if grades is not None else rubric.grades if rubric else None
     scored = read_scored(scores, options if marks is None else None)
     own_scales, rubric, criteria = _checked(scored, scales, rubric)
     if isinstance(marks, Mapping | pd.Series):

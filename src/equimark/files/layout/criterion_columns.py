@@ -58,7 +58,7 @@ def _named(header: str, rubric: Rubric) -> CriterionColumn | None:
         return CriterionColumn(own.name, "")
     about = meaning(header)
     own = criterion_named(rubric, about.rest) if about.slot else None
-    return own and CriterionColumn(own.name, f"rater {about.slot}")
+    return CriterionColumn(own.name, f"rater {about.slot}") if own else None
 
 
 def total_columns(picker: Picker) -> list[int]:
