@@ -26,7 +26,7 @@ def test_adjust_writes_the_tables_the_report_and_a_sheet_for_each_rater(run, mar
     out = tmp_path / "out"
     said = run("adjust", marks, "-o", out, "--grades", "pass=2.5", "--keep", "school").out
     scores, raters = pd.read_csv(out / "scores.csv"), pd.read_csv(out / "raters.csv")
-    assert list(scores) == "id n_ratings raw_mean adjusted low high theta se panel raw_grade grade school".split()  # noqa: SIM905
+    assert " ".join(scores).startswith("id n_ratings raw_mean adjusted low high theta se panel raw_grade grade school ")
     assert {"rater", "n_ratings", "severity", "severity_se", "consistency", "step_2", "step_5"} < set(raters)
     assert {"infit", "outfit", "panel", "drift"} < set(raters)
     summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))

@@ -39,7 +39,7 @@ def test_a_single_essay_gets_the_score_that_it_had(first, tmp_path):
     panel.save(tmp_path / "fit")
     one = adjust(Ratings(truth.ratings.table.head(2)), anchor=tmp_path / "fit")
     assert one.scores["adjusted"][0] == pytest.approx(panel.scores["adjusted"][0], abs=1e-3)
-    assert one.warnings == ()
+    assert one.analyses[None].warnings == ()
     assert "E0001" not in (tmp_path / "fit" / "fit.json").read_text()
 
 
@@ -53,7 +53,8 @@ def test_new_raters_and_an_abler_cohort_land_on_the_old_scale(first):
     assert raters.loc["new", "severity"] == pytest.approx(0.8, abs=0.2)
     old_curve = truth.essays.sort_values("theta")
     assert later.scores["adjusted"].mean() == pytest.approx(np.interp(theta, *old_curve.to_numpy().T).mean(), abs=0.06)
-    assert later.warnings == ()
+    assert later.analyses[None].warnings == ()
+    assert "points more than those of the saved round" in later.warnings[0]
     chained = later.anchors()[None]
     assert len(chained.parameters.raters.names) == 7
     assert chained.reference.raters.names == tuple(panel.raters["rater"])
@@ -89,7 +90,7 @@ def test_another_scale_or_prompt_is_refused(first):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: text.replace('"R01"', '"R09"'), "damaged"),
         (lambda text: "[]", "not a saved fit"),
-        (lambda text: json.dumps(json.loads(text) | {"version": 2}), "format 2.*upgrade Equimark"),
+        (lambda text: json.dumps(json.loads(text) | {"version": 3}), "format 3.*upgrade Equimark"),
     ],
 )
 def test_a_damaged_or_newer_fit_gets_a_clear_error(tmp_path, damage, message):

@@ -100,6 +100,24 @@ def test_adjust_gives_the_command_lines_tables(serve, inputs, run, tmp_path):
     assert answer["summary"]["converged"]
 
 
+def test_adjust_leads_with_marks_moderated_by_a_rubric(serve):
+    given = {"Ann": (10, 3), "Ben": (13, 3), "Model": (1, 1)}
+    ratings = [
+        {"id": essay, "rater": rater, "item": item, "score": mark + essay % 3}
+        for essay in range(12)
+        for rater, marks in list(given.items())[: 3 if essay else 1]
+        for item, mark in zip(("Content", "Style"), marks, strict=True)
+    ]
+    criteria = [{"name": "Content", "scale": "0:18"}, {"name": "Style", "scale": "0:6", "weight": 2}]
+    body = {"ratings": ratings, "rubric": {"criteria": criteria, "grades": "Pass=18"}, "observer": ["Model"]}
+    answer = serve().post("/v1/adjust", json=body | {"standard": "Ben"}).json()
+    assert next(iter(answer)) == "marks"
+    first = answer["marks"][0]
+    assert (first["raw_total"], first["moderated"], first["grade"]) == (16, pytest.approx(19, abs=0.05), "Pass")
+    refused = serve().post("/v1/adjust", json=body | {"standard": "Bea"})
+    assert (refused.status_code, "\"standard\" names 'Bea'" in refused.json()["detail"]) == (422, True)
+
+
 def test_health_and_the_card(serve, model):
     assert serve(model).get("/health").json() == {"status": "ok", "version": em.__version__, "model": True}
     assert serve(model).get("/v1/model").json()["prompts"][0]["essays"] == 60

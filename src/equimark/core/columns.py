@@ -100,6 +100,9 @@ ADJUSTED = (
     Column("benchmark", bool, "Whether it is an earlier script, marked again.", "benchmarks"),
 )
 
+TO_ISSUE = ("moderated", "grade", "grade_chance", "raw_total", "correction")
+"""The columns of `ADJUSTED` that a school needs, as every face shows them first."""
+
 RATERS = (
     Column("prompt", str, "The prompt on which the rater is measured.", "prompts"),
     Column("rater", str, "The rater."),

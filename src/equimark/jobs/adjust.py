@@ -10,7 +10,7 @@ import pandas as pd
 from python_calamine import CalamineError
 
 from equimark import files
-from equimark.core.columns import ADJUSTED, RATERS
+from equimark.core.columns import ADJUSTED, RATERS, TO_ISSUE
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.grades import Grades
 from equimark.core.messages import Detail, Hint, Message, Remedy, Use
@@ -46,7 +46,6 @@ _OF_RATERS = (
     "panel",
     "diagnosis",
 )
-_OF_SCORES = ("prompt", "id", "raw_total", "correction", "moderated", "grade", "grade_chance", "adjusted", "panel")
 
 
 def run(request: AdjustRequest) -> "Panel":
@@ -151,6 +150,11 @@ class Panel(Adjustment, FolderResult):
         return self.table("scores")
 
     @property
+    def marks(self) -> pd.DataFrame:
+        """The marks to issue: the columns of `scores` that a school needs."""
+        return self.scores.filter(["prompt", "id", *TO_ISSUE])
+
+    @property
     def items(self) -> pd.DataFrame:
         return self.table("items")
 
@@ -171,7 +175,7 @@ class Panel(Adjustment, FolderResult):
             f"{doing} changes {count(summary['grades_changed'], what)}",
         ]
         raters = self.raters.sort_values("offset").filter(_OF_RATERS)
-        tables = {".scores": scores.filter(_OF_SCORES), ".raters  # harshest first": raters}
+        tables = {".marks": self.marks, ".raters  # harshest first": raters}
         return Glance("Moderated marks and their raters", facts, tables)
 
     def _page(self) -> Page | SavedPage:

@@ -102,7 +102,7 @@ class Adjustment:
         by_prompt = (
             about_prompt(prompt, warning)
             for prompt, analysis in self.analyses.items()
-            for warning in (*self.issued[prompt].warnings, *analysis.warnings)
+            for warning in (*analysis.warnings, *self.issued[prompt].warnings)
         )
         return (*self.notes, *by_prompt)
 

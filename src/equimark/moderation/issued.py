@@ -19,6 +19,8 @@ from equimark.moderation.saved_standard import SavedStandard
 from equimark.moderation.totals import RULES, facet_names, is_complete, markings_of, resolved, total_scale
 
 _LINKING_SCRIPTS = 5
+_LARGE_MOVE = 0.25
+"""Of a cohort's mean, in SDs of the marks."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ def issue(
     warnings = (
         *_incomplete(voting),
         *([f"{settings.standard} marked none of these essays, so they are on the panel's standard."] if absent else []),
+        *(_level_moved(scores, earlier) if earlier and benchmarks is None and standard is None else ()),
         *moderation.warnings,
         *(grades.cautions([scale]) if grades else ()),
         *_nothing_to_resolve(markings, settings.resolve),
@@ -177,6 +180,17 @@ def _incomplete(ratings: Ratings) -> Iterator[str]:
         yield Grave(
             f"{how_many} a mark on some criterion, and so no total and no grade: {listing(essays)}.",
             Detail(f" {essays[0]} has none for {missing}. A blank is not taken for 0: enter the mark."),
+        )
+
+
+def _level_moved(scores: pd.DataFrame, earlier: SavedStandard) -> Iterator[str]:
+    """Without benchmark scripts, kinder raters look like better essays."""
+    marks = scores["moderated"].dropna()
+    gap = float(marks.mean() - earlier.centre)
+    if abs(gap) > earlier.sd * max(_LARGE_MOVE, 3 / np.sqrt(len(marks))):
+        yield Grave(
+            f"These marks average {abs(gap):.1f} points {'more' if gap > 0 else 'less'} than those of the saved round.",
+            Detail(" Either the essays have changed, or all the raters have. Only benchmark scripts can tell which."),
         )
 
 

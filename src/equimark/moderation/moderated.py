@@ -233,7 +233,7 @@ def _saved_standard(raters: pd.DataFrame, reference: Reference, found: MarkCorre
 
 
 def _link_warnings(counted: Markings, reference: Reference, found: MarkCorrections) -> Iterator[Message]:
-    """Who is not on the standard that was asked for."""
+    """Who is not on the standard that was asked for. Where none was, the design's own warning says it."""
     group, placed = found.effects.group, found.text_placed
     plan = Remedy(" To choose scripts to mark again, run ", Hint("moderate", form="N", job="plan"), ".")
     if reference.standard is not None:
@@ -245,7 +245,11 @@ def _link_warnings(counted: Markings, reference: Reference, found: MarkCorrectio
         if (apart := ~np.isin(group, found.group[~np.isnan(reference.benchmarks)])).any():
             detail = Detail(" They are taken to have drifted as the other raters have.")
             yield Message(f"No shared script links {listing(counted.raters[apart])} to the benchmark scripts.", detail)
-    elif len(placed) > 1 and not (placed | (np.bincount(group, found.effects.saved) > 0)).all():
+    elif (
+        len(placed) > 1
+        and (reference.earlier or placed.any())
+        and not (placed | (np.bincount(group, found.effects.saved) > 0)).all()
+    ):
         detail = Detail(" Marks don't move between them: a strong class can't be told from a lenient rater.", plan)
         yield Message(f"The raters fall into {len(placed):,} groups that share no script.", detail)
     if reference.earlier and reference.benchmarks is None and reference.standard is None:

@@ -22,7 +22,7 @@ _WAYS_TO_LINK = (
         " The essays' text can link them: ", Use("essays", form="ESSAYS"), " and ", Hint("text", "link"), " to adjust."
     ),
     Remedy(" With ", Hint("target", "joint"), ", training links them by the text."),
-    Remedy(" ", Hint("ratings", job="plan"), " lists the extra ratings that would link them."),
+    Remedy(" ", Hint("moderate", form="N", job="plan"), " picks scripts that a moderator could link them by."),
 )
 
 
@@ -68,8 +68,8 @@ class Design:
                 f"No essay was marked by two people, so the {self.n_raters:,} raters can't be compared: a harsh rater "
                 "looks the same as a weak pile of essays.",
                 Detail(
-                    " Adjusting assumes that every rater's pile is equally good, which holds only if the essays were "
-                    "dealt at random.",
+                    " So moderating changes no mark. The adjusted scores assume that every rater's pile is equally good, "
+                    "which holds only if the essays were dealt at random.",
                     *_WAYS_TO_LINK,
                 ),
             )
@@ -81,9 +81,9 @@ class Design:
         return Grave(
             f"The raters form {self.n_panels:,} unlinked panels that share no essay.",
             Detail(
-                f" Of these, {panels}{'; ...' if self.n_panels > 3 else '.'} The model can't compare them: it assumes "
-                "that their essays are equally good on average, which erases any real gap. Compare raters and scores "
-                "within a panel only.",
+                f" Of these, {panels}{'; ...' if self.n_panels > 3 else '.'} No moderated mark moves between them. The "
+                "adjusted scores assume that their essays are equally good on average, which erases any real gap. "
+                "Compare raters and adjusted scores within a panel only.",
                 *_WAYS_TO_LINK,
             ),
         )

@@ -119,8 +119,9 @@ class AdjustRequest(BaseModel, extra="forbid"):
 
 
 class AdjustResponse(BaseModel, extra="allow"):
-    scores: list[dict[str, Any]] = Field(description="The rows of scores.csv. The mark to issue is `moderated`.")
+    marks: list[dict[str, Any]] = Field(description="For each essay: the `moderated` mark to issue, and its grade.")
     raters: list[dict[str, Any]] = Field(description="The rows of raters.csv from `equimark adjust`.")
+    scores: list[dict[str, Any]] = Field(description="The rows of scores.csv, with intervals and adjusted scores.")
     summary: dict[str, Any] = Field(description="summary.json, with converged, deviance, panels and warnings.")
 
 

@@ -115,7 +115,9 @@ def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
     panel = run_adjust(AdjustRequest(ratings, grades=body.grades or None, compare=False, **chosen))
     summary = panel.summary
     summary["warnings"] = [for_programs(warning) for warning in summary["warnings"]]
-    scores = panel.scores
-    first = scores.filter(["prompt", "id", "moderated", "grade", "grade_chance"])
-    scores = first.join(scores.drop(columns=first.columns))
-    return {"scores": records(scores), "raters": records(panel.raters), "summary": plain(summary)}
+    return {
+        "marks": records(panel.marks),
+        "raters": records(panel.raters),
+        "scores": records(panel.scores),
+        "summary": plain(summary),
+    }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from equimark import files
-from equimark.core.columns import ADJUSTED
+from equimark.core.columns import ADJUSTED, TO_ISSUE
 from equimark.files.output.written import read_written
 from equimark.web.app.store import GoneError, Store
 
@@ -27,7 +27,7 @@ def result_folder(store: Store, project: str, which: str) -> Path:
 def moderated_marks(folder: Path, kept: Sequence[str]) -> pd.DataFrame | None:
     """The columns of an `adjust` folder that a school issues. None if an earlier version wrote it."""
     scores = read_written(folder / "scores.csv", ADJUSTED)
-    wanted = ["prompt", "id", *kept, "moderated", "grade", "grade_chance", "raw_total", "correction"]
+    wanted = ["prompt", "id", *kept, *TO_ISSUE]
     return scores.filter(list(dict.fromkeys(wanted))) if "correction" in scores and "moderated" in scores else None
 
 
