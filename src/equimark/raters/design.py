@@ -68,8 +68,8 @@ class Design:
                 f"No essay was marked by two people, so the {self.n_raters:,} raters can't be compared: a harsh rater "
                 "looks the same as a weak pile of essays.",
                 Detail(
-                    " So moderating changes no mark. The adjusted scores assume that every rater's pile is equally good, "
-                    "which holds only if the essays were dealt at random.",
+                    " So moderating changes no mark. The adjusted scores assume that every rater's pile is equally "
+                    "good, which holds only if the essays were dealt at random.",
                     *_WAYS_TO_LINK,
                 ),
             )
