@@ -99,4 +99,5 @@ class MarkingPlan(Plan, TableResult):
         purposes = {"link": "to link raters", DISCREPANCY: "third marks", SAMPLE: "in moderation samples"}
         counts = {words: int(reasons.str.startswith(start).sum()) for start, words in purposes.items()}
         parts = "".join(f", {n:,} of them {words}" for words, n in counts.items() if n)
-        return [f"{count(len(self.table), 'rating')}: {loads.min():,} to {loads.max():,} for each rater{parts}."]
+        each = f"{loads.min():,}" if loads.min() == loads.max() else f"{loads.min():,} to {loads.max():,}"
+        return [f"{count(len(self.table), 'rating')}: {each} for each rater{parts}."]
