@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+import pandas as pd
+
 from equimark.core.errors import UsageError
 from equimark.core.essays import Essays
 from equimark.core.messages import Hint, Use
@@ -71,9 +73,12 @@ def _read(request: PlanRequest) -> tuple[Essays, Ratings | None]:
     ids = ratings.table["id"]
     table, kept = ids.drop_duplicates().to_frame().assign(text="").reset_index(drop=True), ratings.kept
     if kept is not None:
-        kept = kept.groupby(ids, sort=False).agg(lambda cells: ";".join(filter(None, cells.unique())))
-        kept = kept.reset_index(drop=True)
+        kept = kept.groupby(ids, sort=False).agg(_joined).reset_index(drop=True)
     return Essays(table, kept=kept, reading=ratings.reading), ratings
+
+
+def _joined(cells: "pd.Series[str]") -> str:
+    return ";".join(filter(None, cells.unique()))
 
 
 def _conflicts(request: PlanRequest, essays: Essays) -> list[tuple[str, str]]:

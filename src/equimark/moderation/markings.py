@@ -38,7 +38,7 @@ class Markings:
         essay, ids = pd.factorize(table["id"])
         rater, raters = pd.factorize(table["rater"])
         coded = {name: pd.factorize(table[name]) for name in facets}
-        codes = {name: numbers for name, (numbers, _) in coded.items()}
+        codes: dict[str, Ints] = {name: numbers for name, (numbers, _) in coded.items()}
         levels = {name: pd.Index(names) for name, (_, names) in coded.items()}
         total = table["total"].to_numpy(float)
         return cls(essay, rater, total, weights(table), codes, pd.Index(ids), pd.Index(raters), levels)

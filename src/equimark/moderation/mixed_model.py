@@ -105,7 +105,8 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
     """The shrunk effects. `term` says which variance each effect has, and `prior_sd` is by term."""
     dense = len(term) <= _MOST_DENSE
     information = (within.matrix - within.crowded.T @ within.crowded).toarray() if dense else None
-    variances, error, effects = prior_sd**2, PRIOR_ERROR_SD**2, np.zeros(len(term))
+    variances, error = prior_sd**2, PRIOR_ERROR_SD**2
+    effects: Floats = np.zeros(len(term))
     stretch = np.ones(len(term))
     for _ in range(_ROUNDS):
         ridge = error / (variances[term] * stretch)
@@ -121,8 +122,8 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
         stretch = (_TAIL_FREEDOM + effects**2 / variances[term]) / (_TAIL_FREEDOM + fit.determined)
         squares, used = (np.bincount(term, part, len(prior_sd)) for part in (effects**2 / stretch, fit.determined))
         variances = (squares + PRIOR_COUNT * prior_sd**2) / (used + PRIOR_COUNT)
-        left = max(within.squares - effects @ (within.score + ridge * effects), 0)
-        freedom = max(within.freedom - used.sum(), 0)
+        left = max(within.squares - float(effects @ (within.score + ridge * effects)), 0.0)
+        freedom = max(within.freedom - float(used.sum()), 0.0)
         lacking = max(_LEAST_FREEDOM - freedom, 0)
         error = max((left + lacking * PRIOR_ERROR_SD**2) / (freedom + lacking), _LEAST_ERROR_VARIANCE)
         if np.abs(np.append(variances, error) / before - 1).max() < _TOLERANCE:

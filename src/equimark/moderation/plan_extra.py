@@ -110,7 +110,7 @@ def _doubt(marked: Marked, grades: Grades | None, warnings: list[str]) -> Floats
         warnings += grades.cautions([scale])
     boundaries = grades.boundaries if grades else _between_levels(scale)
     chance = classify(marks, se, boundaries, scale.downward).grade_chance
-    return 1 - chance.reindex(marked.ids, fill_value=1.0).to_numpy(float)
+    return np.asarray(1 - chance.reindex(marked.ids, fill_value=1.0))
 
 
 def _between_levels(scale: Scale) -> list[float]:
@@ -140,7 +140,7 @@ def _links(marked: Marked, links: int, warnings: list[str]) -> Iterator[FurtherR
 
     Essays of middling quality come first, since a mark at the end of the scale says little about severity.
     """
-    rater_panel, joined = marked.rater_panel.reindex(marked.raters, fill_value=0).to_numpy(), {1}
+    rater_panel, joined = marked.rater_panel.reindex(pd.Index(marked.raters), fill_value=0).to_numpy(), {1}
     essay_panel = _middling_first(marked)
     waiting = list(range(2, marked.rater_panel.max() + 1))
     # A panel with none of the raters named may have to wait for one that has some.

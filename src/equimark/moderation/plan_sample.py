@@ -54,7 +54,7 @@ def sample_ratings(marked: Marked, n: int, warnings: list[str]) -> Iterator[Furt
 def _teachers(totals: pd.DataFrame) -> Collection[str]:
     """The raters with a class: all but those who only marked again the scripts of raters who also mark alone."""
     alone = totals["rater"].isin(totals.loc[~totals["id"].duplicated(keep=False), "rater"])
-    return totals.loc[alone | ~totals["id"].isin(totals.loc[alone, "id"]), "rater"].unique().tolist()
+    return list(totals.loc[alone | ~totals["id"].isin(totals.loc[alone, "id"]), "rater"].unique())
 
 
 def _spread(size: int, n: int) -> Ints:

@@ -42,7 +42,7 @@ def marking_error(markings: Markings, corrected: Floats, freedom_used: float) ->
 def error_share(markings: Markings) -> Floats:
     """By essay: the error variance of its mean total over that of one total. 1/n for n raters of equal weight."""
     cell, essay, _ = markings.cells
-    return np.bincount(essay, np.bincount(cell, markings.share) ** 2 / _cell_weights(markings))
+    return np.asarray(np.bincount(essay, np.bincount(cell, markings.share) ** 2 / _cell_weights(markings)))
 
 
 def _cell_weights(markings: Markings) -> Floats:

@@ -177,5 +177,5 @@ def _spread_z(slopes: sparse.csr_array, rows: Markings, corrected: Floats, error
 def _centred(effects: Floats, markings: Markings, codes: Ints) -> Floats:
     """A facet's effects, less the mean of the linked levels: so the facet moves no mark on average."""
     group = linked_groups(markings.essay, codes, len(effects))
-    mass = np.bincount(codes[codes >= 0], markings.share[codes >= 0], len(effects))
-    return effects - means(group, effects, mass)[group]
+    mass = np.bincount(codes[codes >= 0], markings.share[codes >= 0], len(effects)).astype(float)
+    return np.asarray(effects - means(group, effects, mass)[group])

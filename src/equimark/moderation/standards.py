@@ -52,7 +52,7 @@ def on_standard(
 
     A panel's standard is the one that leaves the mean of its marks where it was. `group` is by essay.
     """
-    mass = np.bincount(markings.rater, markings.share, len(markings.raters))
+    mass = np.bincount(markings.rater, markings.share, len(markings.raters)).astype(float)
     own = np.bincount(effects.group, effects.saved) == 0
     effect = np.where(own, means(effects.group, effects.effect, mass), 0)
     spread = np.where(own, means(effects.group, effects.spread, mass), 1)
