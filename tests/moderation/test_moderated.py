@@ -108,7 +108,6 @@ def test_each_unlinked_group_keeps_its_mean():
     assert result.groups["raters"].tolist() == [4, 4, 1]
     assert np.allclose(result.essays.groupby("group")["correction"].mean(), 0, atol=1e-6)
     assert result.essays.loc[["x", "y"], "moderated"].tolist() == [3, 4]
-    assert warned(result, "3 groups that share no script")
 
 
 def test_single_marking_moves_nothing_and_claims_no_precision():
@@ -209,6 +208,8 @@ def test_text_moves_whole_groups_as_far_as_it_is_sure(se, standard, moves):
     assert np.allclose(result.essays["correction"], np.repeat(moves, 40), atol=0.02)
     assert np.allclose(result.markings["text_correction"], result.essays["correction"])
     assert not warned(result, "share no script")
+    without_text = moderate(pd.concat([table, rows(("x", "Solo", 3))]), 0, 100, text_evidence=evidence)
+    assert warned(without_text, "3 groups that share no script")
 
 
 def test_opposed_raters_are_named_once():
