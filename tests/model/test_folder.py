@@ -37,7 +37,7 @@ def test_a_new_process_gives_the_same_scores_without_torch(saved, tmp_path):
     TABLE.to_csv(tmp_path / "essays.csv", index=False)
     code = (
         "import sys, equimark as em; print(em.load(sys.argv[1]).score(sys.argv[2]).to_csv(index=False));"
-        "assert not {'torch', 'jax', 'sklearn', 'matplotlib'} & set(sys.modules)"
+        "assert not {'torch', 'jax', 'sklearn', 'matplotlib', 'jinja2'} & set(sys.modules)"
     )
     output = subprocess.run(
         [sys.executable, "-c", code, folder, tmp_path / "essays.csv"], capture_output=True, check=True

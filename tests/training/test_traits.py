@@ -149,10 +149,10 @@ def test_crossval_reports_each_trait(run, tmp_path):
         ({"traits": ["content=0:10"]}, em.DataError, r"row \d+: the mark \d+ for content is not on its scale"),
         ({"traits": ["content=9:9"]}, em.UsageError, "must be above its minimum"),
         ({"traits": ["content@x=0:20"]}, em.UsageError, "no prompt column"),
-        ({"groups": ["school"]}, em.DataError, "--group: there is no column 'school'"),
+        ({"groups": ["school"]}, em.DataError, "groups=...: there is no column 'school'"),
         ({"traits": ["rare"]}, em.DataError, "rare can't be learned"),
-        ({"traits": ["score"], "config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
-        ({"config": {"overall_from_traits": True}}, em.UsageError, "name them with --trait"),
+        ({"traits": ["score"], "config": {"overall_from_traits": True}}, em.UsageError, "name them with traits="),
+        ({"config": {"overall_from_traits": True}}, em.UsageError, "name them with traits="),
         (
             {"traits": ["style"], "ratings": marks(TRAIN, a="theta", b="facts")},
             em.DataError,
