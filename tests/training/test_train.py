@@ -140,7 +140,7 @@ def test_a_scorer_that_learns_nothing_says_so_and_is_not_stretched():
     [
         (TRAIN[:6], {}, em.DataError, "at least 10 essays"),
         (TRAIN.assign(text="The same."), {}, em.DataError, "has 1 different"),
-        (TRAIN.assign(prompt=["p"] * 149 + ["p "]), {}, em.DataError, 'on prompt p , and has 1 .* {"prompt": "none"}'),
+        (TRAIN.assign(prompt=["p"] * 149 + ["p "]), {}, em.DataError, 'on prompt p , and has 1 .*{"prompt": "none"}'),
         (TRAIN.assign(score=3.0), {}, em.DataError, "every mark is 3"),
         (TRAIN.drop(columns="score"), {}, em.DataError, "pass ratings="),
         (NEW, {"ratings": simulated(TRAIN).ratings}, em.DataError, "none of its IDs"),
