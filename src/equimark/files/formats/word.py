@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 
+from equimark.core.errors import DataError
 from equimark.files.formats import seen
-from equimark.files.formats.seen import BLACK, WHITE, Look, Seen, XmlCollector, hex_colour, in_blocks, local, parse
+from equimark.files.formats.seen import BLACK, WHITE, Look, Seen, XmlCollector, hex_colour, local
 from equimark.files.options import ReadOptions
 
 # Deleted and moved-away text, ruby, the second copy of a text box, and formatting as it was before a change.
@@ -14,6 +16,8 @@ _NOT_TEXT = frozenset({"del", "moveFrom", "rt", "Fallback", "rPrChange", "pPrCha
 _MARKS = {"br": "\n", "cr": "\n", "tab": " ", "ptab": " ", "noBreakHyphen": "-"}
 _OWNERS = {"rPr": "r", "pPr": "p", "tcPr": "tc", "tblPr": "tbl", "sdtPr": "sdt"}
 _SHAPES = frozenset({"wsp", "shape", "rect", "roundrect", "oval"})
+_OUTLINES = ("textOutline", "outline", "shadow", "emboss", "imprint", "glow")
+_IN_STYLES = ("basedOn", "vanish", "shd", "highlight", "color", "sz", "w", *_OUTLINES)
 _OFF = ("0", "false", "off")
 _NAMED = {"white": WHITE, "bg1": WHITE, "lt1": WHITE, "window": WHITE, "black": BLACK}
 _EMU_PER_POINT = 12_700
@@ -36,39 +40,18 @@ def _setting(name: str, attributes: Mapping[str, str]) -> Format:
         return {"fill": "" if fill == "auto" or value == "nil" else fill}
     if name == "highlight":
         return {name: "" if value == "none" else value}
-    if name in ("textOutline", "outline", "shadow", "emboss", "imprint", "glow"):
+    if name in _OUTLINES:
         return {"outlined": "" if value in _OFF or values.get("w") == "0" or values.get("rad") == "0" else "on"}
     return {name: value} if name in ("color", "sz", "w") else {}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Styles:
-    """A parser target that gathers each style's format from styles.xml."""
+    """What styles.xml says of each style."""
 
-    own: dict[str, Format] = field(default_factory=dict)
+    own: Mapping[str, Format]
     """By the style's ID; the document's defaults are under the empty one."""
     usual_paragraph: str = ""
-    _path: list[str] = field(default_factory=list)
-    _current: Format = field(default_factory=dict)
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._path.append(name := local(tag))
-        if name in ("style", "docDefaults"):
-            values = {local(key): value for key, value in attributes.items()}
-            self._current = self.own[values.get("styleId", "")] = {}
-            if values.get("type") == "paragraph" and values.get("default", "0") not in _OFF:
-                self.usual_paragraph = values.get("styleId", "")
-        elif "tblStylePr" in self._path:  # a format for some rows only, such as a dark header
-            if name == "shd" and _setting(name, attributes)["fill"].upper() not in ("", "FFFFFF"):
-                self._current["fill"] = _UNKNOWN
-        elif name == "basedOn" or self._path[-2:-1] in (["rPr"], ["pPr"], ["tcPr"], ["tblPr"]):
-            self._current.update(_setting(name, attributes))
-
-    def end(self, tag: str) -> None:
-        self._path.pop()
-
-    def close(self) -> None:
-        return
 
     def format(self, style: str) -> Format:
         """With what the style inherits."""
@@ -83,10 +66,33 @@ class Styles:
 @lru_cache(maxsize=4)
 def styles_in(xml: bytes) -> Styles:
     """The styles in a styles.xml. A class's essays often share one, which takes longer to parse than they do."""
-    styles = Styles()
-    if xml and b"<!DOCTYPE" not in xml:
-        parse(in_blocks(xml), styles, "styles.xml")
-    return styles
+    from lxml import etree
+
+    if not xml.strip():
+        return Styles({})
+    try:
+        root = etree.fromstring(xml, etree.XMLParser(resolve_entities=False, no_network=True))
+    except etree.LxmlError as error:
+        raise DataError(f"its styles are damaged ({str(error)[:100]})") from None
+    own, usual_paragraph = {}, ""
+    for style in root.iterchildren("{*}style", "{*}docDefaults"):
+        about = {local(str(key)): str(value) for key, value in style.items()}
+        own[about.get("styleId", "")] = _format_of(style)
+        if about.get("type") == "paragraph" and about.get("default", "0") not in _OFF:
+            usual_paragraph = about.get("styleId", "")
+    return Styles(own, usual_paragraph)
+
+
+def _format_of(style: Any) -> Format:
+    found: Format = {}
+    for element in style.iter(*(f"{{*}}{name}" for name in _IN_STYLES)):
+        name, is_for_some_rows = local(element.tag), next(element.iterancestors("{*}tblStylePr"), None) is not None
+        if not is_for_some_rows:
+            found |= _setting(name, element.attrib)
+        elif name == "shd" and _setting(name, element.attrib)["fill"].upper() not in ("", "FFFFFF"):
+            found["fill"] = _UNKNOWN  # such as a table's dark header
+            break
+    return found
 
 
 @dataclass
