@@ -58,9 +58,14 @@ class ReadOptions:
     max_seconds: int = 120
     """To unpack one workbook, or to read one PDF."""
 
+    rows: str | None = None
+    """What each row of a wide table holds the marks of: an `essay` or a `rater`."""
+
     def __post_init__(self) -> None:
         if self.top is not None:
             check_choice("value of top", self.top, ("rater", "item"))
+        if self.rows is not None:
+            check_choice("value of rows", self.rows, ("essay", "rater"))
         if self.dates is not None:
             check_choice("order of dates", self.dates, ("dmy", "mdy", "ymd"))
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

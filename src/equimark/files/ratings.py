@@ -15,7 +15,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.formats.sources import Source, open_source
-from equimark.files.layout import namesakes, platform_sheets, sheets, stray_rows
+from equimark.files.layout import namesakes, platform_sheets, rater_rows, sheets, stray_rows
 from equimark.files.layout.layouts import ONE_RATER, RATING_ROLES, MarksLayout, find_layout
 from equimark.files.layout.melting import Long, melt
 from equimark.files.layout.roles import Instructions, Picker, joined
@@ -88,12 +88,13 @@ def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout,
     for column in [c for c, cells in enumerate(table.columns) if any(cells.values)][:1]:
         if meaning(sheet.headers[column].name).kind not in ("item", "task", "prompt", "background", "time"):
             labels = table.columns[column]
-            table = stray_rows.without(sheet, table, labels, stray_rows.summary_rows(labels))
-    picker = Picker(sheet, table, asked, RATING_ROLES)
+            table = stray_rows.without(sheet, table, labels, stray_rows.summaries_of(table, column, asked.marks))
+    picker = Picker(*rater_rows.as_long(sheet, table, asked), RATING_ROLES)
     layout = layout_by_rubric(picker, asked.rubric) if asked.rubric else find_layout(picker)
+    sheet, table = picker.sheet, picker.table
     for role in ("id", "rater", "item"):
         for column in picker.roles.get(role, ()):
-            summaries = stray_rows.summary_rows(table.columns[column])
+            summaries = stray_rows.summaries_of(table, column, asked.marks)
             if role == "item":  # `Final` is a common name for a task
                 summaries &= table.columns[column].where(lambda text: "fin" not in text.lower())
             if not summaries.all():
@@ -217,14 +218,19 @@ class _Assembly:
                 raise self._error_at(at, f"the {role} has over {_LONGEST_NAME:,} characters; is it the right column?")
             for warning in lookalikes(values, noun):
                 self._notes.warn(warning)
-        if rounded := rounded_by_excel(self._long.names["id"].values):
-            self._notes.warn(f"a spreadsheet has rounded IDs such as {rounded[0]}, which may now merge several essays")
 
     def _check_repeats(self, further: pd.DataFrame | None) -> None:
         long, picker = self._long, self._picker
         keys = pd.DataFrame({role: long.names[role].codes for role in _KEYS if role in long.names})
         keys = keys if further is None else keys.join(further.add_prefix("facet "))
         repeats = keys.duplicated().to_numpy()
+        if rounded := rounded_by_excel(long.names["id"].values):
+            cause = f"a spreadsheet has rounded IDs such as {rounded[0]}, which have lost digits"
+            merged = repeats & long.names["id"].where(set(rounded).__contains__)
+            if merged.any():
+                cause += " and now merge several essays; enter them again, and store them as text"
+                raise DataError(cause, picker.sheet.source, int(long.rows[merged.argmax()]))
+            self._notes.warn(f"{cause}, and may now merge several essays; store them as text")
         if not repeats.any():
             return
         first = int(repeats.argmax())

@@ -14,6 +14,7 @@ from equimark.core.arrays import Bools, Ints
 from equimark.core.messages import Hint, Message
 from equimark.core.pupils import Pupil
 from equimark.core.reading import LeftOut
+from equimark.core.wording import listing
 from equimark.files.options import ReadOptions
 
 CHUNK_ROWS = 1024
@@ -25,6 +26,11 @@ Row = tuple[int, list[str]]
 def shown(text: str, most: int = 40) -> str:
     """A user's text, quoted and cut short for a message."""
     return repr(text if len(text) <= most else text[:most] + "…")
+
+
+def uncalculated(cells: list[str]) -> str:
+    """What to say of a workbook's cells whose formulas were never calculated."""
+    return f"the formulas in {listing(cells)} have no stored values; open the workbook in a spreadsheet and save it"
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,8 @@ class Header:
     text: str
     top: str = ""
     """The heading above it, where the header has two rows."""
+    alias: str = ""
+    """Another name by which the user may call the column."""
 
     @property
     def name(self) -> str:
@@ -157,6 +165,8 @@ class Notes:
     """Each once, in order, with whether it names its own file."""
     pupils: dict[str, Pupil] = field(default_factory=dict)
     """By ID, in a platform's grade sheet."""
+    formulas: dict[int, dict[int, str]] = field(default_factory=dict)
+    """By column and row, the addresses of a workbook's formulas that have no stored value."""
 
     def warn(self, *parts: str | Hint, placed: bool = False) -> None:
         """Note a warning. One that is `placed` begins with the file's name already."""

@@ -22,6 +22,7 @@ FIELDS = {
     "top": "Upper header row",
     "encoding": "Encoding",
     "delimiter": "Separator",
+    "rows": "Each row holds",
     "dates": "Date order",
     "missing": "Means no mark",
 }

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 
 from equimark.core.errors import DataError
 from equimark.core.messages import Hint, Message, Remedy
@@ -55,6 +55,8 @@ def to_sheet(
     if options.header == 0:
         first, last = 0, -1
         headers = [Header("")] * max(len(cells) for _, cells in filled)
+    elif options.header is None and (survey := _qualtrics_header([cells for _, cells in filled[:10]])):
+        first, last, headers = survey
     else:
         first, last = _header_rows(filled, options.header, wanted, source)
         headers = _headers([list(map(_unescape, cells)) if ragged else cells for _, cells in filled[first : last + 1]])
@@ -81,6 +83,23 @@ def _filled(rows: Iterator[Row], source: str) -> Iterator[Row]:
             raise DataError("over a million blank rows in a row; is the file damaged?", source, last + 1)
 
 
+def _qualtrics_header(rows: list[list[str]]) -> tuple[int, int, list[Header]] | None:
+    """The positions of its first and last row, and the headers, if two rows hold the questions' codes and texts."""
+    imports = [at for at, cells in enumerate(rows) if at > 1 and any(c.startswith('{"ImportId"') for c in cells)]
+    named = [at for at, cells in enumerate(rows) if any(len(c) < 15 and key(c) == "responseid" for c in cells)]
+    if not imports and (len(named) != 2 or named[1] != named[0] + 1):
+        return None
+    first, last = (imports[0] - 2, imports[0]) if imports else named
+    headers = []
+    for code, text in zip_longest(*(map(header_text, cells) for cells in rows[first : first + 2]), fillvalue=""):
+        part = text.rpartition(" - ")[2].removesuffix("Selected Choice") or text.partition(" - ")[0]  # of a grid
+        known = [name for name in (text, code, part) if meaning(name).kind or meaning(name).names_rater]
+        # A response is one rater's form, and not an essay.
+        name = "ID" if key(code) == "responseid" else next(iter(known), text or code)
+        headers.append(Header(name, alias=text if name == code else code))
+    return first, last, headers
+
+
 def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], source: str) -> tuple[int, int]:
     """The positions of the header's first and last row."""
     if given is not None:
@@ -98,6 +117,10 @@ def _header_rows(rows: list[Row], given: int | None, wanted: frozenset[str], sou
             numbers_above = any(map(_NUMERIC.fullmatch, cells)) and not any(map(_NUMERIC.fullmatch, below))
             if numbers_above and _used(below) >= usual and known_words(below, wanted):
                 merits[at] -= 2
+            # Only the columns of marks may have names.
+            numbers = {column for column, cell in enumerate(below) if _NUMERIC.fullmatch(cell)}
+            if not at and len(numbers) > 1 and numbers <= _used(cells) and not any(map(_NUMERIC.fullmatch, cells)):
+                merits[at] += 1
         at = merits.index(max(merits))
     if at + 2 < len(rows) and _are_tiers(rows[at], rows[at + 1], rows[at + 2 :]):
         return at, at + 1
@@ -139,11 +162,24 @@ def _are_tiers(upper: Row, lower: Row, body: list[Row], *, lower_is_header: bool
     if lower_is_header:
         repeats = len(set(names)) < len(names) and len(set(headings)) > 1
         return repeats or bool(merged_down and len(above) > 1 and min(data) in merged_down)
+    if _head_numbers_in_pairs(upper[1], lower[1], [cells for _, cells in body]):
+        return True
     merged_across = bool(below - above - {min(data)}) or len(set(headings)) < len(headings)
     wordy = all(len(name) < 200 for name in names) and not any(map(_NUMERIC.fullmatch, names))
     if merged_across and min(data) in merged_down:
         return wordy or names == [str(n + 1) for n in range(len(names))]
     return merged_across and wordy and len(set(names)) < len(names) and known_words(names, frozenset()) > 1
+
+
+def _head_numbers_in_pairs(upper: list[str], lower: list[str], body: list[list[str]]) -> bool:
+    """Whether each row's words repeat, but no pair does, and the marks begin only below them."""
+    times = Counter(upper)
+    columns = [column for column in _used(upper) & _used(lower) if times[upper[column]] > 1]
+    names = [lower[column] for column in columns]
+    marks = [cells[column] for cells in body for column in columns if column < len(cells) and cells[column].strip()]
+    are_crossed = 1 < len(set(names)) < len(names) == len({(upper[column], lower[column]) for column in columns})
+    numeric = sum(bool(_NUMERIC.fullmatch(mark)) or len(mark) < 3 for mark in marks) > 0.8 * len(marks)
+    return are_crossed and numeric and not any(_NUMERIC.fullmatch(name) or len(name) < 2 for name in names)
 
 
 def _headers(tiers: list[list[str]]) -> list[Header]:
@@ -155,7 +191,7 @@ def _headers(tiers: list[list[str]]) -> list[Header]:
 def two_tiers(pairs: Iterable[tuple[str, ...]]) -> list[Header]:
     """Headers from the upper and lower cell of each column. A heading reaches over the blanks to its right."""
     headers, heading = [], ""
-    for upper, lower in pairs:
+    for upper, lower in _spread_over_blocks(list(pairs)):
         if not lower or lower == upper:
             headers.append(Header(upper))
             heading = ""
@@ -174,6 +210,21 @@ def two_tiers(pairs: Iterable[tuple[str, ...]]) -> list[Header]:
         else header
         for header in headers
     ]
+
+
+def _spread_over_blocks(pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Where the lower row repeats in blocks with one heading each, it covers its block, wherever it stands in it."""
+    times = Counter(lower for _, lower in pairs if lower)
+    first = next((lower for lower, n in times.items() if n > 1), None)
+    starts = [at for at, (_, lower) in enumerate(pairs) if lower == first]
+    spread = list(pairs)
+    for start, end in pairwise([*starts, 2 * starts[-1] - starts[-2]] if starts else ()):
+        block = [at for at in range(start, min(end, len(pairs))) if times[pairs[at][1]] > 1]
+        if len(headings := {pairs[at][0] for at in block} - {""}) != 1:
+            return pairs
+        for at in block:
+            spread[at] = (min(headings), pairs[at][1])
+    return spread
 
 
 def _unescape(cell: str) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from equimark.files.formats.header_row import header_text, two_tiers
 from equimark.files.formats.streams import Stream
 from equimark.files.options import MB, ReadOptions
 from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, TextTable, in_chunks
+from equimark.files.values.headers import meaning
 
-_Record = tuple[int, dict[str, str]]
+_Record = tuple[int, dict[str, Any]]
 
 
 def _text(value: object) -> str:
@@ -123,23 +125,28 @@ def _arrow_cells(array: Any) -> Cells:
     return Cells(distinct.codes[used.indices.to_numpy()], distinct.values)
 
 
-def open_json(stream: Stream, options: ReadOptions) -> Sheet:
-    """JSON Lines, or one list of objects. It is read twice, since any line may bring a new key."""
+def open_json(stream: Stream, options: ReadOptions, *, unfold: bool) -> Sheet:
+    """JSON Lines, or one list or object. It is read twice, since any line may bring a new key.
+
+    With `unfold`, ratings that are nested in a record get a row each.
+    """
     notes = Notes()
     encoding = encoding_of(stream, options, notes)
     first = next((line.strip() for line in text_lines(stream, encoding, options) if line.strip()), "")
-    is_list = first.startswith("[")
+    is_whole = first.startswith("[") or first.endswith(("{", "[", ","))
 
     def records() -> Iterator[_Record]:
         lines = text_lines(stream, encoding, options)
-        if is_list:
-            items: Iterable[tuple[int, Any]] = enumerate(_load("\n".join(lines), stream.source, None), 1)
+        if is_whole:
+            whole = _load("\n".join(lines), stream.source, None)
+            items: Iterable[tuple[int, Any]] = enumerate(whole if isinstance(whole, list) else [whole], 1)
         else:
             items = ((n, _load(line, stream.source, n)) for n, line in enumerate(lines, 1) if line.strip())
         for number, item in items:
             if not isinstance(item, dict):
                 raise DataError('each row must be an object, such as {"id": "1", "text": "…"}', stream.source, number)
-            yield number, item
+            for record in _unfolded(item) if unfold else [item]:
+                yield number, record
 
     keys: dict[str, Any] = {}
     for number, record in records():
@@ -151,7 +158,47 @@ def open_json(stream: Stream, options: ReadOptions) -> Sheet:
 
     rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
     headers = [Header(header_text(_text(name))) for name in keys]
-    return Sheet(stream.source, "JSON" if is_list else "JSON Lines", headers, in_chunks(rows), notes)
+    return Sheet(stream.source, "JSON" if is_whole else "JSON Lines", headers, in_chunks(rows), notes)
+
+
+def _unfolded(record: dict[str, Any], depth: int = 4) -> Iterator[dict[str, Any]]:
+    """A flat record for each rating that is nested in this one: in a list, or keyed by essay or by rater."""
+    nested = {name: value for name, value in record.items() if isinstance(value, dict | list)}
+    if not nested or not depth:
+        yield record
+        return
+    kinds = {name: meaning(name).kind for name in record}
+    if len(nested) == len(record) and not any(kinds.values()) and all(isinstance(v, dict) for v in nested.values()):
+        name, parts, record = "", [{"id": essay, "scores": marks} for essay, marks in record.items()], {}
+    elif name := next((name for name in nested if _holds_ratings(name, record[name])), ""):
+        parts = _ratings(name, record[name], has_rater=any(kinds[own] == "rater" for own in kinds if own != name))
+    else:
+        yield record
+        return
+    rest = {own: value for own, value in record.items() if own != name}
+    for part in parts or [{}]:
+        clashing = {own: f"{name} {own}" for own in part if own in rest and meaning(own).kind != "score"}
+        yield from _unfolded(rest | {clashing.get(own, own): value for own, value in part.items()}, depth - 1)
+
+
+def _holds_ratings(name: str, value: list[Any] | dict[str, Any]) -> bool:
+    """Whether a list or an object is named for marks or raters, or holds objects that have such keys."""
+    inner = [own for own in islice(value.values() if isinstance(value, dict) else value, 5) if isinstance(own, dict)]
+    kinds = {meaning(own).kind or meaning(own.removesuffix("s")).kind for own in chain([name], *inner)}
+    return bool(kinds & {"score", "grade", "rater", "item", "criterion"})
+
+
+def _ratings(name: str, value: list[Any] | dict[str, Any], *, has_rater: bool) -> list[dict[str, Any]]:
+    if isinstance(value, list):
+        if all(isinstance(own, dict) for own in value):
+            return value
+        word = "rater" if meaning(name).kind == "rater" else "score"
+        return [{f"{word} {n}": own for n, own in enumerate(value, 1)}]
+    if meaning(name).kind == "rater" and any(meaning(own).kind in ("id", "name") for own in value):
+        return [{f"rater {own}": part for own, part in value.items()}]
+    if has_rater or any(meaning(own).kind in ("criterion", "score") and own != "Mark" for own in value):
+        return [value]
+    return [{"rater": rater, **(own if isinstance(own, dict) else {"score": own})} for rater, own in value.items()]
 
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)

@@ -84,7 +84,7 @@ class _Opener:
         if re.match(rb"<(\?xml|!doctype|html|table)|\{\\rtf|\xd0\xcf", start, re.IGNORECASE):
             raise DataError("it is a web page, XML or a word processor's file; save it as .xlsx or .csv", stream.source)
         if re.match(rb'\{\s*"|\[\s*\{', start) or stream.suffix in (".jsonl", ".ndjson", ".json"):
-            return [records.open_json(stream, options)]
+            return [records.open_json(stream, options, unfold=not self._essays)]
         if facets.is_specification(head) and stream.suffix not in (".csv", ".tsv"):
             return [facets.open_facets(stream, options)]
         if self._essays and stream.suffix == ".txt":

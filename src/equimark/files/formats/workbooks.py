@@ -11,7 +11,7 @@ from equimark.files.formats.header_row import to_sheet
 from equimark.files.formats.streams import Stream
 from equimark.files.formats.worker import TooBigError, TooSlowError, UnreadableError, Worker
 from equimark.files.options import MB, ReadOptions
-from equimark.files.table import Cells, Header, Notes, Row, Sheet, TextTable, shown
+from equimark.files.table import Cells, Header, Notes, Row, Sheet, TextTable, shown, uncalculated
 from equimark.files.values.headers import key
 
 _BYTES_PER_CELL = 100
@@ -32,6 +32,7 @@ def open_workbook(stream: Stream, options: ReadOptions, wanted: frozenset[str]) 
         source = f"{stream.source}, sheet {shown(name)}" if len(filled) > 1 else stream.source
         form = "workbook" if len(filled) > 1 else f"workbook, sheet {shown(name)}"
         table = to_sheet(_rows(sheet), source, form, Notes(), options, wanted, name=name)
+        _note_unseen(sheet, table)
         opened.append(_with_sheet_column(table) if "sheet" in wanted else table)
     return opened
 
@@ -79,6 +80,33 @@ def _rows(sheet: dict[str, Any]) -> Iterator[Row]:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     return ((number, [""] * min(left, 26) + cells) for number, cells in enumerate(rows, top + 1))
+
+
+def _note_unseen(sheet: dict[str, Any], table: Sheet) -> None:
+    """Warn of filled rows and columns that are hidden, and of formulas that have no value."""
+    rows, top, left = sheet["rows"], sheet["top"], sheet["left"]
+    hidden = [n for n in sheet.get("hidden_rows", ()) if 0 < n - top <= len(rows) and any(rows[n - top - 1])]
+    inside = [n for n in sheet.get("hidden_columns", ()) if 0 < n - left <= len(table.headers) - min(left, 26)]
+    filled = [n for n in inside if any(row[n - left - 1] for row in rows)]
+    labels = [f"{_letters(n)} ({shown(table.label(n - left - 1 + min(left, 26)))})" for n in filled]
+    places = [
+        f"{noun}{'s' if found[1:] else ''} {listing(found)}"
+        for noun, found in (("row", hidden), ("column", labels))
+        if found
+    ]
+    if places:
+        table.notes.warn(f"what is hidden is read like the rest: {'; '.join(places)}. Delete what shouldn't count")
+    if formulas := sheet.get("formulas"):
+        places_of = {_letters(left + 1 + n): n + min(left, 26) for n in range(len(table.headers) - min(left, 26))}
+        for letters, row in formulas:
+            if letters in places_of:
+                table.notes.formulas.setdefault(places_of[letters], {})[row] = f"{letters}{row}"
+        table.notes.warn(uncalculated([f"{letters}{row}" for letters, row in formulas]))
+
+
+def _letters(column: int) -> str:
+    """A column's name in a spreadsheet, from its number: A for 1."""
+    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""
 
 
 def _with_sheet_column(sheet: Sheet) -> Sheet:

@@ -6,9 +6,12 @@ the file's bytes; the answer is one line of JSON.
 
 import io
 import json
+import re
 import sys
+import zipfile
 from contextlib import suppress
 from functools import cache
+from html import unescape
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -25,7 +28,7 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
     import python_calamine as calamine
 
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets, area = [], 0
+    sheets, area, unseen = [], 0, _unseen(data)
     for about in book.sheets_metadata:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
@@ -36,8 +39,59 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
         rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
         visible = about.visible == calamine.SheetVisibleEnum.Visible
         cells = {"top": top, "left": left, "rows": rows, "merged": sheet.merged_cell_ranges or []}
-        sheets.append({"name": about.name, "visible": visible, **cells})
+        sheets.append({"name": about.name, "visible": visible, **cells, **unseen.get(about.name, {})})
     return sheets
+
+
+def _unseen(data: bytes) -> dict[str, dict[str, list[Any]]]:
+    """By sheet, what calamine doesn't tell: hidden rows and columns, and formulas that were never calculated."""
+    with suppress(zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(io.BytesIO(data)) as book:
+        if "content.xml" in book.namelist():
+            tables = book.read("content.xml").split(b"<table:table ")[1:]
+            return {_attributes(table.partition(b">")[0])["name"]: _unseen_in_ods(table) for table in tables}
+        index = book.read("xl/workbook.xml")
+        paths = {own["Id"]: own["Target"] for own in _tags(book.read("xl/_rels/workbook.xml.rels"), b"Relationship")}
+        is_stale = b'fullCalcOnLoad="1"' in index
+        parts = {own["name"]: "xl/" + paths[own["id"]].removeprefix("/xl/") for own in _tags(index, b"sheet")}
+        return {name: _unseen_in_xlsx(book.read(path), is_stale) for name, path in parts.items()}
+    return {}
+
+
+def _attributes(tag: bytes) -> dict[str, str]:
+    return {name: unescape(value) for name, value in re.findall(r'\b([\w-]{1,40})="([^"]*)"', tag.decode())}
+
+
+def _tags(xml: bytes, name: bytes, having: bytes = b"") -> list[dict[str, str]]:
+    return [_attributes(tag) for tag in re.findall(rb"<(?:\w{1,9}:)?%b(?![\w-])[^<>]*" % name, xml) if having in tag]
+
+
+def _unseen_in_xlsx(xml: bytes, is_stale: bool) -> dict[str, list[Any]]:
+    """A program that doesn't calculate stores no value with a formula, or 0 with every one."""
+    rows, spans = (
+        [own for own in _tags(xml, tag, b"hidden") if own.get("hidden") in ("1", "true")] for tag in (b"row", b"col")
+    )
+    formulas = re.findall(rb'<c r="([A-Z]{1,3})(\d+)"([^<>]*)>\s*<f\b[^<>]*>(?:[^<]*</f>)?\s*(?:<v>([^<]*))?', xml)
+    all_zero = is_stale and all(value == b"0" for *_, value in formulas)
+    return {
+        "hidden_rows": [int(own["r"]) for own in rows if "r" in own],
+        "hidden_columns": [n for own in spans[:999] for n in range(int(own["min"]), min(int(own["max"]), 16_384) + 1)],
+        "formulas": [
+            (column.decode(), int(row))
+            for column, row, rest, value in formulas
+            if all_zero or not (value or b'"str"' in rest)
+        ],
+    }
+
+
+def _unseen_in_ods(xml: bytes) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for side in ("row", "column"):
+        hidden, first = found.setdefault(f"hidden_{side}s", []), 1
+        for own in _tags(xml, f"table-{side}".encode()) if b"table:visibility" in xml else ():
+            n = int(own.get(f"number-{side}s-repeated", 1))
+            hidden += range(first, first + min(n, 1000)) if own.get("visibility", "visible") != "visible" else ()
+            first += n
+    return found
 
 
 def _pdf(data: bytes, request: dict[str, Any]) -> Any:

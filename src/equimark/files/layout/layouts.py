@@ -3,19 +3,29 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from equimark.core.errors import DataError
-from equimark.core.messages import Hint, Message, Remedy
-from equimark.files.layout.mark_columns import SCORES, is_computed, mark_columns, names_criterion, without_summaries
+from equimark.core.messages import Message, Remedy
+from equimark.files.layout.id_columns import find_ids
+from equimark.files.layout.mark_columns import (
+    SCORES,
+    check_calculated,
+    mark_columns,
+    names_criterion,
+    reclaim_marks,
+    tell_of_unread,
+    without_computed,
+    without_summaries,
+)
 from equimark.files.layout.roles import Columns, Picker
 from equimark.files.options import use_column, use_setting
 from equimark.files.table import shown
-from equimark.files.values.headers import key, meaning, plain_name
+from equimark.files.values.headers import has_title, key, meaning, plain_name
 from equimark.files.values.marks import Kind
 
 RATING_ROLES = ("id", "rater", "score", "item", "time", "prompt", "facet")
 ONE_RATER = "marker"
-_IF_IT_IS_ONE = Remedy("; if it is one, ", use_column("score", form="A+B+C"), ", naming them all")
 
 
 @dataclass(frozen=True)
@@ -40,54 +50,33 @@ class MarksLayout:
 
 def find_layout(picker: Picker) -> MarksLayout:
     """Where the marks are. The other roles are given out on the way."""
-    candidates = [] if "id" in picker.roles else picker.id_candidates()
+    check_calculated(picker)
+    reclaim_marks(picker)
     picker.guess("prompt", "prompt")
     picker.guess("time", "time")
     if "item" not in picker.roles:
         picker.give("item", *[c for c in picker.free("task")[:1] + picker.free("item")[:1] if picker.is_filled(c)])
-    if candidates:
-        picker.give("id", *candidates[0])
-    elif "id" not in picker.roles:
-        _first_column_as_id(picker)
-    if not picker.roles["id"]:
-        raise picker.lacks("which column names the essays", use_column("id"))
+    find_ids(picker)
     layout = _paired(picker) or _with_rater_column(picker) or _wide(picker)
     picker.taken.update(mark.column for mark in layout.marks)
-    repeating = [columns for columns in candidates[1:] if not picker.is_unique(columns[0])]
-    first = picker.roles["id"][0]
-    if layout.name == "long" and repeating and picker.meanings[first].kind == "id" and picker.is_unique(first):
-        picker.taken.discard(first)  # a database's key for the rating, beside the essay's own
-        picker.give("id", *repeating[0])
+    tell_of_unread(picker)
     return layout
-
-
-def _first_column_as_id(picker: Picker) -> None:
-    filled = [column for column in range(len(picker.meanings)) if picker.is_filled(column)]
-    names = [picker.sheet.headers[column].name for column in filled]
-    if any(picker.asked.marks.parse(name).kind is Kind.NUMBER for name in names) and all(names):
-        by_place = Remedy(", or ", use_setting("header", "none"), " and ", Hint("columns", "#1", "id"), " and so on")
-        advice = Message(". If the table has no header, add one", by_place)
-        raise picker.lacks("which column names the essays", use_column("id"), advice)
-    free = [column for column in filled[:2] if column not in picker.taken]
-    if len(free) == 2 and not names[0] and picker.counts_rows(free[0]) and not picker.holds_marks(free[1]):
-        free = free[1:] if not picker.meanings[free[1]].kind else free
-    about = picker.meanings[free[0]] if free else None
-    picker.give("id", *(free[:1] if about and not about.kind and not about.names_rater else ()))
 
 
 def _paired(picker: Picker) -> MarksLayout | None:
     """`rater1, score1, rater2, score2`, with one mark or several for each rater."""
     if "rater" in picker.roles:
         return None
-    headers, seen, slots, raters = picker.sheet.headers, Counter[str](), {}, []
+    headers, seen, slots, raters = picker.sheet.headers, Counter[str](), {}, list[int]()
     for column in picker.free():
         header = headers[column]
-        about = meaning(header.text)
+        about = picker.meanings[column] if picker.meanings[column].kind == "rater" else meaning(header.text)
         slots[column] = (header.top, about.slot, seen[header.name])
         seen[header.name] += 1
         named = about.names_rater and (not about.rest or about.rest_kind in ("id", "name", "number"))
         if named or about.kind in ("rater", "teacher") or (about.slot and about.rest_kind in ("rater", "rater_name")):
-            raters.append(column)
+            is_again = raters[-1:] == [column - 1] and slots[column - 1] == slots[column]  # their name, then number
+            raters += [] if is_again else [column]
     if not raters or (len(raters) == 1 and picker.meanings[raters[0]].kind):
         return None
     marks = list(picker.roles.get("score") or (c for c in mark_columns(picker) if c not in raters))
@@ -97,9 +86,10 @@ def _paired(picker: Picker) -> MarksLayout | None:
         groups = [[c for c in group if times[meaning(headers[c].text).rest] > 1] for group in groups]
     if "score" in picker.roles or not all(groups):
         marks = [c for c in marks if picker.meanings[c].kind != "summary"]
-        ends = [*raters[1:], len(headers)]
-        following = [[c for c in marks if rater < c < end] for rater, end in zip(raters, ends, strict=True)]
-        groups = following if len(set(map(len, following))) == 1 or not any(groups) else groups
+        ends = pairwise([-1, *raters, len(headers)])
+        between = [[c for c in marks if start < c < end] for start, end in ends]
+        beside = between[1:] if between[-1] or not between[0] else between[:-1]  # after each rater, or before
+        groups = beside if len(set(map(len, beside))) == 1 or not any(groups) else groups
     pairs = [(rater, group) for rater, group in zip(raters, groups, strict=True) if group or picker.is_filled(rater)]
     if not pairs or not all(group for _, group in pairs):
         return None
@@ -152,7 +142,7 @@ def _by_criterion(picker: Picker, rater: Columns | str) -> MarksLayout:
     columns = list(picker.roles.get("score") or _score_or_criteria(picker))
     if len(columns) == 1:
         return MarksLayout("long", [MarkColumn(columns[0], rater)])
-    names = _distinct_names(picker, columns)
+    names = _distinct_names(picker, columns, numbered=True)
     return MarksLayout(
         "wide by criterion", [MarkColumn(c, rater, name) for c, name in zip(columns, names, strict=True)]
     )
@@ -165,19 +155,21 @@ def _score_or_criteria(picker: Picker) -> list[int]:
     criteria = [column for column in others if kinds[column] == "criterion"]
     if len(scores) > 1:
         scores = [column for column in scores if picker.holds_marks(column)] or scores[:1]
+    # Moodle heads every criterion `Score`, which pandas saves again as `Score.1` and so on.
+    names = {column: re.sub(r"\.\d+$", "", picker.sheet.label(column)) for column in (*marks, *scores)}
+    if scores and len(alike := [c for c in marks if names[c] == names[scores[0]]]) > 1 and set(alike) >= set(scores):
+        picker.sheet.notes.warn(f"the {len(alike)} columns {shown(names[alike[0]])} are taken for criteria, in order")
+        return without_computed(picker, alike)
     if len(scores) > 1:
         several = Message(" for one, or ", use_column("score", picker.expression(scores)), " if they are criteria")
         raise picker.lacks(f"which of {picker.labels(scores)} holds the marks", use_column("score"), several)
-    if scores and not (len(others) > 1 and is_computed(picker, scores[0], others)):
+    if scores and (len(others) < 2 or scores[0] in without_computed(picker, [scores[0], *others])):
         if len(criteria) > 1 and not picker.roles["item"]:
             advice = Remedy("; to use the criteria instead, ", use_column("score", picker.expression(criteria)))
             picker.sheet.notes.warn(f"the marks are taken from {picker.labels(scores)}", advice)
         return scores
     if not criteria and "overall" not in (kinds[column] for column in others):
         others = [column for column in others if kinds[column] != "language"] if len(others) < 3 else others
-    for column in picker.free("background"):
-        if key(picker.sheet.label(column)) in ("form", "length") and picker.holds_marks(column) and others:
-            picker.sheet.notes.warn(f"{picker.labels([column])} is not taken for a criterion", _IF_IT_IS_ONE)
     if len(others) > 1:
         return without_summaries(picker, others)
     single = [c for c in picker.free("overall", "grade", "summary") if picker.is_filled(c)]
@@ -187,8 +179,14 @@ def _score_or_criteria(picker: Picker) -> list[int]:
     return single[:1]
 
 
-def _distinct_names(picker: Picker, columns: list[int]) -> list[str]:
-    names = [plain_name(picker.sheet.label(column)) for column in columns]
+def _distinct_names(picker: Picker, columns: list[int], *, numbered: bool = False) -> list[str]:
+    """What the columns are named for. With `numbered`, those that are all called `Score` go by their order."""
+    labels = [picker.sheet.label(column) for column in columns]
+    names = [plain_name(label) for label in labels]
+    if numbered and meaning(names[0]).kind == "score" and len({name.partition(".")[0] for name in names}) == 1:
+        return [f"{names[0]} {n}" for n in range(1, len(names) + 1)]
+    if not numbered and len(called := [own for own in labels if re.fullmatch(r"\S+ Marks?", own)]) == 1:
+        names[labels.index(called[0])] = called[0]  # Tom Marks, beside Ann Lee
     repeated = [name for name, n in Counter(names).items() if n > 1]
     if repeated:
         cause = f"several columns of marks are called {shown(repeated[0])}; give each its own name"
@@ -204,6 +202,7 @@ def _wide(picker: Picker) -> MarksLayout:
         advice = Message(use_column("rater"), "; or, if each rater has a column, ", use_column("score", form="A+B+C"))
         if picker.sheet.name:
             advice += Message("; or, if each has a sheet, ", use_column("rater", "sheet"))
+        advice += Message("; or, if each row holds one rater's marks, ", use_setting("rows", "rater"))
         advice += Message("; or, if one person gave them all, ", use_column("rater", "none"))
         raise picker.lacks("who gave the marks", advice)
     sure = "score" in picker.roles or any(picker.meanings[column].names_rater for column in columns)
@@ -223,27 +222,29 @@ def _rater_columns(picker: Picker) -> list[int]:
         unknown = [
             c for c in others if not about[c].kind and about[c].rest_kind not in SCORES and "score" not in about[c].rest
         ]
-        unknown = [column for column in unknown if not is_computed(picker, column, numbered)]
+        unknown = (
+            [column for column in without_computed(picker, numbered + unknown) if column in unknown] if unknown else []
+        )
         if len(unknown) >= len(numbered) and not any(about[c].rest for c in numbered):
-            return without_summaries(picker, sorted(numbered + unknown))
-        if unknown:
-            picker.sheet.notes.warn(f"{picker.labels(unknown)} is not taken for a rater", _IF_IT_IS_ONE)
+            return without_summaries(picker, sorted(numbered + unknown), raters=True)
+        picker.aside |= dict.fromkeys(unknown, "is not taken for a rater")
         return numbered
     if sum(names_criterion(about[column]) for column in columns) >= max(len(columns) / 2, 1):
         return columns if _raters_by_criteria(picker, columns) else []
     # A lone `Score` beside the raters is the agreed mark; but Mark may be one of them.
     finals = [c for c in columns if about[c].kind in SCORES and key(picker.sheet.label(c)) != "mark"]
     if len(finals) < len(columns) - 1:
-        for column in finals:
-            picker.sheet.notes.warn(
-                f"{picker.labels([column])} is taken for an agreed mark, not a rater's, and is not read"
-            )
+        picker.aside |= dict.fromkeys(finals, "is taken for an agreed mark, not a rater's")
         columns = [column for column in columns if column not in finals]
     elif len({plain_name(picker.sheet.label(column)) for column in finals}) == 1 or not all(
         plain_name(picker.sheet.label(c)) != picker.sheet.label(c) for c in finals
     ):
         return []
-    return without_summaries(picker, columns) if len(columns) > 1 else columns
+    return (
+        without_summaries(picker, columns, raters=not any(picker.sheet.headers[c].top for c in columns))
+        if len(columns) > 1
+        else columns
+    )
 
 
 def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:
@@ -262,7 +263,7 @@ def _raters_by_criteria(picker: Picker, columns: list[int]) -> list[MarkColumn]:
         if all(header.top for header in headers) and len(sides[1]) == 1 and len(sides[0]) == len(parts):
             return [MarkColumn(column, part[0]) for column, part in zip(columns, parts, strict=True)]
         return []
-    evidence = [sum(map(_rater_evidence, side)) / len(side) for side in sides]
+    evidence = [sum(map(rater_evidence, side)) / len(side) for side in sides]
     top = picker.asked.options.top
     if top is None and evidence[0] == evidence[1]:
         if not headers[0].top and len(parts) < len(sides[0]) * len(sides[1]):
@@ -282,8 +283,9 @@ def _rater_part(header: str) -> str:
     return name if meaning(name).names_rater and not meaning(name).rest else f"rater {about.slot}"
 
 
-def _rater_evidence(name: str) -> int:
+def rater_evidence(name: str) -> int:
+    """1 for a name such as `Rater 2` or `Dr Lee`, -1 for one such as `Style`, and otherwise 0."""
     about = meaning(name)
-    if about.names_rater or re.match(r"(mr|mrs|ms|miss|dr|herr|frau|mme|sr|sra|prof)\b", name, re.IGNORECASE):
+    if about.names_rater or has_title(name):
         return 1
     return -int(about.kind in ("criterion", "language", "overall") or about.rest_kind in ("item", "task", "criterion"))

@@ -1,15 +1,28 @@
 """Which columns of a table hold ratings, and which only look as if they did: totals, word counts, keys."""
 
-import numpy as np
+import re
+from collections import defaultdict
 
-from equimark.core.messages import Hint, Remedy
-from equimark.files.layout.roles import Picker
-from equimark.files.values.headers import Meaning, meaning, mentions_summary
+import numpy as np
+import pandas as pd
+
+from equimark.core.errors import DataError
+from equimark.core.messages import Remedy
+from equimark.files.layout import evidence
+from equimark.files.layout.roles import Picker, joined
+from equimark.files.options import use_column
+from equimark.files.table import uncalculated
+from equimark.files.values import vocabulary
+from equimark.files.values.headers import ID_ROLES, Meaning, key, meaning, mentions_summary
 from equimark.files.values.marks import Kind
+from equimark.files.values.times import day_and_month
 
 SCORES = ("score", "overall", "grade", "summary")
 _MAY_HOLD_MARKS = ("", "criterion", "language", "maybe_summary", "teacher", "writer", *SCORES)
 _NOT_MARKS = ("background", "remark", "time", "id", "essay_id", "writer_id", "name", "summary")
+_NAME_THEM = Remedy("; if that is wrong, ", use_column("score", form="A+B+C"), ", naming all columns of marks")
+_BY_CHANCE, _DOUBTFUL, _IF_NAMED = 1e-4, 2e-2, 0.3
+"""The `Formula.chance` under which a column is set aside; or doubted; or set aside if its header suggests it."""
 
 
 def mark_columns(picker: Picker) -> list[int]:
@@ -17,26 +30,112 @@ def mark_columns(picker: Picker) -> list[int]:
     columns = []
     for column in picker.free():
         header, about = picker.sheet.headers[column], picker.meanings[column]
-        lower = meaning(header.text)
-        if about.kind not in _MAY_HOLD_MARKS or column in picker.kept.values():
-            continue
-        if (about.slot and about.rest_kind in _NOT_MARKS) or (header.top and lower.kind in _NOT_MARKS):
-            continue
-        if about.rest.rpartition(" ")[2] in ("id", "predictionid") or _is_a_key(picker, column):
+        if not _may_hold_marks(picker, column):
             continue
         numbers = picker.shares(column).get(Kind.NUMBER, 0)
-        if (about.names_rater and not about.rest and numbers > 0) or (header.name and picker.holds_marks(column)):
+        if numbers > 0.5 and _is_a_key(picker, column):
+            picker.aside[column] = "holds IDs or numbers the rows"
+        elif (about.names_rater and not about.rest and numbers > 0) or (
+            header.name and (picker.holds_marks(column) or _became_dates(picker, column))
+        ):
             columns.append(column)
         elif about.kind != "writer" and numbers > 0.1 and not picker.counts_rows(column):
-            why = "too many of its cells are not marks" if header.name else "it has no header"
-            picker.sheet.notes.warn(f"the column {picker.labels([column])} holds numbers, but is not read: {why}")
+            picker.aside[column] = "has too many cells that are not marks" if header.name else "has no header"
     lettered = [c for c in columns if picker.shares(c)[Kind.LETTER] > picker.shares(c)[Kind.NUMBER]]
     return lettered if len(lettered) > len(columns) / 2 else [c for c in columns if c not in lettered]
 
 
+def _may_hold_marks(picker: Picker, column: int) -> bool:
+    """Whether the header allows it."""
+    header, about = picker.sheet.headers[column], picker.meanings[column]
+    if about.kind not in _MAY_HOLD_MARKS or column in picker.kept.values():
+        return False
+    if (about.slot and about.rest_kind in _NOT_MARKS) or (header.top and meaning(header.text).kind in _NOT_MARKS):
+        return False
+    words = about.rest.split()
+    others = " ".join(word for word in words if word not in vocabulary.OTHER_MARKS)
+    is_other_mark = others != about.rest and (not others or meaning(others).kind in SCORES or words[0] == "ks")
+    return not is_other_mark and words[-1:] not in (["id"], ["predictionid"])
+
+
 def _is_a_key(picker: Picker, column: int) -> bool:
-    """A hundred marks are never all different."""
-    return len(picker.table.columns[column].values) > 100 and picker.is_unique(column)
+    """Marks don't have five digits or count up from row to row, and a hundred whole ones are never all different."""
+    numbers = picker.numbers([column])[:, 0]
+    numbers = numbers[~np.isnan(numbers)]
+    if not len(numbers) or np.any(numbers % 1):
+        return False
+    counts = len(numbers) >= 8 and bool(np.all(np.diff(numbers) == 1)) and not picker.meanings[column].names_rater
+    is_long = np.median(numbers) > max(9_999, picker.asked.options.max_levels)
+    return bool(counts or is_long or (len(numbers) > 100 and picker.is_unique(column)))
+
+
+def _became_dates(picker: Picker, column: int) -> bool:
+    """Whether a spreadsheet has made dates of marks: of all, such as 3/5 and 4/5, or of those such as 3.5."""
+    cells = [cell for cell in picker.table.columns[column].values[:50] if cell.strip()]
+    dates = [date for date in map(day_and_month, cells) if date]
+    if len(dates) < 2 or picker.meanings[column].kind == "writer":
+        return False
+    out_of = any(len(set(tops)) == 1 and max(own) <= tops[0] for own, tops in _both_ways(dates))
+    return picker.shares(column)[Kind.NUMBER] > 0.1 or (out_of and len(set(dates)) > 1)
+
+
+def _both_ways(dates: list[tuple[int, int]]) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+    days, months = zip(*dates, strict=True)
+    return [(days, months), (months, days)]
+
+
+def check_calculated(picker: Picker) -> None:
+    """Refuse a workbook in which marks, or the names beside them, are formulas that have no stored value."""
+    rows = set(picker.table.rows[picker.table.filled()].tolist()) if picker.sheet.notes.formulas else set()
+    for column, places in picker.sheet.notes.formulas.items():
+        name, kind = picker.sheet.headers[column].name, picker.meanings[column].kind
+        is_total = kind in ("summary", "maybe_summary") or mentions_summary(name)
+        needed = "score" not in picker.roles and name and not is_total and _may_hold_marks(picker, column)
+        if (needed or column in picker.taken) and (inside := [row for row in places if row in rows]):
+            raise DataError(uncalculated([places[row] for row in inside]), picker.sheet.source, inside[0])
+
+
+def reclaim_marks(picker: Picker) -> None:
+    """Disbelieve a header whose cells are like the marks beside it: a rater called ID, a criterion called Topic."""
+    kinds = (*ID_ROLES, "prompt", "task", "item", "time", "background", "remark", "text")
+    suspects = [c for c in picker.free(*kinds) if picker.shares(c).get(Kind.NUMBER, 0) > 0.9]
+    if not suspects or "score" in picker.roles:
+        return
+    marks = [c for c in mark_columns(picker) if picker.meanings[c].kind not in (*SCORES, "writer")]
+    for column in sorted(suspects, reverse=True):
+        beside = [c for c in marks if abs(c - column) == 1]
+        if beside and column not in picker.kept.values() and _are_marks(picker, column, beside):
+            picker.meanings[column] = Meaning()
+            marks.append(column)
+            label = picker.labels([column])
+            picker.sheet.notes.warn(f"{label} is read as marks, since its cells are like those beside it", _NAME_THEM)
+
+
+def _are_marks(picker: Picker, column: int, beside: list[int]) -> bool:
+    own, marks = picker.numbers([column])[:, 0], picker.numbers(beside)
+    ids = picker.roles.get("id") or next((own for own in picker.id_candidates() if column not in own), (0,))
+    name, kind, cells = picker.sheet.label(column), picker.meanings[column].kind, picker.table.columns[column]
+    is_short = bool(re.fullmatch("[A-Z]{1,2}|Sid", name))
+    fits = any(evidence.on_one_scale(own, one) for one in marks.T) or (
+        is_short and len(own) < 5 and len(cells.values) == 1
+    )
+    if column <= ids[0] or evidence.counts_up(own) or not fits:
+        return False
+    rows = pd.DataFrame({"id": joined(picker.table, ids).codes, "own": cells.codes})
+    repeats = rows["id"].duplicated().mean()
+    if repeats > 0.2:  # a fact about the essay is the same in each of its rows, and a facet tells rows apart
+        keys = [c for c in picker.free("rater", "rater_name", "teacher", "item", "task") if c != column]
+        for other in (*keys, *picker.roles.get("rater", ())):
+            rows[other] = picker.table.columns[other].codes
+        if rows[["id", "own"]].duplicated().mean() == repeats or rows.drop(columns="own").duplicated().mean() > 0.1:
+            return False
+    agrees, between = evidence.agrees(own, marks), len(beside) == 2
+    are_initials = is_short and (agrees or not picker.is_unique(column))
+    is_topic = kind == "prompt" and key(name) not in ("prompt", "essayset") and name.isalpha()
+    by_criterion = any(names_criterion(picker.meanings[c]) for c in beside)
+    if repeats > 0.2:
+        return bool(are_initials or agrees or between or is_topic)
+    return bool(are_initials or (agrees and (between or (by_criterion and is_topic))) or (between and is_topic))
 
 
 def names_criterion(about: Meaning) -> bool:
@@ -45,58 +144,82 @@ def names_criterion(about: Meaning) -> bool:
     return about.kind == "criterion" or bool(numbered and not about.names_rater)
 
 
-def is_computed(picker: Picker, column: int, others: list[int], *, named: bool = True) -> bool:
-    """Whether a column is the sum or the mean of others, or, if its name suggests so, their maximum or minimum."""
-    reader, head = picker.asked.marks, np.arange(min(len(picker.table), 500))
-    own = reader.numbers(picker.table.columns[column].take(head))
-    rest = np.column_stack([reader.numbers(picker.table.columns[other].take(head)) for other in others])
-    rows = ~np.isnan(own) & (np.sum(~np.isnan(rest), axis=1) > 0)
-    own, rest = own[rows], rest[rows]
-    if not len(own) or (not named and len(own) < 3):
-        return False
-    formulas = [np.nansum(rest, axis=1)] if np.sum(~np.isnan(rest), axis=1).max() > 1 else []
-    if named or np.any(own % 1 != 0):
-        formulas.append(np.nanmean(rest, axis=1))
-    if picker.meanings[column].kind == "maybe_summary":
-        formulas += [np.nanmax(rest, axis=1), np.nanmin(rest, axis=1)]
-    return any(np.mean(np.abs(own - formula) <= 0.051) >= 0.9 for formula in formulas)
+def without_computed(picker: Picker, columns: list[int]) -> list[int]:
+    """The columns that are no formula of the others. A header such as `Max` or `Score` only lowers the bar."""
+    about, left = picker.meanings, sorted(columns)
+    suspects = [c for c in left if about[c].kind in ("maybe_summary", "overall", "score")]
+    while len(left) > 2:
+        found: dict[tuple[int, ...], dict[int, evidence.Formula]] = defaultdict(dict)
+        doubtful, plain = {}, tuple(c for c in left if c not in suspects)
+        for column, formula in evidence.formulas(dict(zip(left, picker.numbers(left).T, strict=True)), suspects):
+            is_named = column in suspects and formula.inputs == plain
+            if about[column].kind in ("overall", "score"):  # which may be a judgement of its own, near the mean
+                sure = formula.is_foreign and formula.chance < (_IF_NAMED if is_named else _BY_CHANCE)
+                sure = sure or (is_named and formula.name in ("sum", "mean") and formula.is_exact)
+            else:
+                sure = formula.chance < (_IF_NAMED if is_named else _BY_CHANCE)
+            if about[column].names_rater or (about[column].kind == "criterion" and not formula.is_foreign):
+                continue
+            if sure and (is_named or len(picker.table) > 2):
+                found[formula.inputs].setdefault(column, formula)
+            elif formula.chance < _DOUBTFUL and column not in suspects and len(picker.table) > 4:
+                doubtful[column] = formula
+        if not found:
+            for column, formula in doubtful.items():
+                words = _in_words(picker, formula)
+                picker.sheet.notes.warn(f"{picker.labels([column])} is read as marks, but may be {words}", _NAME_THEM)
+            break
+        # Where Total is A + B, A is also the range of B and Total.
+        best = max(found.values(), key=lambda own: (len(own), not any(formula.is_spread for formula in own.values())))
+        picker.aside |= {column: f"is {_in_words(picker, formula)}" for column, formula in best.items()}
+        left = [column for column in left if column not in best]
+    return left
 
 
-def without_summaries(picker: Picker, columns: list[int]) -> list[int]:
-    """The columns that are neither totals nor averages, nor far from the other marks."""
-    kinds = {column: picker.meanings[column].kind for column in columns}
-    maybe = [column for column in columns if kinds[column] == "maybe_summary"]
-    left = [c for c in columns if kinds[c] != "summary" and not (c in maybe and len(maybe) > 1)]
+def _in_words(picker: Picker, formula: evidence.Formula) -> str:
+    return f"the {formula.name} of {picker.labels(formula.inputs, 4)}"
+
+
+def without_summaries(picker: Picker, columns: list[int], *, raters: bool = False) -> list[int]:
+    """The columns that are neither totals nor averages, nor far from the other marks. `raters` share one scale."""
+    left = [column for column in columns if picker.meanings[column].kind != "summary"]
     plain = [column for column in left if not mentions_summary(picker.sheet.headers[column].text)]
-    left = plain if len(plain) > 1 else left
-    for column in [c for c in reversed(left) if kinds[c] in ("maybe_summary", "overall", "score") or c == left[-1]]:
-        others = [other for other in left if other != column]
-        named = kinds[column] in ("maybe_summary", "overall", "score")
-        is_rater = picker.meanings[column].names_rater
-        if len(others) > 1 and not is_rater and is_computed(picker, column, others, named=named):
-            left.remove(column)
-            if not named:
-                label = picker.labels([column])
-                picker.sheet.notes.warn(f"the column {label} is the others' sum or mean, so it is not read")
-    return _without_strangers(picker, left) or columns
+    left = without_computed(picker, plain if len(plain) > 1 else left)
+    strangers = [column for column in left if len(left) > 2 and _is_a_stranger(picker, column, left, raters)]
+    picker.aside |= dict.fromkeys(strangers, "lies far from the other marks")
+    return [column for column in left if column not in strangers] or columns
 
 
-def _without_strangers(picker: Picker, columns: list[int]) -> list[int]:
-    """A column of word counts or seat numbers, under a header that says nothing, lies far from the marks."""
-    if len(columns) < 3:
-        return columns
-    reader, numbers = picker.asked.marks, {}
-    for column in columns:
-        values = reader.numbers(picker.table.columns[column])
-        numbers[column] = values[~np.isnan(values)]
-    if not all(map(len, numbers.values())):
-        return columns
-    top = np.median([values.max() for values in numbers.values()])
-    unexplained = [c for c in columns if not picker.meanings[c].kind and not picker.meanings[c].names_rater]
-    far = [c for c in unexplained if np.median(numbers[c]) > 2 * top + 2 and len(np.unique(numbers[c])) > 2]
-    far = [column for column in far if picker.meanings[column].high is None]
-    if far:
-        naming = Hint("columns", key="score", form="A+B+C")
-        advice = Remedy("; name the columns of marks with ", naming, " if that is wrong")
-        picker.sheet.notes.warn(f"{picker.labels(far)} lies far from the other marks, so it is not read", advice)
-    return [column for column in columns if column not in far]
+def _is_a_stranger(picker: Picker, column: int, columns: list[int], raters: bool) -> bool:
+    """Whether a column, under a header that says little, lies far from the marks, as word counts do."""
+    about = picker.meanings[column]
+    if about.kind not in ("", "maybe_summary") or about.names_rater or about.high is not None:
+        return False
+    near = sorted((c for c in columns if c != column), key=lambda c: abs(c - column))[:8]
+    own, others = picker.numbers([column])[:, 0], picker.numbers(near)
+    own, others = own[~np.isnan(own)], others[:, ~np.isnan(others).all(axis=0)]
+    if not len(own) or others.shape[1] < 2:
+        return False
+    if about.kind:
+        return len(own) > 2 and not evidence.on_one_scale(own, others)
+    tops = np.sort(np.nanmax(others, axis=0))
+    is_above = raters and len(own) >= 8 and own.min() > 1.25 * tops[1] + 1
+    return bool(len(np.unique(own)) > 2 and (np.median(own) > 2 * np.median([*tops, own.max()]) + 2 or is_above))
+
+
+def tell_of_unread(picker: Picker) -> None:
+    """Warn of each column of numbers that has no role, unless the user has named the columns of marks."""
+    reasons = defaultdict(list)
+    for column in picker.free() if "score" not in picker.roles else ():
+        kind = picker.meanings[column].kind
+        is_index = picker.counts_rows(column) and not picker.sheet.headers[column].name
+        is_index = is_index or picker.meanings[column].rest.endswith(" id")
+        is_label = kind in (*ID_ROLES, "rater", "time") or is_index or column in picker.kept.values()
+        if not is_label and (column in picker.aside or picker.shares(column).get(Kind.NUMBER, 0) > 0.5):
+            reasons[picker.aside.get(column)].append(column)
+    for reason, columns in reasons.items():
+        if reason:
+            each = "the column" if len(columns) == 1 else "each of"
+            picker.sheet.notes.warn(f"{each} {picker.labels(columns)} {reason}, so it is not read", _NAME_THEM)
+        else:
+            picker.sheet.notes.warn(f"the numbers in {picker.labels(columns)} are not read as marks")

@@ -1,13 +1,15 @@
 """Which column plays which role: the user's word first, then the headers."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from equimark.core.arrays import Floats
 from equimark.core.errors import DataError, UsageError, check_choice
 from equimark.core.messages import Hint, Message, Remedy
 from equimark.core.reading import Reading
@@ -15,7 +17,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.core.wording import listing
 from equimark.files.options import ReadOptions
-from equimark.files.table import Cells, Sheet, TextTable, shown
+from equimark.files.table import Cells, Header, Sheet, TextTable, shown
 from equimark.files.values.headers import ID_ROLES, Meaning, key, meaning, plain_name, without_scale
 from equimark.files.values.marks import Kind, MarkReader
 from equimark.files.values.names import clean_name
@@ -24,6 +26,7 @@ Columns = tuple[int, ...]
 """Several where they are joined; none where the role is empty."""
 
 ROLES = ("id", "rater", "score", "item", "time", "prompt", "text", "writer", "prompt_text", "facet")
+_ROWS_COMPARED = 1_000
 
 
 class MissingColumnError(DataError):
@@ -120,14 +123,19 @@ class Picker:
         self.taken = {column for columns in self.roles.values() for column in columns}
         self._marks = asked.marks
         self._shares: dict[int, dict[Kind, float]] = {}
+        self._numbers: dict[int, Floats] = {}
+        self.aside: dict[int, str] = {}
+        """Why a column of numbers is not read, such as `is the mean of 'A' and 'B'`."""
         for column, header in enumerate(sheet.headers):
             if key(header.name) == "note" and not self.holds_marks(column):  # a mark only in French and German
                 self.meanings[column] = Meaning("remark")
-            elif header.name in ("N", "NO", "NR", "Sid") and self._has_few_marks(column):
-                self.meanings[column] = Meaning()  # a rater
 
-    def _has_few_marks(self, column: int) -> bool:
-        return self.holds_marks(column) and len(self.table.columns[column].values) < 8 and not self.is_unique(column)
+    def add(self, header: Header, cells: Cells) -> int:
+        """Put a column after the last, and give back its number."""
+        self.sheet = replace(self.sheet, headers=[*self.sheet.headers, header])
+        self.table = TextTable([*self.table.columns, cells], self.table.rows)
+        self.meanings.append(Meaning("id"))
+        return len(self.meanings) - 1
 
     def free(self, *kinds: str) -> list[int]:
         """The columns without a role; if kinds are named, those of the first kind, then the second..."""
@@ -151,6 +159,18 @@ class Picker:
         if column not in self._shares:
             self._shares[column] = self._marks.shares(self.table.columns[column])
         return self._shares[column]
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """The first rows × the columns, with NaN for a cell that is no number."""
+        head = np.arange(min(len(self.table), _ROWS_COMPARED))
+        for column in set(columns) - set(self._numbers):
+            self._numbers[column] = self._marks.numbers(self.table.columns[column].take(head))
+        return np.column_stack([self._numbers[column] for column in columns])
+
+    def rater_columns(self) -> list[int]:
+        """The columns that name the raters, by the user's word or by their headers."""
+        headed = [column for column in self.free("rater", "rater_name") if self.is_filled(column)]
+        return list(self.roles.get("rater", headed))
 
     def holds_marks(self, column: int) -> bool:
         """Whether at least half of the filled cells are numbers or grades."""
@@ -204,7 +224,8 @@ class Picker:
 
     def expression(self, columns: Iterable[int]) -> str:
         """The columns as the user would name them."""
-        return "+".join(self.sheet.label(column) for column in columns)
+        times = Counter(header.name for header in self.sheet.headers)
+        return "+".join(self.sheet.label(c) if times[self.sheet.label(c)] < 2 else f"#{c + 1}" for c in columns)
 
     def lacks(self, what: str, *advice: str | Hint) -> LayoutError:
         """The error for something that can't be told from the headers. `advice` makes one sentence."""
@@ -231,7 +252,7 @@ class Picker:
         for form in forms[: 1 if "+" in name else None]:
             if (wish := form(name)) and (found := [c for c, text in enumerate(names) if form(text) == wish]):
                 return found
-        return []
+        return [c for c, header in enumerate(self.sheet.headers) if key(header.alias) == key(name) != ""]
 
     def find(self, name: str, option: str, role: str = "") -> int:
         """The one column that the user means by a name, which they gave to `option`."""

@@ -10,6 +10,7 @@ from equimark.core.wording import listing
 from equimark.files.table import Cells, Sheet, TextTable, shown
 from equimark.files.values import vocabulary
 from equimark.files.values.headers import key, meaning, mentions_summary
+from equimark.files.values.marks import MarkReader
 from equimark.files.values.names import clean_name
 
 _SUMMARY_WORDS = frozenset(map(key, (*vocabulary.SUMMARY, *vocabulary.MAYBE_SUMMARY)))
@@ -40,6 +41,19 @@ def summary_rows(cells: Cells) -> Bools:
     if sure[end].any() or len(labels) > 1 or numbered:
         sure[end] |= maybe[end]
     return sure
+
+
+def summaries_of(table: TextTable, column: int, reader: MarkReader) -> Bools:
+    """`summary_rows` of a column, but for people: a Max or a Min who has several rows, or ordinary marks."""
+    labels = table.columns[column]
+    found = summary_rows(labels)
+    for code in np.unique(labels.codes[found]).tolist():
+        if (name := key(labels.values[code])) in ("max", "min"):
+            rows, sign = labels.codes == code, 1 if name == "max" else -1
+            marks = sign * np.column_stack([reader.numbers(cells) for cells in table.columns])
+            is_extreme = not np.any(marks[~found] > np.nan_to_num(marks[rows][0], nan=np.inf))
+            found[rows] &= is_extreme and rows.sum() == 1
+    return found
 
 
 def computed_last_row(columns: list[Floats]) -> Bools:

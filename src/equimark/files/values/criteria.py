@@ -16,7 +16,7 @@ from equimark.files.options import ReadOptions
 from equimark.files.table import Cells, Notes, shown
 from equimark.files.values.headers import key, plain_name, without_scale
 from equimark.files.values.marks import Kind, MarkReader, ParsedMarks, if_no_mark
-from equimark.files.values.scales import fine_enough
+from equimark.files.values.scales import fine_enough, in_thirds
 
 
 def criterion_named(rubric: Rubric, header: str) -> Criterion | None:
@@ -90,7 +90,7 @@ class RubricCheck:
         if (other := np.abs(high - scale.maximum) > 1e-4).any():
             at = int(other.argmax())
             raise error_at(at, f"{name} is out of {high[at]:g} here, but out of {scale.maximum:g} in the rubric")
-        scale = fine_enough(scale, marks.values, self.notes)
+        scale = fine_enough(in_thirds(scale, marks, self.notes) or scale, marks.values, self.notes)
         if (off := ~scale.holds(marks.values)).any():
             mark = marks.values[off.argmax()]
             cause = f"the mark {mark:g} is not on the rubric's scale for {name}, {scale}. Correct it"

@@ -182,6 +182,11 @@ def mentions_summary(label: str) -> bool:
     return any(stem == token or (not stem.isascii() and stem in token) for stem in v.SUMMARY_STEMS for token in tokens)
 
 
+def has_title(name: str) -> bool:
+    """Whether a name begins with such as Mr or Dr."""
+    return bool(re.match(r"(mr|mrs|ms|mx|miss|dr|herr|frau|mme|sr|sra|prof)(\b|_)", name, re.IGNORECASE))
+
+
 def plain_name(header: str) -> str:
     """The rater or criterion that a column of marks is named for: `Ann` from `Ann's mark /20` or `score_Ann`."""
     text = without_scale(header)[0]
@@ -191,6 +196,8 @@ def plain_name(header: str) -> str:
         for found, word, name in ((first, 1, 2), (last, 2, 1)):
             # `Mark Twain` keeps his name, and `Score 1` its word.
             if found and meaning(found[word]).kind == "score" and not found[name].isdecimal():
+                if word == 2 and has_title(text) and found[name].rstrip(".").isalpha():  # Mr Marks
+                    break
                 if word == 1 and re.match(r"Mark [A-Z]", text):
                     break
                 return found[name]

@@ -18,6 +18,7 @@ from equimark.files.options import use_setting
 from equimark.files.table import Cells, shown
 from equimark.files.values import vocabulary
 from equimark.files.values.names import clean_name
+from equimark.files.values.times import day_and_month
 
 _NUMBER = r"[+-]?(?:[0-9]{1,9}(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[+-]?0?[0-9])?"
 _MARK = re.compile(
@@ -25,6 +26,7 @@ _MARK = re.compile(
     rf"(?: ?(?:/|out of|of|sur|von|de) ?(?P<out_of>{_NUMBER}))?"
     r"(?: ?(?:%|points?|pts?\.?|marks?|p\.?|pkt\.?|punkte?|puntos?|pontos?|点|점|分)| ?[-:=(] ?[^\W\d_]{2}\D*)?"
 )
+_SIGNED = re.compile(r"([0-9]{1,2}) ?([+-])")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,' ][0-9]{3}")
 _RAISED = re.compile("[²³¹⁰-⁹]")
 _FRACTIONS = {"½": ".5", "¼": ".25", "¾": ".75"}
@@ -63,6 +65,8 @@ class ParsedMarks:
     """The 5 of `4/5`; NaN where none is written."""
     scale: Scale | None
     """Set where the marks are letters."""
+    signed: tuple[Mark, ...] = ()
+    """Those such as `2+` and `3-`, which lie a third of a point from their digit."""
 
 
 def _tidy(text: str) -> str:
@@ -91,12 +95,15 @@ class MarkReader:
             return Mark(Kind.NUMBER, self._exact.get(cell.strip(), self._labels[text]))
         if text in self._missing or text in _MISSING or not text.strip("-_"):
             return Mark(Kind.MISSING)
-        if self._labels:
+        if self._labels or day_and_month(text):
             return Mark(Kind.OTHER)
         if found := _MARK.fullmatch(re.sub(r"(?<=^\d)[' ](?=\d{3}$)", "", text)):
             value, out_of = (float((found[part] or "nan").replace(",", ".")) for part in ("value", "out_of"))
             # `text` is what `_thousands` looks at.
             return Mark(Kind.NUMBER, value + 0.0, out_of, cell.strip())
+        if found := _SIGNED.fullmatch(text):
+            third = float(found[2] + "1") / 3 * (self.scale.sign if self.scale else 1)
+            return Mark(Kind.NUMBER, int(found[1]) + third, text=text)
         letter = text.replace(" ", "")
         return Mark(Kind.LETTER, text=letter.upper()) if _LETTER.fullmatch(letter) else Mark(Kind.OTHER)
 
@@ -121,6 +128,8 @@ class MarkReader:
         letters = self.scale is None and np.sum(kinds == Kind.LETTER.value) > np.sum(kinds == Kind.NUMBER.value)
         bad = (kinds != Kind.MISSING.value) & (kinds != (Kind.LETTER if letters else Kind.NUMBER).value)
         ladder = _ladder({mark.text for mark in marks if mark.kind is Kind.LETTER}, marks, cells) if letters else []
+        signed = np.array([bool(_SIGNED.fullmatch(mark.text)) for mark in marks], bool)[cells.codes]
+        bad |= signed & (signed.sum() == 1)  # a lone one is more likely a slip than a grade
         if letters:
             bad |= np.array([m.kind is Kind.LETTER and m.text not in ladder for m in marks], bool)[cells.codes]
         if bad.any():
@@ -133,14 +142,15 @@ class MarkReader:
         else:
             values = _thousands(marks)
         out_of = np.array([mark.out_of for mark in marks], np.float32)
-        return ParsedMarks(np.array(values, float)[cells.codes], out_of[cells.codes], scale)
+        thirds = tuple(mark for mark in marks if _SIGNED.fullmatch(mark.text))
+        return ParsedMarks(np.array(values, float)[cells.codes], out_of[cells.codes], scale, thirds)
 
     def _complaint(self, cell: str, n: int, letters: bool) -> str:
         others = f" ({count(n, 'such cell')} in all)" if n > 1 else ""
         text = cell.strip()
         if self.scale and self.scale.labels:
             return f"the mark {shown(text)} is not one of the levels {', '.join(self.scale.labels)}{others}"
-        if re.fullmatch(r"\d{4}-\d\d-\d\d.*|\d\d?[-. ]+[^\W\d]{3}|[^\W\d]{3}[-. ]+\d\d", text):
+        if day_and_month(text):
             return f"the mark {shown(text)} is a date{others}; spreadsheets turn 4/5 or 3.5 into one. Type it again"
         what = "doesn't fit the letter grades around it" if letters else "is not a number"
         levels = Remedy("; or name the levels, lowest first, as in ", Hint("scale", "poor,fair,good"))

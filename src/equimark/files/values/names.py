@@ -13,7 +13,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\
 _TIDY = {**_HALF_WIDTH, **_INVISIBLE}
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)[.,]0{1,2}")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
-_ROUNDED = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
+_ROUNDED = re.compile(r"[1-9](?:[.,][0-9]+)?E\+[0-9]{2}", re.IGNORECASE)
 
 
 def clean_name(text: str) -> str:
@@ -41,6 +41,8 @@ def lookalikes(names: Iterable[str], noun: str) -> list[str]:
     return [f"some {noun} differ only by case or spacing, and are kept apart: {examples}. {advice}"] if groups else []
 
 
-def rounded_by_excel(names: Iterable[str]) -> list[str]:
-    """Long numbers that a spreadsheet has cut down to `1.23457E+11`."""
-    return [name for name in names if "E+" in name and _ROUNDED.fullmatch(name)]
+def rounded_by_excel(names: list[str]) -> list[str]:
+    """Long numbers that a spreadsheet has cut down to `1.23457E+11`, or whose digits past the 15th are all zeros."""
+    if len(names) > 2 and all(len(name) > 15 and name.isdecimal() and not name[15:].strip("0") for name in names):
+        return names
+    return [name for name in names if "+" in name and _ROUNDED.fullmatch(name)]

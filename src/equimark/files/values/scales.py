@@ -8,7 +8,7 @@ import pandas as pd
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.errors import DataError, EquimarkError
-from equimark.core.messages import Hint, Remedy
+from equimark.core.messages import Hint, Remedy, Use
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
 from equimark.files.options import ReadOptions
@@ -43,6 +43,7 @@ class ScaleCheck:
         for group in self._groups(rows, self.prompts, self.items):
             self._check_one_maximum(group, high)
         scale = given or self.marks.scale or self._stated(rows, high)
+        scale = in_thirds(scale, self.marks, self.notes)
         if scale is None:
             for group in self._groups(rows, self.prompts):
                 self._check_plausible(group)
@@ -140,7 +141,7 @@ class ScaleCheck:
         """A 3.7 among whole marks would turn five levels into forty-one."""
         values = self.marks.values[rows]
         whole, halves = _on_grid(values, 1), _on_grid(values, 0.5)
-        if whole.all():
+        if whole.all() or self.marks.signed:
             return
         odd = ~halves
         if 0 < odd.sum() <= max(1, 0.02 * len(rows)) and len(rows) >= 4:
@@ -185,6 +186,19 @@ class ScaleCheck:
         if sure:
             raise error
         self.notes.warn(error.message, placed=True)
+
+
+def in_thirds(scale: Scale | None, marks: ParsedMarks, notes: Notes) -> Scale | None:
+    """The scale with room for any marks such as `2+`, whose reading is noted."""
+    if not marks.signed:
+        return scale
+    examples = {mark.text[-1]: f"{mark.text} as {mark.value:.2f}" for mark in marks.signed}
+    advice = "" if scale else Remedy("; if the lowest number is the best grade, ", Use("scale", "6:1"))
+    notes.warn(f"+ and - are read as a third of a point: {listing(examples.values())}", advice)
+    if scale is None or scale.step not in (0.5, 1):
+        return scale
+    ends = [mark.value for mark in marks.signed if scale.minimum <= round(mark.value) <= scale.maximum]
+    return replace(scale, minimum=min([scale.minimum, *ends]), maximum=max([scale.maximum, *ends]), step=scale.step / 3)
 
 
 def fine_enough(scale: Scale, marks: Floats, notes: Notes) -> Scale:

@@ -70,6 +70,15 @@ def read_times(
     return np.where(blank, np.datetime64("NaT", "us"), micro.astype("datetime64[us]"))[cells.codes]
 
 
+def day_and_month(cell: str) -> tuple[int, int] | None:
+    """Those of a date as a spreadsheet makes it of 4/5 or 3.5: `2025-05-04`, `04-May` or `May-04`."""
+    text = fold(cell.strip()[:40])
+    if found := re.match(r"\d{4}-(\d\d)-(\d\d)", text):
+        return int(found[2]), int(found[1])
+    found = re.fullmatch(r"(\d\d?)?[-. ]*([a-z]{3,4})[-. ]*(?(1)|(\d\d?))", text)
+    return (int(found[1] or found[3]), _MONTHS[found[2]]) if found and found[2] in _MONTHS else None
+
+
 def _day_or_month_first(
     days: NDArray[np.float64], cells: Cells, error_at: Callable[[int, str], DataError], notes: Notes
 ) -> int:

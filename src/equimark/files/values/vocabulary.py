@@ -30,6 +30,7 @@ WRITER = _words("""
     test taker, testee, respondent, user, pid, schuler, schulerin, schueler, schuler in, prufling, kandidat, kandidaten,
     応募者, teilnehmer, verfasser, eleve, etudiant, candidat, auteur, estudiante, alumno, alumna, alumno a, candidato,
     autor, aluno, aluna, aluno a, estudante, participante, 受験者, 生徒, 学生, 学習者, 児童, 受検者, 학생, 응시자,
+    reviewee, evaluatee, assessee, ratee, gradee, markee, appraisee,
     수험자, 수험생, 작성자, 학습자, 考生, 學生, 作者
 """)
 WRITER_CODE = _words("""
@@ -50,6 +51,7 @@ COUNTER = _words("index, row, seq, lfd nr, 出席番号, 序号, 연번, 순번"
 RATER = _words("""
     rater, raters, marker, markers, grader, judge, judges, scorer, assessor, examiner, reader, reviewer, evaluator,
     annotator, coder, marked by, graded by, rated by, scored by, bewerter, bewerterin, bewerter in, beurteiler,
+    bewertet von, evalue par, calificado por, avaliado por,
     beurteiler in, korrektor in, gutachter in, prufer, pruferin, prufer in, pruefer, korrektor, korrektorin, gutachter,
     correcteur, correctrice, evaluateur, examinateur, juge, noteur, evaluador, evaluadora, evaluador a, corrector,
     calificador, examinador, juez, avaliador, avaliadora, avaliador a, corretor, 評価者, 採点者, 評定者, 審査員,
@@ -90,6 +92,7 @@ SUMMARY_KIND = _words("""
     class, grand, overall, group, row, column, weighted, classe, clase, turma, general, generale, geral
 """)
 MAYBE_SUMMARY = _words("""
+    weighted, gewichtet, ponderee, ponderada,
     sum, suma, soma, max, min, maximum, minimum, median, mode, sd, std, count, n, range, 計, 계, 最高, 最低
 """)
 """Also names of people, so they count only in the company of other evidence."""
@@ -118,6 +121,11 @@ TIME = _words("""
     marca temporal, data, carimbo data hora, 日時, 日付, 時刻, 時間, 採点日, 採点日時, 評価日, タイムスタンプ, 날짜,
     일시, 시간, 일자, 채점일, 채점일시, 타임스탬프, 日期, 时间, 评分时间, 评分日期, 时间戳记
 """)
+FORM_TIME = _words("""
+    timestamp, completion time, zeitstempel, horodateur, horodatage, marca temporal, carimbo de data hora,
+    タイムスタンプ, 타임스탬프, 时间戳记
+""")
+"""The column by which a form's export is known."""
 
 CRITERIA = _words("""
     content, ideas, organization, organisation, structure, style, voice, grammar, vocabulary, vocab, syntax, cohesion,
@@ -144,8 +152,15 @@ BACKGROUND = _words("""
     identifying info, prediction id, predictionid, geschlecht, alter, klasse, gruppe, kurs, schule, jahrgang, worter,
     sexe, classe, groupe, ecole, annee, mots, ecart, sexo, genero, edad, clase, grupo, curso, escuela, palabras, idade,
     turma, escola, serie, palavras, 性別, 年齢, 学年, 組, クラス, 学級, 学校, 文字数, 順位, 성별, 나이, 학년, 반, 학급,
+    place, position, platz, rang, progress, finished, location latitude, location longitude, response type,
+    start date, end date, recorded date,
     학교, 글자수, 석차, 性别, 年龄, 年级, 班级, 班, 字数, 排名
 """)
+OTHER_MARKS = _words("""
+    target, predicted, prediction, expected, baseline, prior, previous, ks, fft, alis, midyis, yellis, gpa, penalty,
+    late, bonus, ziel, prognose, objectif, objetivo, meta, 目標, 목표, 目标
+""")
+"""Alone, or with a word for a mark: a figure on the marks' own scale that no rater gave this essay."""
 
 ORDINALS = (
     _words("first, erster, erste, erst, premier, premiere, primer, primero, primera, primeiro, primeira, 第一"),

@@ -23,7 +23,7 @@ class Choices(Record):
     columns: dict[Words, Words] = {}
     scale: Words | None = None
     keep: tuple[Words, ...] = ()
-    read: dict[Literal["sheet", "header", "top", "encoding", "delimiter", "dates", "missing"], Words] = {}
+    read: dict[Literal["sheet", "header", "top", "rows", "encoding", "delimiter", "dates", "missing"], Words] = {}
     rubric: Words | None = None
     """In TOML, for a marks sheet."""
 

@@ -15,7 +15,7 @@ const OF_DOCUMENTS = {
   number: "Writer’s number",
 };
 const RUBRIC = 'grades = "C=18,B=24,A=30"\n\n[[criteria]]\nname = "Content"\nscale = "0:18"\nweight = 1';
-const ENCODINGS = ["utf-8", "cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "mac-roman"];
+const ENCODINGS = "utf-8 cp1252 cp1250 cp1251 cp1253 cp1254 cp932 euc_jp cp949 gb18030 big5hkscs mac-roman".split(" ");
 const selfNamed = (names) => names.map((name) => [name, name]);
 
 /** For each way of reading a file, pairs of a value and its label. */
@@ -24,6 +24,7 @@ const READ_OPTIONS = {
   delimiter: Object.entries({ comma: "Comma", semicolon: "Semicolon", tab: "Tab", "|": "Bar" }),
   dates: Object.entries({ dmy: "Day, month, year", mdy: "Month, day, year", ymd: "Year, month, day" }),
   top: Object.entries({ rater: "Names the raters", item: "Names the criteria" }),
+  rows: Object.entries({ essay: "One essay’s marks", rater: "One rater’s marks" }),
 };
 
 /** The role of a column, as far as the reading tells. */
@@ -201,7 +202,7 @@ class Corrections {
       !view.table && !hasSheets && this.sheet(),
       !documents && this.hint("header", "Its number, or none"),
       !workbook && [this.hint("encoding"), !documents && this.hint("delimiter")],
-      view.roles.includes("rater") && [this.hint("dates"), this.hint("top")],
+      view.roles.includes("rater") && [this.hint("dates"), this.hint("top"), this.hint("rows")],
     );
     return [
       h(
