@@ -157,7 +157,8 @@ def _score_or_criteria(picker: Picker) -> list[int]:
         scores = [column for column in scores if picker.holds_marks(column)] or scores[:1]
     # Moodle heads every criterion `Score`, which pandas saves again as `Score.1` and so on.
     names = {column: re.sub(r"\.\d+$", "", picker.sheet.label(column)) for column in (*marks, *scores)}
-    if scores and len(alike := [c for c in marks if names[c] == names[scores[0]]]) > 1 and set(alike) >= set(scores):
+    alike = [column for column in marks if scores and names[column] == names[scores[0]]]
+    if len(alike) > 1 and set(without_computed(picker, [*{*alike, *scores}])) <= set(alike):
         picker.sheet.notes.warn(f"the {len(alike)} columns {shown(names[alike[0]])} are taken for criteria, in order")
         return without_computed(picker, alike)
     if len(scores) > 1:
