@@ -40,6 +40,8 @@ class GradeSheet:
     """What stands there for a pupil who is to get none."""
     text: int | None = None
     """The column of the essays that were typed into the platform."""
+    locked: frozenset[int] = frozenset()
+    """The rows whose grade an import can't change."""
 
 
 def number_in(cell: str) -> float | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from equimark.core.pupils import Pupil
@@ -20,6 +21,7 @@ _PARTICIPANT = re.compile(r"(\D{1,40}?) ?(\d+)")
 _LAST_MODIFIED = re.compile(r"(.{1,60}?) ?\((.{1,60})\)")
 _GROUP = ("group", "gruppe", "groupe", "grupo", "gruppo", "groep", "grupa", "grupp", "グループ", "그룹", "모둠", "小组")
 _STATUS = ("status", "estado", "statut", "etat", "stato", "ステータス", "状態", "상태", "状态")
+_NO = ("no", "nein", "non", "nao", "nee", "nej", "nei", "nie", "ne", "ei", "нет", "いいえ", "아니오", "아니요", "否")
 _TAG = re.compile(r"</(?:p|div|span|li|h[1-6]|b|i|strong|em)>|<(?:p|br ?/?)>|<img ", re.IGNORECASE)
 
 
@@ -46,7 +48,8 @@ def grade_sheet(header: Sequence[str], table: TextTable) -> GradeSheet | None:
         is_stamp = submitted is not None or key(words) == "lastmodified"
         if grade is not None and is_stamp and (identifier := _identifier(header, table)) is not None:
             text = submitted + 1 if submitted is not None and submitted + 1 < modified else None
-            return _worksheet(header, table, identifier, _assignment(header, table, grade, modified), text)
+            found = _worksheet(header, table, identifier, _assignment(header, table, grade, modified), text)
+            return replace(found, locked=_locked(header, table, modified if submitted is None else submitted))
     return None
 
 
@@ -66,6 +69,12 @@ def _before_the_maximum(table: TextTable, submitted: int) -> int | None:
     """After the maximum come the state of marking, perhaps, and `Grade can be changed`."""
     columns = [column for column in (submitted - 2, submitted - 3) if column > 1]
     return next((column - 1 for column in columns if number_in(_only_value(table.columns[column]))), None)
+
+
+def _locked(header: Sequence[str], table: TextTable, first_date: int) -> frozenset[int]:
+    """`Grade can be changed` stands before the dates."""
+    column = next((c for c, name in enumerate(header) if key(name) == "gradecanbechanged"), first_date - 1)
+    return frozenset(row for row, cell in enumerate(table.columns[column].texts()) if key(cell) in map(key, _NO))
 
 
 def _only_value(cells: Cells) -> str:

@@ -15,6 +15,7 @@ from equimark.files.values.headers import fold
 
 _WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_UNSPACED = regex.compile(r"\p{Lo}{2,}")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _MOST_WORDS, _MOST_LISTED = 8, 12
 
@@ -70,6 +71,21 @@ def pair(rows: Sequence[Pupil], essays: Sequence[Pupil]) -> Pairing:
     pairs.add(lambda row: _spellings(row.id), lambda essay: _spellings(essay.id))
     pairs.add(lambda row: _spellings(row.name or row.id), _names_of, fits=_have_no_other_keys)
     return Pairing(pairs.essay_of, pairs.unsure, tuple(row for row in pairs.essay_of if row not in sure))
+
+
+class NameFinder:
+    """Finds pupils' full names in a text, in any order, case or accents."""
+
+    def __init__(self, pupils: Iterable[Pupil]) -> None:
+        self._names = {name for pupil in pupils for name in _names_of(pupil)}
+        self._unspaced = [name for name in self._names if _UNSPACED.fullmatch(name)]
+
+    def names_another(self, text: str, own: Iterable[Pupil]) -> bool:
+        """Whether the text names anybody but `own`."""
+        words = _words(text)
+        found = {"".join(words[at : at + n]) for n in (2, 3, 4) for at in range(len(words) - n + 1)} & self._names
+        found.update(filter("".join(words).__contains__, self._unspaced))
+        return bool(found.difference(*map(_names_of, own)))
 
 
 class _Pairs:
