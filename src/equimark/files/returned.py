@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from equimark.core.arrays import Ints
+from equimark.core.columns import SCORES, declared
 from equimark.core.errors import DataError
 from equimark.core.kept import with_kept
 from equimark.core.messages import Hint, Message, Remedy, Use
 from equimark.core.reading import Reading
 from equimark.core.rubric import Rubric
 from equimark.core.wording import listing
+from equimark.files.comments import Remarks, is_comment
 from equimark.files.formats.sources import Source
 from equimark.files.layout import namesakes, sheets, stray_rows
 from equimark.files.layout.criterion_columns import CriterionColumn, criterion_columns, total_columns
@@ -21,7 +23,7 @@ from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
 from equimark.files.table import Cells, shown
 from equimark.files.values.criteria import criterion_named
-from equimark.files.values.headers import key, meaning
+from equimark.files.values.headers import ID_ROLES, key, meaning
 from equimark.files.values.marks import Kind, MarkReader
 from equimark.files.values.names import clean_name
 
@@ -70,6 +72,7 @@ class Returned:
     reading: Reading
     columns: tuple[str, ...] = ()
     """Those that held the marks."""
+    remarks: Remarks | None = None
 
 
 def read_scored(source: Source, options: ReadOptions | None = None) -> Scored:
@@ -145,15 +148,17 @@ def read_returned(
     rubric: Rubric | None = None,
     columns: Mapping[str, str] | None = None,
     options: ReadOptions | None = None,
+    may_lack_marks: bool = False,
 ) -> Returned:
     """Marks by essay: a row for each mark, or a column for each rater or criterion. It may be the table of scores.
 
     `essays` holds the IDs that were scored, so that a writer called Max is not taken for a row of maxima.
+    With `may_lack_marks`, the table of scores needs none, and nor does a table of comments.
     """
     criteria: dict[Picker, dict[int, CriterionColumn]] = {}
 
     def plan(picker: Picker) -> None:
-        criteria[picker] = _plan_marks(picker, rubric)
+        criteria[picker] = _plan_marks(picker, rubric, may_lack_marks)
 
     picker = _open(source, replace(Instructions.of(columns, None, (), options), rubric=rubric), plan, essays)
     roles, wide = picker.roles, criteria[picker]
@@ -173,7 +178,12 @@ def read_returned(
         marks = _without_sums_of_nothing(marks)
     named = {role: picker.expression(found) for role, found in roles.items() if found and (role != "item" or rubric)}
     labels = tuple(map(picker.sheet.label, roles["score"]))
-    return Returned(_in_markings(marks, rubric), picker.reading(picker.sheet.form, named), labels)
+    reading, unused = (
+        picker.reading(picker.sheet.form, named),
+        [(picker.sheet.label(c), table.columns[c]) for c in picker.free()],
+    )
+    remarks = Remarks(reading.source, ids, items, unused, bool(reading.pupils))
+    return Returned(_in_markings(marks, rubric), reading, labels, remarks)
 
 
 def _items(picker: Picker, rubric: Rubric) -> list[str]:
@@ -247,7 +257,7 @@ def _is_output(picker: Picker) -> bool:
     return _holds_scores(picker) or _holds_moderated(picker)
 
 
-def _plan_marks(picker: Picker, rubric: Rubric | None) -> dict[int, CriterionColumn]:
+def _plan_marks(picker: Picker, rubric: Rubric | None, may_lack_marks: bool) -> dict[int, CriterionColumn]:
     """Give out the roles. The result has those columns of marks that are each of one criterion."""
     names, is_output, is_moderated = (
         [h.name for h in picker.sheet.headers],
@@ -271,7 +281,7 @@ def _plan_marks(picker: Picker, rubric: Rubric | None) -> dict[int, CriterionCol
         if rubric and not (whole or is_output or any(own.rater for own in criteria.values())):
             whole = total_columns(picker)
         picker.give("score", *criteria, *whole)
-    if not picker.roles["score"] and not is_moderated:
+    if not picker.roles["score"] and not is_moderated and not (may_lack_marks and _needs_no_marks(picker)):
         advice: Message = Remedy(", or ", use_column("score"), " (NAME+NAME for several raters)")
         where = f"Type them in a column called {TYPED}" + (", or in one for each criterion" if rubric else "")
         if not rubric and sum(names_criterion(picker.meanings[column]) for column in picker.free()) > 1:
@@ -288,6 +298,18 @@ def _plan_marks(picker: Picker, rubric: Rubric | None) -> dict[int, CriterionCol
         )
         raise DataError(cause + advice, picker.sheet.source)
     return criteria
+
+
+def _needs_no_marks(picker: Picker) -> bool:
+    """Whether a table in which no marks were found is of use all the same. Numbers that may be marks get a warning."""
+    others = [c for c in picker.free() if picker.is_filled(c) and not declared(picker.sheet.label(c), SCORES)]
+    numeric = [c for c in others if picker.holds_marks(c) and picker.meanings[c].kind not in (*ID_ROLES, "background")]
+    if not _holds_scores(picker):
+        return not numeric and any(is_comment(picker.sheet.label(column)) for column in others)
+    if numeric:
+        advice = Remedy("; for human marks, ", use_column("score"))
+        picker.sheet.notes.warn(f"no marks are taken from {picker.labels(numeric)}", advice)
+    return True
 
 
 def _mark_columns(picker: Picker) -> list[int]:

@@ -123,6 +123,11 @@ class GradebookRequest(UsesRubric, WritesTable):
     model: TrainedModel | PathLike | None = option(
         "MODEL", "The model that scored, for its scale and any rubric.", path=True
     )
+    fill: PathLike | None = option("SHEET", "Write this grade sheet, with the grades filled in, instead.", path=True)
+    convert: bool = option("", "Convert the marks to the sheet's maximum.", False)
+    overwrite: bool = option("", "Replace grades and feedback that the sheet has already.", False)
+    feedback: bool = option("", "Write a page of feedback for each pupil, and fill the sheet's column for it.", False)
+    ratings: Source | None = option("FILE", "For feedback on moderated marks: the marks that `adjust` read.", path=True)
 
 
 @dataclass(frozen=True)

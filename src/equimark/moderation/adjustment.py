@@ -189,6 +189,7 @@ def _about_moderation(issued: IssuedMarks) -> dict[str, Any]:
         **asdict(issued.settings),
         "observers": list(issued.settings.observers),
         "scale": issued.scale.to_json(),
+        "scale_stated": bool(rubric or issued.ratings.declared_scale),
         "rubric": rubric and rubric.to_json(),
         "grades": issued.grades and issued.grades.text,
         "error_sd": moderation.error.sd,

@@ -61,6 +61,7 @@ class Page:
     subtitle: str
     findings: tuple[Finding, ...]
     sections: tuple[Section, ...]
+    footnote: str = "Adjustment removes differences between raters; a bias that all of them share remains."
 
     def html(self, wording: Wording = on_command_line) -> str:
         """The page as one file that needs no other."""

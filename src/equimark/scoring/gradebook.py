@@ -1,7 +1,7 @@
 """One final table from the machine's scores, or moderated marks, and the marks that humans gave in review."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,18 @@ _OF_MODERATION = ("prompt", "raw_mean", "raw_total", "correction", "moderated")
 
 
 @dataclass(frozen=True, eq=False)
+class Basis:
+    """What a gradebook was made from."""
+
+    scored: Scored
+    returned: Returned
+    scales: Sequence[Scale | None]
+    is_stated: bool
+    """Otherwise the machine's scores suggested each essay's scale, and moderated marks have none."""
+    rubric: Rubric | None
+
+
+@dataclass(frozen=True, eq=False)
 class Gradebook:
     """Each essay's final score, with the columns of `core.columns.GRADEBOOK` and then those that it came with."""
 
@@ -40,6 +52,7 @@ class Gradebook:
     reading: Reading
     """How the marks were read, with those that were left out."""
     warnings: tuple[str, ...]
+    basis: Basis = field(kw_only=True, repr=False)
 
 
 def gradebook(
@@ -51,6 +64,7 @@ def gradebook(
     grades: str | None = None,
     columns: Mapping[str, str] | None = None,
     options: ReadOptions | None = None,
+    may_lack_marks: bool = False,
 ) -> Gradebook:
     """Each essay's final `score` and its `source`. Without `marks`, they are looked for in the table of scores.
 
@@ -69,7 +83,12 @@ def gradebook(
         # The other sheets of `adjust`'s workbook list marks too, but none that replace a moderated one.
         sheet = scored.sheet if marks is None and scored.is_moderated and scored.sheet else options.sheet
         returned = read_returned(
-            source, essays=essays, rubric=rubric, columns=columns, options=replace(options, sheet=sheet)
+            source,
+            essays=essays,
+            rubric=rubric,
+            columns=columns,
+            options=replace(options, sheet=sheet),
+            may_lack_marks=may_lack_marks,
         )
     standard = Standard(own_scales, bool(scales or rubric), rubric, options.missing)
     marked = human_scores(scored, returned, standard)
@@ -93,7 +112,8 @@ def gradebook(
     table = with_kept(table, _carried(scored, returned.columns if marks is None else ()))
     if marks is not None:
         warnings = [*scored.reading.warnings, *warnings, *_passed_over(scored, returned)]
-    return Gradebook(table, marked.reading, (*warnings, *_open_cases(table)))
+    basis = Basis(scored, returned, own_scales, standard.is_stated, rubric)
+    return Gradebook(table, marked.reading, (*warnings, *_open_cases(table)), basis=basis)
 
 
 def _checked(

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from enum import Enum
 from pathlib import Path
+from typing import BinaryIO
 
 from equimark.core import windows_names
 from equimark.core.errors import EquimarkError, UsageError
@@ -13,7 +14,7 @@ from equimark.core.messages import Hint, Remedy, Use
 from equimark.core.wording import listing
 from equimark.files.formats.sources import open_source
 from equimark.files.options import ReadOptions
-from equimark.files.output.atomic import PathLike, atomic_folder, contents, receipt, resolved
+from equimark.files.output.atomic import PathLike, atomic_file, atomic_folder, contents, receipt, resolved
 from equimark.files.output.writers import TableWriter
 
 _FORCE = Hint("force", switch=True)
@@ -28,12 +29,14 @@ class OutputKind(Enum):
     STABILITY = "a test of stability", "pairs.csv"
     EVALUATION = "an evaluation", "agreement.csv"
     DEMO = "the demo", "new_essays.csv"
+    FEEDBACK = "pupils' feedback", "pages.csv"
+    FILLED = "a filled grade sheet", None
     SCORES = "scores", frozenset({"estimate", "low", "high", "flags", "review"})
     GRADEBOOK = "a gradebook", frozenset({"source", "human_marks"})
     PLAN = "a marking plan", frozenset({"id", "rater", "reason"})
     MARK_NEXT = "essays to mark next", frozenset({"rank", "id"})
 
-    def __init__(self, words: str, sign: str | frozenset[str]) -> None:
+    def __init__(self, words: str, sign: str | frozenset[str] | None) -> None:
         self.words, self.sign, self.is_folder = words, sign, isinstance(sign, str)
 
 
@@ -51,12 +54,16 @@ class Gate:
         if windows_names.IS_WINDOWS and (devices := list(filter(windows_names.is_device, self.path.parts))):
             raise UsageError(f"can't write {path}: Windows keeps the name {devices[0]} for a device; choose another")
         self.check()
-        if not kind.is_folder:
+        if isinstance(kind.sign, frozenset):
             self.table()  # which checks the name's ending
 
     def folder(self) -> AbstractContextManager[Path]:
         """An empty folder that becomes the output when the block ends."""
         return atomic_folder(self.path, self.check)
+
+    def file(self) -> AbstractContextManager[BinaryIO]:
+        """An empty file that becomes the output when the block ends."""
+        return atomic_file(self.path, self.check)
 
     def table(self) -> TableWriter:
         """A writer whose table becomes the output when its block ends."""
