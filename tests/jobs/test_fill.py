@@ -174,12 +174,13 @@ def test_a_sheet_that_cant_be_filled_is_refused(fill, tmp_path, sheet, cause):
     assert not (tmp_path / "out.csv").exists()
 
 
-def test_what_is_there_stays_unless_asked(fill):
+def test_what_is_there_stays_unless_asked(fill, tmp_path):
     table = scores({"Ann Lee": 2, "Bo Kim": 3, "Cy Ng": 4, "Di Wu": 5})
     rows = [row(1, "Ann Lee", "4.00"), row(2, "Bo Kim", "3.00", feedback="Good"), row(3, "Cy Ng", free="No")]
     result, filled = fill(table, sheet := MOODLE + "".join(rows), feedback=True)
     assert filled == sheet
     assert result.filled["outcome"].tolist() == ["kept", "same", "locked"]
+    assert pd.read_csv(tmp_path / "out-feedback" / "pages.csv")["id"].tolist() == ["Bo Kim", "Di Wu"]
     said = " ".join(result.warnings)
     for words in ("('4.00' against '2')", "Kept the feedback already in 1 row: 'Bo Kim", "no row for 1 essay: 'Di Wu'"):
         assert words in said
@@ -190,6 +191,18 @@ def test_what_is_there_stays_unless_asked(fill):
         2: (3, "Your mark: 3"),
     }
     assert sum(own.startswith("Replaced") for own in result.warnings) == 2
+
+
+def test_a_worksheet_that_was_marked_in_moodle_gives_its_comments(fill, tmp_path):
+    earlier = '"Your mark: 2 out of 5. A machine gave this mark, not a person."'
+    marked = MOODLE + row(1, "Ann Lee", 4, feedback="<p>Fish &amp; chips</p>") + row(2, "Bo Kim", 3, feedback=earlier)
+    (tmp_path / "marked.csv").write_text(marked, encoding="utf-8")
+    table = scores({"Ann Lee": 2, "Bo Kim": 2})
+    _, filled = fill(table, marked, tmp_path / "marked.csv", feedback=True, overwrite=True)
+    assert into_moodle(filled.encode(), maximum=5, participants={1: "-", 2: "-"}) == {
+        1: (4, "Your mark: 4 out of 5. Marker's comment: Fish &amp; chips."),
+        2: (3, "Your mark: 3 out of 5."),
+    }
 
 
 def test_a_translated_worksheet_with_groups(fill):

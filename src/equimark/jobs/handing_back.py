@@ -88,7 +88,7 @@ def hand_back(request: GradebookRequest, wishes: Wishes, table: pd.DataFrame, ba
     book = Book(table, basis, how, final_marks(table, basis, how.scales))
     if request.fill is None:
         told = feedback_for(request, wishes.comment, book, None, {})
-        return HandedBack(None, pages_of(told.feedback, book, None), told.notes, told.warnings)
+        return HandedBack(None, pages_of(told.feedback, book), told.notes, told.warnings)
 
     sheet = read_sheet_to_fill(os.fspath(request.fill), wishes.columns, wishes.options)
     matches = match(sheet, book.marks)
@@ -101,7 +101,9 @@ def hand_back(request: GradebookRequest, wishes: Wishes, table: pd.DataFrame, ba
     if told is None:
         return HandedBack(filled, None, (filled.summary,), warnings)
     notes = (filled.summary, *told.notes, *_without_feedback_column(sheet))
-    return HandedBack(filled, pages_of(told.feedback, book, matches), notes, (*warnings, *told.warnings))
+    return HandedBack(
+        filled, pages_of(told.feedback, book, matches, filled.standing), notes, (*warnings, *told.warnings)
+    )
 
 
 def _without_feedback_column(sheet: SheetToFill) -> list[str]:

@@ -1,7 +1,7 @@
 """Gathering each pupil's feedback for `gradebook`, and writing its pages."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from equimark.jobs.reader import options_for
 from equimark.jobs.requests import GradebookRequest
 from equimark.report.file_names import with_file_names
 from equimark.report.page import Page
-from equimark.report.pupil_feedback import feedback_page
+from equimark.report.pupil_feedback import feedback_page, is_feedback_line
 from equimark.scoring.feedback import Evidence, Feedback, feedback_on, without_names
 from equimark.scoring.fill import Matches
 from equimark.scoring.final_marks import FinalMark
@@ -64,7 +64,10 @@ def feedback_for(
     rows = _rows_by_essay(matches)
     readers = {essay: [own.writer, *rows.get(essay, ())] for essay, own in book.marks.items()}
     everyone = [*(own.writer for own in book.marks.values()), *(matches.roll.pupils.values() if matches else ())]
-    comments, cut = without_names(evidence.comments, readers, everyone)
+    comments = {essay: [text for text in own if not is_feedback_line(text)] for essay, own in evidence.comments.items()}
+    if earlier := [shown(essay) for essay, own in comments.items() if own != evidence.comments[essay]]:
+        warnings.append(f"Earlier feedback stands in place of a comment, and is not repeated, for {listing(earlier)}.")
+    comments, cut = without_names(comments, readers, everyone)
     evidence = replace(evidence, comments=comments, converted=converted)
     feedback = {
         essay: feedback_on(own, book.table, book.basis, evidence)
@@ -120,19 +123,21 @@ def _gaps(request: GradebookRequest, book: Book, evidence: Evidence, feedback: M
         yield f"Only a total is known for {count(len(bare), 'essay')}, so the feedback has no levels: {listing(bare)}."
 
 
-def _rows_by_essay(matches: Matches | None) -> dict[str, list[Pupil]]:
+def _rows_by_essay(matches: Matches | None, without: Collection[int] = ()) -> dict[str, list[Pupil]]:
     rows = defaultdict(list)
     if matches:
         for row, essay in matches.essay_of.items():
-            rows[essay].append(matches.roll.pupils[row])
+            rows[essay] += [] if row in without else [matches.roll.pupils[row]]
     return rows
 
 
-def pages_of(feedback: Mapping[str, Feedback], book: Book, matches: Matches | None) -> tuple[PupilPage, ...]:
-    """A page for each essay, or for each member of its group, under the name that the grade sheet has."""
-    rows, pages = _rows_by_essay(matches), []
+def pages_of(
+    feedback: Mapping[str, Feedback], book: Book, matches: Matches | None = None, standing: Collection[int] = ()
+) -> tuple[PupilPage, ...]:
+    """A page for each essay, or each member of its group. Where another grade is `standing` in the sheet, none."""
+    rows, pages = _rows_by_essay(matches, standing), []
     for essay, own in feedback.items():
-        for reader in rows.get(essay) or [book.marks[essay].writer]:
+        for reader in rows.get(essay, [book.marks[essay].writer]):
             pupil = reader.id if reader.name in reader.id else f"{reader.name} ({reader.id})"
             pages.append(PupilPage(essay, pupil, feedback_page(own, pupil)))
     return tuple(pages)

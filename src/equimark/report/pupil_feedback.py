@@ -7,6 +7,8 @@ from equimark.report.page import Finding, Page, Section, Table
 from equimark.scoring.feedback import Feedback
 from equimark.scoring.gradebook import MACHINE, MODERATED
 
+_OPENING = "Your mark: "
+
 
 def feedback_page(feedback: Feedback, pupil: str) -> Page:
     """The page for one pupil, or one group."""
@@ -37,8 +39,13 @@ def feedback_line(feedback: Feedback) -> str:
     return " ".join(line if line.endswith((".", "!", "?", "。", "…")) else f"{line}." for line in lines)
 
 
+def is_feedback_line(text: str) -> bool:
+    """Whether a text is such a line, as when a filled sheet comes back with new marks."""
+    return text.startswith(_OPENING)
+
+
 def _mark(feedback: Feedback) -> str:
-    return f"Your mark: {feedback.mark}" + (f" (grade: {feedback.grade})" if feedback.grade else "")
+    return _OPENING + feedback.mark + (f" (grade: {feedback.grade})" if feedback.grade else "")
 
 
 def _origin(feedback: Feedback) -> list[str]:

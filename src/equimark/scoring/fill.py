@@ -72,6 +72,8 @@ class FilledSheet:
     content: bytes
     rows: pd.DataFrame
     """For each pupil: the `row` in the file, the `pupil`, the essay's `id`, the `grade` there now and the `outcome`."""
+    standing: frozenset[int]
+    """The rows of the table in which something other than the essay's mark stands, and stays."""
     summary: str
     warnings: tuple[str, ...]
 
@@ -123,7 +125,7 @@ def fill(
     """The sheet with the `grades` and the `feedback`, which are by essay. A row gets feedback only with its grade."""
     assignment, cells, rows = sheet.assignment, {}, []
     lists: dict[Outcome, list[str]] = defaultdict(list)
-    had_feedback = []
+    had_feedback, standing = [], set()
     for row, pupil in matches.roll.pupils.items():
         essay, old, who = matches.essay_of.get(row, ""), sheet.cell(row, assignment.grade), _called(pupil)
         outcome = _outcome(sheet, matches, row, grades.get(essay), overwrite)
@@ -141,6 +143,8 @@ def fill(
             who += f" ({shown(old)} against {shown(grades[essay])})"
         elif outcome is Outcome.AMBIGUOUS:
             who += f" ({' or '.join(map(shown, matches.unsure[row]))})"
+        if outcome in (Outcome.KEPT, Outcome.LOCKED, Outcome.EXCUSED):
+            standing.add(row)
         lists[outcome].append(who)
         now = cells.get((row, assignment.grade), old)
         rows.append((int(sheet.file.table.rows[row]), pupil.name or pupil.id, essay, now, outcome.value))
@@ -152,7 +156,7 @@ def fill(
     summary = f"Filled {shown(sheet.column)} for {n_graded:,} of {count(len(rows), 'pupil')}"
     summary += f", matched by {matches.roll.column}" + (f"; {n_same:,} had that grade already." if n_same else ".")
     table = pd.DataFrame(rows, columns=["row", "pupil", "id", "grade", "outcome"])
-    return FilledSheet(sheet.file.with_cells(cells), table, summary, tuple(warnings))
+    return FilledSheet(sheet.file.with_cells(cells), table, frozenset(standing), summary, tuple(warnings))
 
 
 def _outcome(sheet: SheetToFill, matches: Matches, row: int, grade: str | None, overwrite: bool) -> Outcome:
