@@ -56,7 +56,8 @@ class Grades:
     def ranks(self, scores: ArrayLike) -> Ints:
         """The position in `names` of each score's grade."""
         sign = -1 if self.downward else 1
-        return np.searchsorted(np.multiply(sign, self.boundaries), sign * np.asarray(scores, float) + 1e-9, "right")
+        marks = sign * np.asarray(scores, dtype=float) + 1e-9
+        return np.asarray(np.searchsorted(np.multiply(sign, self.boundaries), marks, "right"))
 
     def of(self, scores: ArrayLike) -> list[str]:
         """Each score's grade; empty for a gap (NaN)."""

@@ -63,7 +63,7 @@ def run(request: AdjustRequest) -> "Panel":
         grades, reader, anchor = grades_of(request), Reader(request, request.essays, request.ratings), request.anchor
         essays, ratings = (None, None) if request.essays is None else reader.both()
         ratings = reader.ratings() if ratings is None else ratings
-        grades, on_grades = _grades_for_totals(grades, ratings, by_file=request.rubric is not None)
+        grades, on_grades = _grades_for_totals(grades, ratings)
         benchmarks, on_benchmarks = _benchmarks(request, ratings)
         adjustment = adjust(
             ratings,
@@ -82,17 +82,18 @@ def run(request: AdjustRequest) -> "Panel":
             progress=request.progress,
         )
         adjustment = replace(adjustment, notes=(*on_grades, *on_benchmarks, *adjustment.notes))
-        pages = {"_with_statements": request.statements, "_name_raters": request.name_raters}
-        return Panel(**vars(adjustment), **pages, inputs=inputs).through(gate)
+        return Panel(
+            **vars(adjustment), _with_statements=request.statements, _name_raters=request.name_raters, inputs=inputs
+        ).through(gate)
 
 
-def _grades_for_totals(grades: Grades | None, ratings: Ratings, *, by_file: bool) -> tuple[Grades | None, list[str]]:
+def _grades_for_totals(grades: Grades | None, ratings: Ratings) -> tuple[Grades | None, list[str]]:
     """Where only headers state a rubric, boundaries that all lie within one criterion's marks are for the mean mark."""
     rubric = ratings.rubric
-    if grades is None or rubric is None or by_file or rubric.grades or any(own.weight != 1 for own in rubric.criteria):
+    if grades is None or rubric is None or not rubric.from_headers:
         return grades or (rubric.grades if rubric else None), []
     n, top = len(rubric.criteria), rubric.scale.maximum
-    if n == 1 or max(grades.boundaries) * n > top or grades.boundaries == (top / n,):
+    if max(grades.boundaries) * n > top or grades.boundaries == (top / n,):
         return grades, []
     scaled = replace(grades, boundaries=tuple(round(n * boundary, 9) for boundary in grades.boundaries))
     headline = f"The grade boundaries are low for totals out of {top:g}, so they are taken to be for the mean mark."

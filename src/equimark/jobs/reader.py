@@ -46,7 +46,7 @@ def rubric_of(request: ReadsTables) -> Rubric | None:
 def grades_of(request: ReadsTables) -> Grades | None:
     """The request's own grades, or else its rubric's. `Grades.on` turns them the way of a scale."""
     rubric = rubric_of(request)
-    return Grades.parse(request.grades) if request.grades is not None else rubric and rubric.grades
+    return Grades.parse(request.grades) if request.grades is not None else rubric.grades if rubric else None
 
 
 def pairs(given: Mapping[str, object] | Names | None) -> list[str]:
@@ -61,7 +61,7 @@ def options_for(table: str, request: ReadsTables) -> TableOptions:
         plain = [pair for pair in pairs(given) if not pair.startswith(("essays.", "ratings."))]
         return plain + [pair.removeprefix(f"{table}.") for pair in pairs(given) if pair.startswith(f"{table}.")]
 
-    columns = {}
+    columns: dict[str, str] = {}
     for pair in meant(request.columns):
         role, equals, name = pair.partition("=")
         if not equals:

@@ -63,7 +63,7 @@ def adjust(
     moderation = with_names_checked(moderation, ratings)
     texts, ratings, matching = ({}, ratings, []) if essays is None else match_to_ratings(essays, ratings)
     ratings, notes = counted(ratings, moderation)
-    analyses, links, issued, observed = {}, {}, {}, {}
+    analyses, links, issued, observed = {}, dict[str | None, TextLink](), {}, {}
     for prompt, part in ratings.by_prompt().items():
         try:
             key = None if anchor is None else _saved_prompt(prompt, anchor)
@@ -78,9 +78,9 @@ def adjust(
                 part,
                 moderation,
                 grades,
-                earlier=anchor and anchor.standard(key, total_scale(part), points_per_mark(part)),
+                earlier=anchor.standard(key, total_scale(part), points_per_mark(part)) if anchor else None,
                 benchmarks=benchmarks.get(prompt, benchmarks.get(None)) if benchmarks else None,
-                from_text=link and link.differences(),
+                from_text=link.differences() if link else None,
             )
             if watching.any():
                 observed[prompt] = measure_observers(_facets_as_items(part), analysis, issued[prompt], progress)
@@ -127,8 +127,8 @@ def _facets_as_items(ratings: Ratings) -> Ratings:
     if ratings.facets is None:
         return ratings
     parts = pd.concat([ratings.table.filter(["item"]), ratings.facets], axis=1)
-    first, *others = (column for _, column in parts.items())
-    items, rubric = first.str.cat(others, sep="/") if others else first, ratings.rubric
+    first, rubric = parts.iloc[:, 0], ratings.rubric
+    items = first.str.cat(parts.iloc[:, 1:], sep="/") if len(parts.columns) > 1 else first
     if rubric:
         named = dict(zip(items, first, strict=True))
         rubric = Rubric(

@@ -70,7 +70,7 @@ class Adjustment:
         filled = [part for part in parts.values() if len(part)] or list(parts.values())[:1]
         # The widest scale has every step's column, and so gives the order.
         table: pd.DataFrame = pd.concat(filled, ignore_index=True)
-        widest = max(filled, key=lambda part: sum(column.startswith("step_") for column in part)).columns
+        widest = max(filled, key=lambda part: sum(column.startswith("step_") for column in part.columns)).columns
         return table[[*widest, *table.columns.difference(widest, sort=False)]]
 
     def _part(self, name: str, prompt: str | None) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def is_complete(ratings: Ratings) -> Bools:
     if ratings.rubric is None:
         return np.ones(len(ratings), dtype=bool)
     covered = ratings.table.groupby("id", sort=False)["item"].transform("nunique")
-    return covered.to_numpy() == len(ratings.rubric.criteria)
+    return covered.eq(len(ratings.rubric.criteria)).to_numpy()
 
 
 def markings_of(ratings: Ratings) -> pd.DataFrame:

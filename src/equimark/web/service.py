@@ -109,7 +109,7 @@ def _adjust(body: schemas.AdjustRequest) -> dict[str, Any]:
             raise DataError(f"there are {found:,} {role}s, past the limit of {most:,}", "ratings")
     if body.rubric and body.scale:
         raise DataError("the rubric states the scales, so leave this out", "scale")
-    rubric = body.rubric and parse_rubric(body.rubric.model_dump(), "rubric")
+    rubric = parse_rubric(body.rubric.model_dump(), "rubric") if body.rubric else None
     ratings = submitted_ratings(rows, body.scale, limits.LEVELS, rubric)
     chosen = body.model_dump(exclude={"ratings", "scale", "grades", "rubric"})
     panel = run_adjust(AdjustRequest(ratings, grades=body.grades or None, compare=False, **chosen))

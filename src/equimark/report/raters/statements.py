@@ -187,7 +187,7 @@ class _Statements:
                     points(facet, [row for row in counted if row[facet] == level]),
                     why if shared else f"No script had both this and another {facet}, so there is no evidence.",
                 )
-        group = moderation.groups.loc[score["group"]]
+        group = moderation.groups.iloc[int(score["group"]) - 1]
         if not math.isnan(group["text_se"]):
             why = (
                 f"Nobody else marked this group's {count(int(group['essays']), 'script')}, so their texts were "
