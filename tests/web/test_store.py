@@ -140,8 +140,8 @@ def test_other_folders_are_left_alone(tmp_path):
     (tmp_path / "thesis.docx").touch()
     with pytest.raises(UsageError, match="holds other files"):
         Store(tmp_path)
-    (tmp_path / "store.json").write_text(json.dumps({"format": "equimark-store", "format_version": 2}))
-    with pytest.raises(DataError, match="format version 2, which is newer"):
+    (tmp_path / "store.json").write_text(json.dumps({"format": "equimark-store", "format_version": 3}))
+    with pytest.raises(DataError, match="format version 3, which is newer"):
         Store(tmp_path)
 
 

@@ -19,8 +19,10 @@ from equimark.web.errors import UNEXPECTED, log_failure, refusal
 PRIVATE = "/_app"
 """The prefix of the web app's own routes."""
 STATIC = f"{PRIVATE}/static"
+DESK = "/_desk"
+"""The prefix of the markers' routes. They check a marker's own link, and know nothing of the server's token."""
 
-_OPEN_PAGES = ("/", "/health", "/docs", "/openapi.json")
+_OPEN_PAGES = ("/", "/health", "/docs", "/openapi.json", "/desk")
 _SHORTEST_TOKEN = 16
 _HEADERS = {
     "content-security-policy": (
@@ -113,6 +115,10 @@ class Gate:
         # Links and images come without an Origin.
         if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_open):
             raise HTTPException(403, "requests from another site's pages are refused")
+        if path.startswith(f"{DESK}/"):
+            return
+        if not is_open and headers.get("authorization", "").lower().startswith("desk "):
+            raise HTTPException(403, "a marker's link opens only their desk")
         if self._token and not is_open and not self._token.admits(request):
             detail = "this server needs its token: send the header Authorization: Bearer TOKEN"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

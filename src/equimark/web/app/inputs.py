@@ -14,6 +14,7 @@ from equimark.core.wording import count
 from equimark.files.formats.documents import SUFFIXES
 from equimark.files.formats.sources import Named
 from equimark.files.platforms import moodle
+from equimark.web.app import mark_log
 from equimark.web.app.records import Upload
 
 
@@ -52,6 +53,9 @@ def _safe_names(name: str) -> list[str]:
 
 def source_of(project: Path, upload: Upload) -> Named:
     """The stored file, called by the name that the user gave it."""
+    if upload.length is not None:
+        markings = mark_log.entries(project / upload.part / mark_log.FILE, mark_log.Marking, upload.length)
+        return Named(mark_log.marks_table(list(markings)), upload.name)
     return Named(project / upload.part / upload.name, upload.name)
 
 

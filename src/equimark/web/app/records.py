@@ -1,4 +1,4 @@
-"""What the store keeps about a project: version 1 of its format. A later version must still read these."""
+"""What the store keeps about a project: version 2 of its format. A later version must still read these."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ Key = Annotated[str, Field(pattern=f"^{KEY}$")]
 
 Words = Annotated[str, Field(max_length=20_000)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
-Step = Literal["demo", "raters", "train", "score"]
+Step = Literal["demo", "raters", "train", "score", "check"]
 
 
 class Record(BaseModel):
@@ -33,6 +33,8 @@ class Upload(Record):
     name: str
     """Of the file or the folder inside the part."""
     choices: Choices = Choices()
+    length: int | None = None
+    """Set where these are a round's marks: the bytes that their log had. So it differs once a mark has changed."""
 
 
 class Settings(Record):
@@ -71,6 +73,18 @@ class Pile(Record):
     budget: Words | None = None
 
 
+class Round(Record):
+    """A marking round. The rest of it is in the logs in its part: see `web.rounds`."""
+
+    rubric: Words
+    """In TOML."""
+    part: Key | None = None
+    """Set once the scripts are dealt."""
+    keep: tuple[str, ...] = ()
+    sheet: Upload | None = None
+    """The platform's grade sheet, to be filled."""
+
+
 class Project(Record):
     id: Key
     name: Title
@@ -81,13 +95,14 @@ class Project(Record):
     raters: Result | None = None
     model: Result | None = None
     piles: tuple[Pile, ...] = ()
+    round: Round | None = None
     unfinished: Step | None = None
     """Set while a job runs, so that one cut short by a kill is known after it."""
 
     def parts(self) -> set[str]:
-        held = [self.marks, self.essays, self.raters, self.model]
+        held = [self.marks, self.essays, self.raters, self.model, self.round, self.round and self.round.sheet]
         held += [each for pile in self.piles for each in (pile.upload, pile.scored)]
-        return {each.part for each in held if each} | {pile.model for pile in self.piles if pile.model}
+        return {each.part for each in held if each and each.part} | {pile.model for pile in self.piles if pile.model}
 
     def with_pile(self, pile: Pile) -> "Project":
         """With this pile in place of its earlier state, or else added."""

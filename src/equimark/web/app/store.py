@@ -3,10 +3,12 @@
     store.json                        the format and its version
     projects/ID/project.json          `records.Project`, replaced atomically
     projects/ID/typed-PILE.json       the marks typed in review
-    projects/ID/PART/                 an upload or a result
+    projects/ID/PART/                 an upload, a result, or the logs of a marking round
 
 A part is filled first and named in project.json after. So a kill leaves the old state or the new one, and whatever no
 project names can be swept away.
+
+Version 2 adds the rounds. Version 1 becomes it by its number alone, which keeps out a release that would sweep them.
 """
 
 import json
@@ -26,9 +28,10 @@ from equimark import files
 from equimark.core.errors import DataError, EquimarkError, UsageError
 from equimark.core.messages import Hint, Remedy
 from equimark.core.version import __version__
-from equimark.web.app.records import KEY, Project
+from equimark.web.app import mark_log
+from equimark.web.app.records import KEY, Choices, Project, Upload
 
-FORMAT, FORMAT_VERSION = "equimark-store", 1
+FORMAT, FORMAT_VERSION = "equimark-store", 2
 
 _RECORD = "project.json"
 _ELSEWHERE = Remedy(", or choose another ", Hint("data_dir"))
@@ -81,8 +84,7 @@ class Store:
                 self._claim.acquire()
             except filelock.Timeout:
                 raise BusyError(f"another Equimark is using {self.folder}; stop it", _ELSEWHERE) from None
-            if not (self.folder / "store.json").exists():
-                files.write_json({"format": FORMAT, "format_version": FORMAT_VERSION}, self.folder / "store.json")
+            files.write_json({"format": FORMAT, "format_version": FORMAT_VERSION}, self.folder / "store.json")
             for folder in self._folders():
                 self._sweep(folder.name)
 
@@ -110,15 +112,28 @@ class Store:
     def get(self, project: str) -> Project:
         try:
             with self._lock:
-                return Project.model_validate_json(self.path(project, _RECORD).read_bytes())
+                return self._with_round_marks(Project.model_validate_json(self.path(project, _RECORD).read_bytes()))
         except FileNotFoundError:
             raise GoneError("There is no such project. It may have been deleted.") from None
         except ValueError:
             raise DataError("this project's record is damaged", str(self.path(project, _RECORD))) from None
 
+    def _with_round_marks(self, project: Project) -> Project:
+        """A round's marks, as they stand just now, are its project's marks sheet."""
+        if project.round is None or project.round.part is None:
+            return project
+        log = self.path(project.id, project.round.part, mark_log.FILE)
+        if not log.exists():
+            raise DataError("the marks of this project's round are missing; restore them from a backup", str(log))
+        choices = Choices(columns=mark_log.COLUMNS, keep=project.round.keep, rubric=project.round.rubric)
+        marks = Upload(part=project.round.part, name=mark_log.NAME, choices=choices, length=log.stat().st_size)
+        return project.model_copy(update={"marks": marks})
+
     def change(self, project: str, change: Callable[[Project], Project]) -> Project:
         with self._lock:
-            changed = change(self.get(project))
+            changed = change(old := self.get(project))
+            if changed.round and changed.round.part and changed.marks != old.marks:
+                raise UsageError("This project's marks come from its marking round. For a sheet, start a new project.")
             self._save(changed)
             self._sweep(project)
         return changed

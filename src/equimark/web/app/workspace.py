@@ -32,6 +32,8 @@ class Workspace:
     def __init__(self, store: Store, served: Model | None) -> None:
         self.store, self.served = store, served
         self.jobs = Jobs(self._note)
+        self.on_delete: list[Callable[[str], None]] = []
+        """Whatever else holds a project's essays in memory hears of its end."""
         self._memory: dict[Hashable, Any] = {}
         self._lock = threading.Lock()
 
@@ -69,6 +71,8 @@ class Workspace:
             self.store.delete(project)
         finally:
             self.forget()
+            for listener in self.on_delete:
+                listener(project)
 
     def model(self, project: str, part: str) -> Model:
         return self.remembered((project, part), lambda: load(self.store.path(project, part, "model")))
@@ -151,5 +155,6 @@ class Workspace:
             "raters": result(project.raters),
             "model": result(project.model),
             "piles": piles,
+            "round": bool(project.round and project.round.part),
             "job": job and asdict(job) | {"active": job.active},
         }

@@ -24,7 +24,7 @@ const STEPS = {
   review: { title: "Review", page: reviewPage },
   download: { title: "Download", page: downloadPage },
 };
-const JOBS = { demo: "Preparing the demo", raters: "Measuring the raters", train: "Training", score: "Scoring" };
+const JOBS = { demo: "Preparing the demo", raters: "Measuring the raters", train: "Training", score: "Scoring", check: "Picking scripts to check" };
 const POLL_MS = 400;
 
 function sidebar(project, path, current) {

@@ -1,0 +1,60 @@
+"""A marking round's log of marks, which only grows. Its first so many bytes are the marks as they once stood."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from equimark.core.errors import DataError
+from equimark.web.app.records import Record
+
+NAME, COMMENT = "marks of the round", "comment"
+FILE = "marks.jsonl"
+COLUMNS = {"id": "id", "rater": "rater", "item": "item", "score": "score"} | dict.fromkeys(
+    ("time", "prompt", "facet"), "none"
+)
+"""The column of `marks_table` for each role."""
+
+_Entry = TypeVar("_Entry", bound=Record)
+
+
+class Marking(Record):
+    """What one marker gave one script at one time. It replaces their earlier marking of it."""
+
+    at: str
+    rater: str
+    script: str
+    marks: dict[str, str]
+    """By criterion, as its scale writes them."""
+    comment: str
+    is_complete: bool
+    turn: int
+    """0 for the script's first marker, 1 for its second, and so on."""
+    about: dict[str, str]
+    """The script's kept columns."""
+
+
+def entries(path: Path, kind: type[_Entry], length: int = -1) -> Iterator[_Entry]:
+    """The lines of a log. A last one without its line break was cut short by a kill, and never confirmed."""
+    with path.open("rb") as file:
+        *lines, _ = file.read(length).split(b"\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            yield kind.model_validate_json(line)
+        except ValueError:
+            raise DataError("this log is damaged; restore it from a backup", str(path), number) from None
+
+
+def marks_table(markings: list[Marking]) -> pd.DataFrame:
+    """One row for each mark of the latest complete markings, with a script's later markers further down."""
+    latest = {(own.script, own.rater): own for own in markings}
+    rows = [
+        own.about | {"id": own.script, "rater": own.rater, "item": item, "score": mark, COMMENT: own.comment}
+        for own in sorted(latest.values(), key=lambda own: (own.turn, own.script))
+        if own.is_complete
+        for item, mark in own.marks.items()
+    ]
+    if not rows:
+        raise DataError("no script of the round has been marked yet")
+    return pd.DataFrame(rows, dtype=object).fillna("")
