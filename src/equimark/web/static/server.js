@@ -3,15 +3,32 @@
 export const ROOT = "/_app";
 const OFFLINE = "Equimark isn’t answering. Start it again, then reload this page. Your saved work is safe.";
 
+let signIn = null;
+let lastChange = Promise.resolve();
+
+/** After this, a request that is refused for want of the token waits for `action`, and is sent again. */
+export const whenSignedOut = (action) => (signIn = action);
+
 function failure(status, text) {
-  let message = `Equimark answered with the error ${status}.`;
+  let answer = { detail: `Equimark answered with the error ${status}.` };
   try {
-    message = JSON.parse(text).detail;
+    answer = JSON.parse(text);
   } catch {}
-  return Object.assign(new Error(message), { status });
+  return Object.assign(new Error(answer.detail), { status, answer });
 }
 
-async function send(method, path, body, extra = {}) {
+async function signedIn(request) {
+  for (;;) {
+    try {
+      return await request();
+    } catch (error) {
+      if (error.status !== 401 || !signIn) throw error;
+      await signIn();
+    }
+  }
+}
+
+export async function sendOnce(method, path, body, extra = {}) {
   const json = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
   const response = await fetch(ROOT + path, { method, ...json, ...extra }).catch(() => {
     throw new Error(OFFLINE);
@@ -20,13 +37,31 @@ async function send(method, path, body, extra = {}) {
   return response;
 }
 
+const send = (...request) => signedIn(() => sendOnce(...request));
 export const ask = async (...request) => (await send(...request)).json();
+
+/** Run a change once those before it have ended, so that quick ones reach the server in the order they were made. */
+export function inOrder(change) {
+  const done = lastChange.then(change);
+  lastChange = done.catch(() => {});
+  return done;
+}
+
+/** What `read` gives once it has seen every change of `inOrder`. It is run again if one is made meanwhile. */
+export async function afterChanges(read) {
+  for (;;) {
+    const seen = lastChange;
+    await seen;
+    const value = await read();
+    if (seen === lastChange) return value;
+  }
+}
 
 /** `files` holds pairs of a path and a File. Only XMLHttpRequest reports how much has been sent. */
 export function upload(path, files, onprogress) {
   const form = new FormData();
   for (const [name, file] of files) form.append("files", file, name);
-  return new Promise((resolve, reject) => {
+  const post = (resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", ROOT + path);
     request.upload.onprogress = (event) => onprogress(event.loaded / event.total);
@@ -34,13 +69,16 @@ export function upload(path, files, onprogress) {
     request.onerror = () =>
       reject(new Error("The file couldn’t be sent. Check that it can be opened, and that Equimark is running."));
     request.send(form);
-  });
+  };
+  return signedIn(() => new Promise(post));
 }
 
+/** The server says whether the file is out of date, since the page may be so too. */
 export async function download(path, name) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await send("GET", path)).blob());
-  link.download = name;
+  await lastChange;
+  const [link, response] = [document.createElement("a"), await send("GET", path)];
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = response.headers.has("equimark-out-of-date") ? name.replace(/\.\w+$/, " (out of date)$&") : name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

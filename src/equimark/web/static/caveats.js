@@ -1,0 +1,15 @@
+// What must be said wherever a result is shown. A `result` has the keys of `Caveats.view` in staleness.py.
+
+import { h } from "./dom.js";
+import { note } from "./widgets.js";
+
+/** `remedy` says how to bring it up to date. */
+export const caveatNotes = (result, ...remedy) => [
+  result?.stale && note("warning.stale", h("strong", result.out_of_date), " ", remedy),
+  result?.cautions.map((caution) => note("error.caution", caution)),
+];
+
+export const caveatTags = (...results) => [
+  results.some((result) => result?.stale) && [" ", h("span.tag.warning", "Out of date")],
+  results.some((result) => result?.cautions.length) && [" ", h("span.tag.warning", "Unreliable")],
+];
