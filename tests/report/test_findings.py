@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from equimark.metrics.thresholds import checks
-from equimark.report.evaluation import verdict_finding
+from equimark.report.evaluation import thresholds_finding
 from equimark.report.scorer_findings import agreement_finding
 
 GOOD = {"qwk": 0.8, "pearson": 0.8, "degradation_qwk": 0.0, "degradation_pearson": 0.0, "smd": 0.0}
@@ -20,7 +20,7 @@ GOOD = {"qwk": 0.8, "pearson": 0.8, "degradation_qwk": 0.0, "degradation_pearson
     ],
 )
 def test_a_missed_threshold_is_not_rounded_into_a_met_one(figure, value, said):
-    assert verdict_finding(checks(GOOD | {figure: value}, pd.DataFrame())).detail == f"{said}."
+    assert thresholds_finding(checks(GOOD | {figure: value}, pd.DataFrame())).detail == f"{said}."
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from scipy import optimize, stats
 from equimark.core.progress import silent
 from equimark.scorers.gp import exact, inducing, selection
 from equimark.scorers.gp.exact import Observed
-from equimark.scorers.gp.traits import Basis, _blend, learn
+from equimark.scorers.gp.traits import TraitBasis, _blend, learn
 
 
 def solve(kernels, y, variances, groups, rng, panels=None):
@@ -99,7 +99,7 @@ def test_a_trait_with_few_marks_leans_on_a_related_one_and_not_on_an_unrelated_o
     rng = np.random.default_rng(0)
     x, weights = rng.normal(size=(300, 60)), rng.normal(size=(2, 60)) / np.sqrt(60)
     first, other = weights @ x.T
-    basis = Basis(np.arange(300), [x @ x.T], np.array([0.5]), None)
+    basis = TraitBasis(np.arange(300), [x @ x.T], np.array([0.5]), None)
 
     def error(*columns):
         traits = [Observed(y, np.zeros(300), np.arange(300), np.zeros(300, dtype=int)) for y in columns]

@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from equimark.scorers.gp import exact, ordinal
-from equimark.scorers.gp.traits import Basis, learn
+from equimark.scorers.gp.traits import TraitBasis, learn
 
 
 def observed(y, groups=None):
@@ -14,7 +14,7 @@ def observed(y, groups=None):
 
 
 def learned(x, columns, step_share, groups=None):
-    basis = Basis(np.arange(len(x)), [x @ x.T], np.array([0.5]), None)
+    basis = TraitBasis(np.arange(len(x)), [x @ x.T], np.array([0.5]), None)
     traits = [observed(y, groups) for y in columns]
     return learn(basis, traits, np.random.default_rng(0), lambda *_: None, step_share)
 

@@ -54,20 +54,20 @@ def read_score_table(
                 Remedy(". Go by the figures of ", Hint("groups", sheet.label(column))),
             )
     values, scale = _numbers(picker, names)
-    usable = np.ones(len(values), dtype=bool)
+    complete = np.ones(len(values), dtype=bool)
     for place, name in enumerate(names[:2]):
-        gaps = np.isnan(values[:, place]) & usable
+        gaps = np.isnan(values[:, place]) & complete
         sheet.notes.leave_out(picker.table.rows[gaps], f"no score in {shown(name)}")
-        usable &= ~gaps
-    if usable.sum() < 2:
+        complete &= ~gaps
+    if complete.sum() < 2:
         cause = f"fewer than two rows have a number in both {shown(machine)} and {shown(humans[0])}"
         raise DataError(cause, sheet.source)
-    if not usable.all():
-        rows = count(int((~usable).sum()), "row")
+    if not complete.all():
+        rows = count(int((~complete).sum()), "row")
         sheet.notes.warn(f"left out {rows} without a machine score or a first human score")
-    labels = pd.DataFrame({name: joined(picker.table, (picker.kept[name],)).take(usable).series() for name in groups})
+    labels = pd.DataFrame({name: joined(picker.table, (picker.kept[name],)).take(complete).series() for name in groups})
     roles = {"machine": machine, "human": ", ".join(humans), **({"group": ", ".join(groups)} if groups else {})}
-    return ScoreTable(values[usable, 0], values[usable, 1:], labels, scale, picker.reading(sheet.form, roles))
+    return ScoreTable(values[complete, 0], values[complete, 1:], labels, scale, picker.reading(sheet.form, roles))
 
 
 def _without_summaries(picker: Picker, names: Sequence[str]) -> TextTable:

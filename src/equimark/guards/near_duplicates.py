@@ -43,15 +43,15 @@ def nearest(rows: Signatures) -> tuple[Ints, Floats]:
     sorted by 64 parts of the signature in turn and compared only with their neighbours, so time is about linear.
     """
     other, agreed = np.full(len(rows), -1), np.zeros(len(rows), dtype=np.int64)
-    usable = np.flatnonzero(rows.any(axis=1))
+    hashed = np.flatnonzero(rows.any(axis=1))
     parts = np.ascontiguousarray(rows).view(np.uint32)
     for band in range(_SIZE // 2):
-        keys = parts[usable, band].astype(np.uint64) << np.uint64(32) | parts[usable, band - 1]
+        keys = parts[hashed, band].astype(np.uint64) << np.uint64(32) | parts[hashed, band - 1]
         order = np.argsort(keys, kind="stable")
         alike = np.flatnonzero(np.diff(keys[order] >> np.uint64(32)) == 0)
         for start in range(0, len(alike), _BLOCK):
             places = alike[start : start + _BLOCK]
-            first, second = usable[order[places]], usable[order[places + 1]]
+            first, second = hashed[order[places]], hashed[order[places + 1]]
             same = (rows[first] == rows[second]).sum(axis=1)
             for this, that in ((first, second), (second, first)):
                 better = same > agreed[this]

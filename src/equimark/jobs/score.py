@@ -23,13 +23,13 @@ from equimark.model import rubric_fit
 from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resume_folder
 from equimark.runtime.workers import open_workers
-from equimark.scoring.batches import Scoring, Tally, enough_jobs, score_in_memory, score_to_file
+from equimark.scoring.batches import ScoreCounts, Scoring, enough_jobs, score_in_memory, score_to_file
 from equimark.scoring.review import Budget
 from equimark.scoring.rows import Extras
 
 
 def run(request: ScoreRequest) -> "Scores":
-    tally, essays = Tally(), request.essays
+    tally, essays = ScoreCounts(), request.essays
     budget = None if request.review_budget is None else Budget.parse(request.review_budget)
     if isinstance(essays, pd.DataFrame) and not len(essays):
         essays = Essays(pd.DataFrame({"id": [], "text": []}, dtype=str))
@@ -57,7 +57,7 @@ def model_of(given: TrainedModel | PathLike, rubric: Rubric | None) -> TrainedMo
     return rubric_fit.under_rubric(model, rubric) if rubric else model
 
 
-def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: Tally) -> list[str]:
+def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: ScoreCounts) -> list[str]:
     jobs, batches = request.jobs, reader.batches()
     if jobs is None and request.scheduler is None:
         jobs, batches = enough_jobs(scoring, batches)
@@ -75,7 +75,7 @@ class Scores(TableResult):
 
     KIND = OutputKind.SCORES
     _table: Callable[[], pd.DataFrame]
-    _tally: Tally
+    _tally: ScoreCounts
     warnings: tuple[str, ...]
 
     @functools.cached_property

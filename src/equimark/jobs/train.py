@@ -5,7 +5,7 @@ from equimark.core.wording import listing
 from equimark.jobs.model import Model
 from equimark.jobs.requests import TrainRequest
 from equimark.jobs.result import claim
-from equimark.jobs.training_input import Marked, read_marked, settings_of
+from equimark.jobs.training_input import MarkedEssays, read_marked, settings_of
 from equimark.runtime.resume import resumable
 from equimark.training.header_rubric import unread_criteria
 from equimark.training.train import train
@@ -29,7 +29,7 @@ def run(request: TrainRequest) -> Model:
         return Model(**vars(training.model), _training=training, _grades=marked.grades, inputs=inputs).through(gate)
 
 
-def _about_criteria(marked: Marked) -> Message | None:
+def _about_criteria(marked: MarkedEssays) -> Message | None:
     """How to have the criteria scored, where the marks have some and only one score will be learned."""
     by_rubric = Message(" To score each, and their total, ", Use("rubric", form="FILE"))
     if marked.ratings is None:

@@ -25,7 +25,7 @@ TrainingRequest = TrainRequest | CrossvalRequest | StabilityRequest
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class MarkedEssays:
     """What there is to learn from."""
 
     essays: Essays
@@ -50,7 +50,7 @@ def settings_of(request: TrainingRequest) -> TrainSettings:
     return settings
 
 
-def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Sequence[str] = ()) -> Marked:
+def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Sequence[str] = ()) -> MarkedEssays:
     """The essays and any ratings, with the rubric's criteria, and the traits and the groups that the settings name."""
     traits, groups = Traits.parse(settings.pipeline.traits), settings.pipeline.groups
     reader, usual = Reader(request, request.essays, request.ratings), traits.scale_of_the_rest(request.scale)
@@ -84,11 +84,11 @@ def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Se
         essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, usual))
         ratings = None if ratings is None else replace(ratings, declared_scale=usual)
     return _with_rubric(
-        Marked(essays, ratings, reader.rubric, grades_of(request)), traits, has_scale=bool(request.scale)
+        MarkedEssays(essays, ratings, reader.rubric, grades_of(request)), traits, has_scale=bool(request.scale)
     )
 
 
-def _with_rubric(marked: Marked, traits: Traits, *, has_scale: bool) -> Marked:
+def _with_rubric(marked: MarkedEssays, traits: Traits, *, has_scale: bool) -> MarkedEssays:
     """With the rubric as the marks were read by it, or else the one that their headers state, and with its grades."""
     essays, ratings, rubric = marked.essays, marked.ratings, marked.rubric
     if ratings is not None and ratings.rubric and (rubric or not ratings.rubric.from_headers):
@@ -103,7 +103,7 @@ def _with_rubric(marked: Marked, traits: Traits, *, has_scale: bool) -> Marked:
     if rubric is None:
         return marked
     grades = marked.grades or rubric.grades
-    return Marked(essays, ratings, replace(rubric, grades=grades and grades.on(rubric.scale)), grades)
+    return MarkedEssays(essays, ratings, replace(rubric, grades=grades and grades.on(rubric.scale)), grades)
 
 
 def _under_criteria(essays: Essays, rubric: Rubric) -> tuple[Essays, Rubric]:

@@ -60,7 +60,7 @@ class Evaluation:
 
     @property
     def judged(self) -> str:
-        """The form that the verdict and the groups use."""
+        """The form that the thresholds and the groups use."""
         return str(self.scores.columns[-2])
 
     @property

@@ -33,8 +33,8 @@ def measure_observers(ratings: Ratings, panel: Analysis, issued: IssuedMarks, pr
         f"their marks are {abs(gap):.2f} points from the marks issued, on average" for gap in offset
     ]
     standing = standing.assign(size=size, p=2 * ndtr(-z))[(size >= 1) & (z >= _LEAST_Z)]
-    habits = found.diagnoses[~found.diagnoses["diagnosis"].isin(["harsh", "lenient"])]
-    diagnoses = pd.concat([standing, habits] if len(habits) else [standing], ignore_index=True)
+    others = found.diagnoses[~found.diagnoses["diagnosis"].isin(["harsh", "lenient"])]
+    diagnoses = pd.concat([standing, others] if len(others) else [standing], ignore_index=True)
     named = diagnoses.groupby("rater")["diagnosis"].agg(";".join).reindex(found.raters["rater"], fill_value="")
     raters = found.raters.assign(offset=offset, offset_se=se, diagnosis=named.to_numpy())
     return replace(found, raters=raters, diagnoses=diagnoses)

@@ -84,29 +84,29 @@ class Dealer:
         """Pass ratings along chains of raters, from the busiest to one with at least two fewer, while that can be."""
         if np.ptp(self.load) < 2:
             return
-        piles: list[set[int]] = [set() for _ in self.load]
+        assigned: list[set[int]] = [set() for _ in self.load]
         for essay in self.readers.keys() - fixed:
             for rater in self.readers[essay]:
-                piles[rater].add(essay)
+                assigned[rater].add(essay)
         stuck = np.zeros(len(self.load), dtype=bool)
         while not stuck.all():
             source = int(np.where(stuck, -1, self.load).argmax())
-            chain = self._chain(source, piles) if self.load[source] - self.load.min() > 1 else []
+            chain = self._chain(source, assigned) if self.load[source] - self.load.min() > 1 else []
             stuck[source] = not chain
             for giver, essay, taker in chain:
                 self.readers[essay].remove(giver)
                 self.load[giver] -= 1
-                piles[giver].remove(essay)
+                assigned[giver].remove(essay)
                 self.give(essay, taker)
-                piles[taker].add(essay)
+                assigned[taker].add(essay)
 
-    def _chain(self, source: int, piles: list[set[int]]) -> list[tuple[int, int, int]]:
+    def _chain(self, source: int, assigned: list[set[int]]) -> list[tuple[int, int, int]]:
         """The shortest run of (giver, essay, taker) from `source` to a much less loaded rater."""
         chains: dict[int, list[tuple[int, int, int]]] = {source: []}
         seen, queue = np.arange(len(self.load)) == source, deque([source])
         while queue:
             giver = queue.popleft()
-            for essay in piles[giver]:
+            for essay in assigned[giver]:
                 for taker in np.flatnonzero(self.allowed(essay) & ~seen).tolist():
                     chains[taker], seen[taker] = [*chains[giver], (giver, essay, taker)], True
                     if self.load[taker] < self.load[source] - 1:

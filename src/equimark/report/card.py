@@ -13,7 +13,7 @@ from equimark.metrics.thresholds import SMALL_GROUP, Check
 from equimark.model.card import Card
 from equimark.model.interval import COVERAGE
 from equimark.report.charts import AMBER, BLUE, GREY, chart
-from equimark.report.evaluation import checks_table, fairness_finding, group_tables, verdict_finding
+from equimark.report.evaluation import checks_table, fairness_finding, group_tables, thresholds_finding
 from equimark.report.page import Block, Chart, Finding, Section, Table
 
 _CLEAR_LEAD = 0.02
@@ -29,10 +29,10 @@ def card_findings(card: Card) -> list[Finding]:
         for own in prompts
         for check in own["checks"]
     ]
-    verdict = verdict_finding(checks)
+    thresholds = thresholds_finding(checks)
     compared = "These compare the unrounded estimate with one human's mark, so their QWK isn't that of the scores."
-    verdict = replace(verdict, detail=f"{verdict.detail} {compared}")
-    findings = [verdict, *_human_findings(prompts), *_grade_findings(prompts), _length_finding(prompts)]
+    thresholds = replace(thresholds, detail=f"{thresholds.detail} {compared}")
+    findings = [thresholds, *_human_findings(prompts), *_grade_findings(prompts), _length_finding(prompts)]
     findings += [*_trait_findings(card), _interval_finding(card)]
     if len(tests := _stacked(card, "fairness")):
         findings.append(fairness_finding(tests, _stacked(card, "groups")))
@@ -92,10 +92,8 @@ def _human_findings(prompts: list[Card]) -> list[Finding]:
     if not twice:
         return []
     machine, human = (_mean(twice, "against_one_human", figure) for figure in ("qwk", "qwk_of_two_humans"))
-    verdict = (
-        "better than" if machine > human + 0.03 else "worse than" if machine < human - 0.03 else "about as well as"
-    )
-    headline = f"It agrees with one rater {verdict} another rater does: QWK {machine:z.2f} against {human:z.2f}."
+    how = "better than" if machine > human + 0.03 else "worse than" if machine < human - 0.03 else "about as well as"
+    headline = f"It agrees with one rater {how} another rater does: QWK {machine:z.2f} against {human:z.2f}."
     detail = (
         "The raters' figure is from the essays that two people marked. The machine's is of its unrounded estimate, "
         "which tends to agree better than its rounded score."

@@ -53,7 +53,7 @@ def evaluation_page(result: Evaluation) -> Page:
     return Page("Evaluation of machine scores", subtitle, findings, tuple(sections))
 
 
-def verdict_finding(checks: Sequence[Check]) -> Finding:
+def thresholds_finding(checks: Sequence[Check]) -> Finding:
     failed = [
         f"{check.name} is {figure_beside_limits(check.value, 2)} (wanted: {check.threshold})"
         for check in checks
@@ -72,7 +72,7 @@ def verdict_finding(checks: Sequence[Check]) -> Finding:
 
 
 def _findings(result: Evaluation) -> list[Finding]:
-    findings, figures = [verdict_finding(result.checks)], result.agreement.to_dict("index")[result.judged]
+    findings, figures = [thresholds_finding(result.checks)], result.agreement.to_dict("index")[result.judged]
     if not math.isnan(figures["qwk"]):
         low, high = result.intervals[result.judged]["qwk"]
         humans = result.humans.get("qwk", math.nan)

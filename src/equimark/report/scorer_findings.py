@@ -31,7 +31,7 @@ HEADINGS = {
 def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
     """From each prompt's `qwk` and `exact`."""
     mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= LEAST_AGREEMENT)]
-    verdict = "well" if mean >= LEAST_AGREEMENT else "only moderately" if mean >= 0.5 else "poorly"
+    how = "well" if mean >= LEAST_AGREEMENT else "only moderately" if mean >= 0.5 else "poorly"
     qwk = figure_beside_limits(mean, 3)
     figure = f"QWK {qwk}" if len(by_prompt) == 1 else f"mean QWK {qwk} over {len(by_prompt)} prompts"
     detail = (
@@ -40,7 +40,7 @@ def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
     )
     if len(by_prompt) > 1 and len(weak):
         detail += f" Below that: prompt {listing(weak)}."
-    headline = f"On essays that it didn't learn from, the scorer agrees {verdict} with {human}: {figure}."
+    headline = f"On essays that it didn't learn from, the scorer agrees {how} with {human}: {figure}."
     return Finding(headline, detail, "good" if mean >= LEAST_AGREEMENT else "warning")
 
 

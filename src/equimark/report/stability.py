@@ -48,7 +48,7 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
     adjusted, single, raw = rows["adjusted"], rows["adjusted_single"], rows["raw"]
     subject = "labels" if stage == "labels" else "machine scores"
     gain = adjusted["held_out_pearson"] - raw["held_out_pearson"]
-    verdict = "more accurate" if gain >= 0.01 else "less accurate" if gain <= -0.01 else "about as accurate"
+    how = "more accurate" if gain >= 0.01 else "less accurate" if gain <= -0.01 else "about as accurate"
     return [
         Finding(
             f"With another rater, rater-adjusted {subject} move by {adjusted['rmse']:.2f} points and raw ones by "
@@ -58,7 +58,7 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
             "good" if adjusted["rmse"] / max(adjusted["sd"], 1e-9) < raw["rmse"] / max(raw["sd"], 1e-9) else "plain",
         ),
         Finding(
-            f"Judged by the other raters' marks, the adjusted {subject} are {verdict}: r = "
+            f"Judged by the other raters' marks, the adjusted {subject} are {how}: r = "
             f"{adjusted['held_out_pearson']:z.3f} against {raw['held_out_pearson']:z.3f}.",
             f"With the raters measured from single marks alone, r = {single['held_out_pearson']:z.3f}.",
             "good" if gain >= 0.01 else "warning" if gain <= -0.01 else "plain",

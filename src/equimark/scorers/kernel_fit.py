@@ -10,7 +10,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import track
 from equimark.scorers import factors, ngram_features
 from equimark.scorers.gp.exact import Observed, add_kernels
-from equimark.scorers.gp.traits import Basis, Learned, learn
+from equimark.scorers.gp.traits import Learned, TraitBasis, learn
 from equimark.scorers.kernel_space import USUAL_SHARES, KernelSettings, Space, rate_for
 from equimark.scorers.protocol import Arrays, Fitted, Run, Scorer, TrainingSet
 from equimark.text.document import Document
@@ -61,7 +61,7 @@ def fit_kernel(
 
     usual = USUAL_SHARES | {name: share for own in more for name, share in own.usual_shares.items()}
     kernels = [*space.on_basis(), *further]
-    basis = Basis(rows, kernels, np.array(list(usual.values())), across)
+    basis = TraitBasis(rows, kernels, np.array(list(usual.values())), across)
     panels = np.zeros(len(values), dtype=int) if data.panels is None else data.panels
     traits = [Observed(*trait, data.groups, panels) for trait in zip(values.T, variances.T, strict=True)]
     learned = learn(basis, traits, rng, run.progress, step_share)

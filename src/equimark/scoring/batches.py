@@ -54,7 +54,7 @@ class Scoring:
 
 
 @dataclass
-class Tally:
+class ScoreCounts:
     """How many essays were scored, flagged and so on."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -86,7 +86,7 @@ def enough_jobs(job: Scoring, batches: Iterable[Essays]) -> tuple[int, Iterator[
 
 
 def score_in_memory(
-    job: Scoring, essays: Essays, workers: Workers | None, progress: Progress, tally: Tally
+    job: Scoring, essays: Essays, workers: Workers | None, progress: Progress, tally: ScoreCounts
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table of scores, and warnings. `workers`, if any, must share the model."""
     warnings, second = job.cautions(essays), SecondPass(job.budget)
@@ -103,7 +103,7 @@ def score_in_memory(
 
 
 def score_to_file(
-    job: Scoring, batches: Iterable[Essays], workers: Workers, gate: Gate, progress: Progress, tally: Tally
+    job: Scoring, batches: Iterable[Essays], workers: Workers, gate: Gate, progress: Progress, tally: ScoreCounts
 ) -> list[str]:
     """The warnings from scoring into the gate's file. `workers` must share the model."""
     second = SecondPass(job.budget)

@@ -82,7 +82,7 @@ class Rating(BaseModel, extra="forbid"):
     facet: Name | None = Field(None, description="The level of a further facet, such as the session.")
 
 
-class Criterion(BaseModel, extra="forbid"):
+class CriterionBody(BaseModel, extra="forbid"):
     """One line of a rubric. A rating names it as its item."""
 
     name: Name
@@ -90,10 +90,10 @@ class Criterion(BaseModel, extra="forbid"):
     weight: float = Field(1, gt=0, le=1_000)
 
 
-class Rubric(BaseModel, extra="forbid"):
+class RubricBody(BaseModel, extra="forbid"):
     """The total is the sum of weight × mark."""
 
-    criteria: list[Criterion] = Field(min_length=1, max_length=limits.NAMES["item"])
+    criteria: list[CriterionBody] = Field(min_length=1, max_length=limits.NAMES["item"])
     grades: Setting | None = Field(None, description="Grade boundaries for the total.")
 
 
@@ -111,7 +111,9 @@ class AdjustRequest(BaseModel, extra="forbid"):
     scale: Setting | None = Field(None, description="MIN:MAX[:STEP], or labels from lowest to highest. Else inferred.")
     model: Literal["gmfrm", "steps", "mfrm"] = Field("gmfrm", description="The rater model.")
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5.")
-    rubric: Rubric | None = Field(None, description="Criteria with their own scales and weights, in place of scale.")
+    rubric: RubricBody | None = Field(
+        None, description="Criteria with their own scales and weights, in place of scale."
+    )
     standard: Name | None = Field(None, description="Put the marks on this rater's standard. Else the panel's.")
     observer: list[Name] = Field([], max_length=limits.NAMES["rater"], description="Raters who have no vote.")
     resolve: Literal["mean", "closest", "last"] = Field("mean", description="Which marks count after a third marker.")

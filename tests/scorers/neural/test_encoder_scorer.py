@@ -17,7 +17,7 @@ from equimark.core.errors import UsageError
 from equimark.metrics.agreement import pearson
 from equimark.scorers.encoder import scorer
 from equimark.scorers.encoder.quantise import quantise
-from equimark.scorers.encoder.reader import Reader
+from equimark.scorers.encoder.reader import EncoderReader
 from equimark.scorers.encoder.scorer import Encoder, EncoderSettings
 from equimark.scorers.encoder.source import read_weights
 from equimark.scorers.protocol import Run
@@ -59,15 +59,15 @@ def by_torch(folder, text, window):
 def test_onnx_gives_torchs_values(make_encoder, family, changes):
     folder, text = make_encoder(family, **changes), max(TEXTS, key=len)
     weights, truth = read_weights(folder, 7), by_torch(folder, text, 40)
-    exact, rounded = (next(Reader(own, VIEWS, 40).read([text])) for own in (weights, quantise(weights)))
-    totals = -Reader(weights, VIEWS, 40).width(VIEWS[-1:])
+    exact, rounded = (next(EncoderReader(own, VIEWS, 40).read([text])) for own in (weights, quantise(weights)))
+    totals = -EncoderReader(weights, VIEWS, 40).width(VIEWS[-1:])
     assert exact[:totals] == pytest.approx(truth[:totals], abs=2e-3)  # half precision
     assert exact[totals:] == pytest.approx(truth[totals:], rel=1e-3, abs=2e-3)  # which is coarser for large values
     assert 0 < np.abs(rounded - exact).max() < 0.1
 
 
 def test_the_end_of_a_very_long_essay_is_read(encoder):
-    reader, long = Reader(read_weights(encoder, 3), VIEWS, 256), "the " * 3000
+    reader, long = EncoderReader(read_weights(encoder, 3), VIEWS, 256), "the " * 3000
     plain, longer = reader.read([long, long + TEXTS[0]])
     assert np.abs(plain - longer).max() > 0.1
 

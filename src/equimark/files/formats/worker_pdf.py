@@ -58,7 +58,7 @@ def pages_of(data: bytes, characters: int) -> list[dict[str, Any]]:
             letters = page.get_textpage()
             if (characters := characters - letters.count_chars()) < 0:
                 raise MemoryError
-            pages.append(_Page(page, letters).read())
+            pages.append(_PdfPage(page, letters).read())
             letters.close()
             page.close()
     if any(page["has_backdrop"] for page in pages):  # then a page with few words is the last, or the title's
@@ -66,7 +66,7 @@ def pages_of(data: bytes, characters: int) -> list[dict[str, Any]]:
     return pages
 
 
-class _Page:
+class _PdfPage:
     def __init__(self, page: Any, letters: Any) -> None:
         self._page, self._letters, self._box = page, letters, page.get_bbox()
         objects = list(page.get_objects())

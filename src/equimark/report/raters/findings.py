@@ -13,7 +13,7 @@ from equimark.raters.comparison import PLAIN, SHRUNK
 from equimark.raters.intervals import Z90
 from equimark.report.page import Finding
 
-_HABITS = {
+_DIAGNOSES = {
     "erratic": ("is erratic", "are erratic"),
     "hugs the middle": ("hugs the middle of the scale", "hug the middle of the scale"),
     "halo": ("gives the criteria nearly the same mark (halo)", "give the criteria nearly the same mark (halo)"),
@@ -35,7 +35,7 @@ def findings(analysis: Analysis, *, known_to_differ: bool = False) -> list[Findi
     harshness = severity(analysis)
     if known_to_differ and harshness and harshness.tone == "good":
         harshness = None
-    found = [_anchoring(analysis), harshness, *_habits(analysis), _bias(analysis), _does_it_help(analysis)]
+    found = [_anchoring(analysis), harshness, *_diagnoses(analysis), _bias(analysis), _does_it_help(analysis)]
     return [finding for finding in found if finding]
 
 
@@ -104,9 +104,9 @@ def adjusting(analysis: Analysis, grades: Grades | None) -> Finding:
     )
 
 
-def _habits(analysis: Analysis) -> list[Finding]:
+def _diagnoses(analysis: Analysis) -> list[Finding]:
     found = []
-    for name, verbs in _HABITS.items():
+    for name, verbs in _DIAGNOSES.items():
         rows = analysis.diagnoses[analysis.diagnoses["diagnosis"] == name]
         if len(rows):
             first = rows.iloc[0]

@@ -21,7 +21,7 @@ from equimark.text.document import Document
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class EncoderReader:
     weights: Weights
     views: tuple[str, ...]
     """Each is an output of the graph and a kind of `Pool`, such as `states.3.mean` or `units.6.max`."""
@@ -29,9 +29,11 @@ class Reader:
     """The most tokens read at once, the special ones included."""
 
     @staticmethod
-    def shared(described: Mapping[str, Any], arrays: Mapping[str, Any], views: Sequence[str], window: int) -> "Reader":
+    def shared(
+        described: Mapping[str, Any], arrays: Mapping[str, Any], views: Sequence[str], window: int
+    ) -> "EncoderReader":
         """The scorers of all prompts get one reader, and so one copy of the graph, for the same `arrays` object."""
-        reader = Reader(Weights(described, arrays), tuple(views), window)
+        reader = EncoderReader(Weights(described, arrays), tuple(views), window)
         return _in_use.setdefault((id(arrays), reader.views, window), reader)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class Reader:
         return np.concatenate([pool.vector() for _, pool in pools]).astype(np.float16)
 
 
-_in_use: weakref.WeakValueDictionary[tuple[int, tuple[str, ...], int], Reader] = weakref.WeakValueDictionary()
+_in_use: weakref.WeakValueDictionary[tuple[int, tuple[str, ...], int], EncoderReader] = weakref.WeakValueDictionary()
 
 
 def _threads() -> int:

@@ -18,7 +18,7 @@ from equimark.core.progress import silent, track
 from equimark.core.settings import check_range
 from equimark.scorers.encoder import kernels, wording
 from equimark.scorers.encoder.quantise import quantise
-from equimark.scorers.encoder.reader import Reader
+from equimark.scorers.encoder.reader import EncoderReader
 from equimark.scorers.encoder.source import read_weights
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.kernel import Kernel, KernelSettings
@@ -64,7 +64,7 @@ class Encoder:
     Settings: ClassVar[type] = EncoderSettings
 
     kernel: Kernel
-    reader: Reader
+    reader: EncoderReader
     arrays: Arrays
     """Those of `PooledKernels.collapsed`; and `offsets` and `mix`, as in `gp.traits.Learned`."""
     wording_arrays: Arrays
@@ -124,7 +124,7 @@ class Encoder:
     @classmethod
     def restore(cls, state: State) -> Self:
         values, arrays = state.values, state.arrays
-        reader = Reader.shared(values["encoder"], arrays["encoder"], values["views"], values["window"])
+        reader = EncoderReader.shared(values["encoder"], arrays["encoder"], values["views"], values["window"])
         return cls(Kernel.restore(state), reader, dict(arrays["pooled"]), dict(arrays.get("wording", {})))
 
 
@@ -136,14 +136,14 @@ def mixed(outputs: Floats, arrays: Arrays) -> Floats:
     return predictions
 
 
-def choose_reader(texts: Sequence[str], settings: EncoderSettings) -> tuple[str, Reader, dict[str, int]]:
+def choose_reader(texts: Sequence[str], settings: EncoderSettings) -> tuple[str, EncoderReader, dict[str, int]]:
     """The encoder's name, its reader, and how many of a vector's numbers go to each kernel."""
     sample = texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE]
     name = settings.encoder or (ENGLISH if is_english(Document.of_each(sample)) else MULTILINGUAL)
     weights = _quantised(name, settings.layers, tuple(path.stat().st_mtime_ns for path in Path(name).glob("*.*")))
     top = weights.described["layers"]
     blocks = [[view.format(top - down) for down in downs if down < top] for view, downs in _BLOCKS.values()]
-    reader = Reader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
+    reader = EncoderReader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
     return name, reader, dict(zip(_BLOCKS, map(reader.width, blocks), strict=True))
 
 

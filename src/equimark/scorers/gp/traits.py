@@ -22,7 +22,7 @@ _LEAST_IN_CURVE = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class TraitBasis:
     """The training essays through which predictions are made: all of them, unless they are too many."""
 
     rows: Ints
@@ -57,7 +57,7 @@ class Learned:
 
 
 def learn(
-    basis: Basis, traits: Sequence[Observed], rng: np.random.Generator, progress: Progress, step_share: float = 0.0
+    basis: TraitBasis, traits: Sequence[Observed], rng: np.random.Generator, progress: Progress, step_share: float = 0.0
 ) -> Learned:
     """A gap is NaN in a trait's `values`. Each trait needs essays in the basis.
 
@@ -104,7 +104,7 @@ def _placed(values: Floats, rows: Ints, n: int) -> Floats:
     return placed
 
 
-def _solve(basis: Basis, observed: Observed, rng: np.random.Generator) -> Solution:
+def _solve(basis: TraitBasis, observed: Observed, rng: np.random.Generator) -> Solution:
     """Over the whole basis: an essay with a gap has a dual of 0, and an ordinary prediction as `held_out`."""
     gaps = np.isnan(observed.values)
     rows = np.flatnonzero(~gaps)
@@ -115,7 +115,7 @@ def _solve(basis: Basis, observed: Observed, rng: np.random.Generator) -> Soluti
     return replace(solution, dual=dual, held_out=held_out)
 
 
-def _climb(basis: Basis, solution: Solution, observed: Observed) -> ordinal.Steps:
+def _climb(basis: TraitBasis, solution: Solution, observed: Observed) -> ordinal.Steps:
     """Over the whole basis, like `_solve`."""
     kernel, rows = _summed(basis.kernels, solution.weights), np.flatnonzero(~np.isnan(observed.values))
     regression = replace(solution, held_out=solution.held_out[rows])
@@ -127,7 +127,7 @@ def _climb(basis: Basis, solution: Solution, observed: Observed) -> ordinal.Step
     return replace(steps, duals=duals, held_out=held_out)
 
 
-def _curve(basis: Basis, solution: Solution, observed: Observed) -> dict[int, Floats]:
+def _curve(basis: TraitBasis, solution: Solution, observed: Observed) -> dict[int, Floats]:
     rows = np.flatnonzero(~np.isnan(observed.values))
     kernels, known = [exact.part(k, rows) for k in basis.kernels], observed.select(rows)
     enough = [parts for parts in (4, 2) if len(np.unique(known.groups)) >= parts * _LEAST_IN_CURVE]
