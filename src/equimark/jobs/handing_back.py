@@ -87,8 +87,8 @@ def hand_back(request: GradebookRequest, wishes: Wishes, table: pd.DataFrame, ba
     how = how_moderated(request.scores, basis)
     book = Book(table, basis, how, final_marks(table, basis, how.scales))
     if request.fill is None:
-        told = feedback_for(request, wishes.comment, book, None, {})
-        return HandedBack(None, pages_of(told.feedback, book), told.notes, told.warnings)
+        alone = feedback_for(request, wishes.comment, book, None, {})
+        return HandedBack(None, pages_of(alone.feedback, book), alone.notes, alone.warnings)
 
     sheet = read_sheet_to_fill(os.fspath(request.fill), wishes.columns, wishes.options)
     matches = match(sheet, book.marks)

@@ -124,7 +124,7 @@ def _gaps(request: GradebookRequest, book: Book, evidence: Evidence, feedback: M
 
 
 def _rows_by_essay(matches: Matches | None, without: Collection[int] = ()) -> dict[str, list[Pupil]]:
-    rows = defaultdict(list)
+    rows: dict[str, list[Pupil]] = defaultdict(list)
     if matches:
         for row, essay in matches.essay_of.items():
             rows[essay] += [] if row in without else [matches.roll.pupils[row]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -61,15 +62,15 @@ def feedback_on(mark: FinalMark, table: pd.DataFrame, basis: Basis, evidence: Ev
     if rubric and len(rubric.criteria) == 1 and (mark.source == MODERATED or rubric.names[0] not in marks):
         marks = {rubric.names[0]: mark.score / rubric.criteria[0].weight}
     levels = tuple(_level(name, own, rubric.find(name) if rubric else None) for name, own in marks.items())
-    raw = pd.to_numeric(row.get("raw_total"), "coerce") if mark.source == MODERATED and not mark.label else None
-    as_marked = points(raw) if pd.notna(raw) and points(raw) != points(mark.score) else ""
+    raw = row.get("raw_total") if mark.source == MODERATED and not mark.label else None
+    as_marked = points(raw) if isinstance(raw, float) and pd.notna(raw) and points(raw) != points(mark.score) else ""
     is_out_of = mark.is_sure and not (mark.scale and mark.scale.downward)
     words = mark.label or points(mark.score) + (f" out of {mark.top:g}" if is_out_of else "")
     comments, converted = tuple(evidence.comments.get(essay, ())), evidence.converted.get(essay, "")
     return Feedback(words, mark.grade, mark.source, levels, comments, as_marked, converted)
 
 
-def _criteria(row: "pd.Series[float]", basis: Basis) -> dict[str, float]:
+def _criteria(row: "pd.Series[Any]", basis: Basis) -> dict[str, float]:
     """Those of whoever gave the final score. Without a rubric, only the machine has any: its traits."""
     if basis.rubric and any(f"score_{name}" in row for name in basis.rubric.names):
         given = {name: row.get(column("score", name)) for name in basis.rubric.names}

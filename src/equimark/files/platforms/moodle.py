@@ -48,8 +48,8 @@ def grade_sheet(header: Sequence[str], table: TextTable) -> GradeSheet | None:
         is_stamp = submitted is not None or key(words) == "lastmodified"
         if grade is not None and is_stamp and (identifier := _identifier(header, table)) is not None:
             text = submitted + 1 if submitted is not None and submitted + 1 < modified else None
-            found = _worksheet(header, table, identifier, _assignment(header, table, grade, modified), text)
-            return replace(found, locked=_locked(header, table, modified if submitted is None else submitted))
+            sheet = _worksheet(header, table, identifier, _assignment(header, table, grade, modified), text)
+            return replace(sheet, locked=_locked(header, table, modified if submitted is None else submitted))
     return None
 
 
