@@ -95,6 +95,7 @@ def _to_json(anchor: Anchor) -> dict[str, Any]:
         "criteria": {name: scale.to_json() for name, scale in anchor.coding.criteria.items()},
         "model": anchor.model,
         "spreads": list(anchor.spreads),
+        "halo": anchor.halo,
         "raters": {
             "names": list(raters.names),
             "n_reference": anchor.n_reference_raters,
@@ -127,7 +128,8 @@ def _from_json(fit: dict[str, Any]) -> Anchor:
         _facet(items, "discrimination", "difficulty", item_steps),
     )
     se, sizes = _numbers(raters["severity_se"], n_raters), (int(raters["n_reference"]), int(items["n_reference"]))
-    return Anchor(coding, fit["model"], parameters, se, tuple(spreads.tolist()), *sizes)
+    halo = None if fit.get("halo") is None else abs(float(_numbers(fit["halo"])))
+    return Anchor(coding, fit["model"], parameters, se, tuple(spreads.tolist()), *sizes, halo)
 
 
 def _facet(data: dict[str, Any], slope: str, location: str, steps: Floats) -> Facet:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Floats
 from equimark.core.messages import Detail, Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
@@ -17,9 +16,10 @@ from equimark.raters.coding import Coding, change
 from equimark.raters.comparison import compare_models
 from equimark.raters.diagnoses import Screening, screen
 from equimark.raters.fit import RaterFit, fit_raters
+from equimark.raters.halo import Halo
 from equimark.raters.intervals import score_table
 from equimark.raters.layout import USUAL_SPREADS, Anchor, spread_of
-from equimark.raters.parameters import LOCATION, Parameters
+from equimark.raters.parameters import Parameters
 from equimark.raters.residuals import Residuals
 from equimark.raters.settings import RaterSettings
 
@@ -29,6 +29,7 @@ _LABEL = "Analysing the raters"
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
     fit: RaterFit
+    halo: Halo
     scores: pd.DataFrame
     raters: pd.DataFrame
     items: pd.DataFrame
@@ -48,24 +49,18 @@ class Analysis:
     def as_anchor(self) -> Anchor:
         """What a later fit needs in order to stay on this scale. Earlier anchors are kept, absent or not."""
         fit, layout = self.fit, self.fit.estimate.layout
-        se = contrast_se(fit)
+        se = tables.contrast_se(fit) * np.sqrt(self.halo.inflation)
+        halo = self.halo.variance if self.halo.measured else None
         if old := fit.anchor:
             known, now = old.parameters, fit.parameters
             joined = Parameters(known.raters.join(now.raters), known.items.join(now.items))
             se = np.r_[old.severity_se, se[layout.free_raters]]
-            return replace(old, coding=fit.marks.coding, parameters=joined, severity_se=se)
+            return replace(old, coding=fit.marks.coding, parameters=joined, severity_se=se, halo=halo or old.halo)
         spreads = np.array(USUAL_SPREADS)
         if fit.settings.shrinks:
             spreads[spread_of(layout.own_columns)] = fit.estimate.own_sd
         sizes = len(fit.marks.raters), len(fit.marks.items)
-        return Anchor(fit.marks.coding, fit.settings.model, fit.parameters, se, tuple(spreads.tolist()), *sizes)
-
-
-def contrast_se(fit: RaterFit) -> Floats:
-    """The standard error of each severity against the raters' mean, or against the anchors if there are any."""
-    rows, errors = np.arange(len(fit.marks.raters)), fit.uncertainty
-    weights = errors.coordinate(LOCATION, rows)
-    return errors.sd(weights) if fit.anchor or len(rows) == 1 else errors.centred_sd(weights, rows * 0)
+        return Anchor(fit.marks.coding, fit.settings.model, fit.parameters, se, tuple(spreads.tolist()), *sizes, halo)
 
 
 def analyse(
@@ -87,27 +82,29 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     # A simpler model, or an anchor, would hide the very effects that the diagnoses look for.
     is_full = anchor is None and (settings.model, settings.method, settings.priors) == ("gmfrm", "map", "default")
     screening = None if is_full or fit.joint else _screen_afresh(ratings, coding, progress)
-    scores = score_table(fit)
-    progress(_LABEL, 1, 3)
     residuals = Residuals.of(fit.estimate.posterior)
+    halo = Halo.of(fit, residuals)
+    progress(_LABEL, 1, 3)
+    scores = score_table(fit, halo)
     progress(_LABEL, 2, 3)
-    screening = screening or screen(fit, residuals, ratings.table.get("time"))
-    raters, warnings = tables.rater_table(fit, residuals).join(screening.raters), fit.warnings
+    screening = screening or screen(fit, residuals, halo, ratings.table.get("time"))
+    raters, warnings = tables.rater_table(fit, residuals, halo).join(screening.raters), fit.warnings + halo.warnings
     if anchor:
-        raters = raters.join(anchor_moves(fit, residuals, raters["severity_se"].to_numpy()))
+        raters = raters.join(anchor_moves(fit, residuals, halo, raters["severity_se"].to_numpy()))
         warnings += _moved_warning(raters[raters["moved"]], fit.scale)
     comparisons = residuals.comparisons.sum(dtype=float) or np.nan
     progress(_LABEL, 3, 3)
     return Analysis(
         fit=fit,
+        halo=halo,
         scores=scores,
         raters=raters,
         items=tables.item_table(fit, residuals),
         diagnoses=screening.diagnoses,
         levels=tables.level_table(fit, residuals),
         steps=tables.step_table(fit),
-        separation=tables.separation_table(fit),
-        bias=bias_table(fit, residuals, ratings.kept),
+        separation=tables.separation_table(fit, halo),
+        bias=bias_table(fit, residuals, halo, ratings.kept),
         unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
         periods=screening.periods,
         comparison=compare_models(ratings, coding, settings.seed, progress) if compare else pd.DataFrame(),
@@ -121,7 +118,8 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
 
 def _screen_afresh(ratings: Ratings, coding: Coding, progress: Progress) -> Screening:
     fit = fit_raters(ratings, coding=coding, progress=progress)
-    return screen(fit, Residuals.of(fit.estimate.posterior), ratings.table.get("time"))
+    residuals = Residuals.of(fit.estimate.posterior)
+    return screen(fit, residuals, Halo.of(fit, residuals), ratings.table.get("time"))
 
 
 def _moved_warning(moved: pd.DataFrame, scale: Scale) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 from equimark.core.arrays import Floats, Ints
 from equimark.raters.diagnoses import discoveries
 from equimark.raters.fit import RaterFit
+from equimark.raters.halo import Halo
 from equimark.raters.residuals import Residuals
 
 MOST_GROUPS = 20
@@ -14,7 +15,7 @@ _LEAST = 0.2
 """The smallest bias or move worth a flag, in SDs of all the marks."""
 
 
-def bias_table(fit: RaterFit, residuals: Residuals, kept: pd.DataFrame | None) -> pd.DataFrame:
+def bias_table(fit: RaterFit, residuals: Residuals, halo: Halo, kept: pd.DataFrame | None) -> pd.DataFrame:
     """Rater by item, and rater by each kept column that has a few values. `bias` is in points; above 0 is lenient."""
     marks, parts = fit.marks, []
     if len(marks.items) > 1:
@@ -26,7 +27,7 @@ def bias_table(fit: RaterFit, residuals: Residuals, kept: pd.DataFrame | None) -
     for name, column in () if kept is None else kept.items():
         label, values = pd.factorize(column.where(column != ""), sort=True)
         if 2 <= len(values) <= MOST_GROUPS:
-            parts.append(_interactions(fit, residuals.blind_by(label), str(name), pd.Index(values)))
+            parts.append(_interactions(fit, residuals.blind_by(label, halo.inflation), str(name), pd.Index(values)))
     if not any(len(part) for part in parts):
         return pd.DataFrame(columns=["rater", "facet", "value", "n_ratings", "bias", "se", "z", "flagged"])
     table = pd.concat(parts, ignore_index=True)
@@ -65,11 +66,11 @@ def _interactions(fit: RaterFit, cells: pd.DataFrame, facet: str | None, values:
     )
 
 
-def anchor_moves(fit: RaterFit, residuals: Residuals, severity_se: Floats) -> pd.DataFrame:
+def anchor_moves(fit: RaterFit, residuals: Residuals, halo: Halo, severity_se: Floats) -> pd.DataFrame:
     """By rater: `displacement`, the points by which an anchored rater now marks above their saved self, and `moved`."""
     marks, anchored = fit.marks, np.ones(len(fit.marks.raters), dtype=bool)
     anchored[fit.estimate.layout.free_raters] = False
-    means = residuals.blind_by(np.zeros(len(marks), dtype=int))
+    means = residuals.blind_by(np.zeros(len(marks), dtype=int), halo.inflation)
     steepness = (
         np.bincount(marks.rater, fit.estimate.posterior.slope[marks.cell] * residuals.variance) / marks.per_rater
     )

@@ -146,8 +146,8 @@ def _copied_items(marks: Marks) -> str | None:
     return Grave(
         "Raters nearly always gave an essay the same mark on every item.",
         Detail(
-            " The model takes those for separate judgements, so it overstates consistency and its intervals are too "
-            "narrow. Keep one item and run it again."
+            " The model takes those for separate judgements, so it overstates the raters' consistency. "
+            "Keep one item and run it again."
         ),
     )
 

@@ -17,6 +17,7 @@ from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.scale import Scale
 from equimark.raters.coding import direction
 from equimark.raters.fit import RaterFit
+from equimark.raters.halo import Halo
 from equimark.raters.intervals import Z90
 from equimark.raters.marks import tally
 from equimark.raters.parameters import LOCATION, Parameters, level_moments, probabilities
@@ -72,20 +73,20 @@ def discoveries(p: Floats, rate: float = FALSE_DISCOVERY_RATE) -> Bools:
     return p <= (passed[-1] if len(passed) else -1)
 
 
-def screen(fit: RaterFit, residuals: Residuals, time: "pd.Series[float] | None") -> Screening:
+def screen(fit: RaterFit, residuals: Residuals, halo: Halo, time: "pd.Series[float] | None") -> Screening:
     """Diagnose the raters of a fit of the full model with shrinkage."""
     marks, step = fit.marks, fit.marks.span.step
-    effects, unit = rater_effects(fit), max(float(marks.level.std()), 0.1)
+    effects, unit = rater_effects(fit, halo.inflation), max(float(marks.level.std()), 0.1)
     panel = fit.design.rater_panel.to_numpy()
     tests = _panel_tests(effects, np.bincount(panel)[panel] > 1, unit, marks.span)
     if len(marks.items) > 1:
-        alike = halo(residuals)
+        alike = likeness(residuals)
         words = "their marks for one essay differ between criteria {} as much as the typical rater's"
         tests.append(_test("halo", alike, np.log(HALO), lambda r: words.format(_ratio(alike, r))))
     raters = pd.DataFrame({"offset": effects["offset"].value * step, "offset_se": effects["offset"].se * step})
     periods = pd.DataFrame(columns=["rater", "period", "n_ratings", "shift", "se"])
     if time is not None:
-        moves, means = drift(residuals, time)
+        moves, means = drift(residuals, halo.inflation, time)
         raters["drift"] = moves["drift"] * step
         periods = pd.DataFrame(
             {
@@ -157,12 +158,13 @@ def _drift_words(periods: pd.DataFrame, scale: Scale) -> str:
     )
 
 
-def rater_effects(fit: RaterFit) -> dict[str, Effect]:
+def rater_effects(fit: RaterFit, inflation: Floats | float = 1.0) -> dict[str, Effect]:
     """What each rater would do with the same essays, a standard normal population, against their panel's mean.
 
     `offset` is the mean mark. The others are taken at the panel's mean severity, so that bunching at one end doesn't
     count: `spread` is the log SD of the marks, `noise` that of repeated marks of one essay, and `scatter` the log ratio
     of that noise to the SD that follows ability. A rater who is alone is compared with all the other raters.
+    `inflation` is halo's factor on the error variances.
     """
     layout, raters = fit.estimate.layout, fit.parameters.raters.coordinates
     panel = fit.design.rater_panel.to_numpy() - 1
@@ -180,7 +182,7 @@ def rater_effects(fit: RaterFit) -> dict[str, Effect]:
         means = (np.bincount(panel, value) / np.bincount(panel))[panel]
         prior_variance = slope**2 @ fit.estimate.own_sd**2 * (1 - 1 / np.where(alone, len(panel) + 1, size))
         share = np.clip(1 - se**2 / np.maximum(prior_variance, 1e-12), 0.02, 1)
-        effects[name] = Effect(value - np.where(alone, value.mean(), means), se, share)
+        effects[name] = Effect(value - np.where(alone, value.mean(), means), se * np.sqrt(inflation), share)
     return effects
 
 
@@ -202,7 +204,7 @@ def _population_marks(fitted: Parameters, raters: Floats) -> Floats:
     return np.array([mean, np.log(signal + noise) / 2, np.log(noise) / 2, np.log(noise / signal) / 2])
 
 
-def halo(residuals: Residuals) -> Effect:
+def likeness(residuals: Residuals) -> Effect:
     """The log of how much a rater's marks on one essay differ between items, against the median rater's.
 
     The SD of those differences is taken relative to the SD of all the rater's marks, so that using little of the
@@ -230,7 +232,7 @@ def halo(residuals: Residuals) -> Effect:
     return Effect(ratio - np.nanmedian(ratio), np.sqrt(variance + of_median), null_se=np.sqrt(usual + of_median))
 
 
-def drift(residuals: Residuals, time: "pd.Series[float]") -> tuple[pd.DataFrame, pd.DataFrame]:
+def drift(residuals: Residuals, inflation: Floats, time: "pd.Series[float]") -> tuple[pd.DataFrame, pd.DataFrame]:
     """By rater: `drift`, the SD of their harshness between periods beyond chance, and `p`. Then the periods' means.
 
     A rater's ratings are cut into quarters by time, unless the whole table has only a few distinct times.
@@ -244,7 +246,7 @@ def drift(residuals: Residuals, time: "pd.Series[float]") -> tuple[pd.DataFrame,
     period: Ints = moment
     if len(moments) > _MOST_PERIODS:
         shared, period = _cut(moment, moment * 0, _MOST_PERIODS), _cut(moment, marks.rater, 4)
-    periods = _less_common_trend(residuals, shared, period)
+    periods = _less_common_trend(residuals, inflation, shared, period)
     rater, n_raters = periods["rater"].to_numpy(), len(marks.raters)
 
     def total(values: "pd.Series[float] | None") -> Floats:
@@ -270,11 +272,11 @@ def _cut(moment: Ints, group: Ints, parts: int) -> Ints:
     return (share * parts).fillna(-1).to_numpy().astype(int)
 
 
-def _less_common_trend(residuals: Residuals, shared: Ints, period: Ints) -> pd.DataFrame:
+def _less_common_trend(residuals: Residuals, inflation: Floats, shared: Ints, period: Ints) -> pd.DataFrame:
     """Mean residuals by rater and period, less the median rater's at the time: later essays may simply be better."""
-    common = residuals.blind_by(shared).groupby("label")["mean"].agg(["median", "size"])
+    common = residuals.blind_by(shared, inflation).groupby("label")["mean"].agg(["median", "size"])
     trend = common["median"].where(common["size"] >= 5, 0).reindex(range(shared.max() + 1), fill_value=0).to_numpy()
-    periods, known = residuals.blind_by(period), period >= 0
+    periods, known = residuals.blind_by(period, inflation), period >= 0
     cell = pd.factorize((residuals.marks.rater * (period.max() + 1) + period)[known], sort=True)[0]
     periods["mean"] -= np.bincount(cell, trend[shared[known]]) / periods["n"]
     return periods

@@ -6,21 +6,23 @@ import pandas as pd
 from equimark.core.arrays import Floats
 from equimark.raters.coding import mark_at
 from equimark.raters.fit import RaterFit
+from equimark.raters.halo import Halo
 from equimark.raters.parameters import mean_probabilities
 
 Z90 = 1.6448536269514722
 _NUDGE = 0.01
 
 
-def score_table(fit: RaterFit) -> pd.DataFrame:
-    """One row per essay. The interval covers the doubt about the essay and the doubt about its raters."""
+def score_table(fit: RaterFit, halo: Halo) -> pd.DataFrame:
+    """One row per essay. The interval covers the doubt about the essay, halo included, and that about its raters."""
     marks, scale, posterior = fit.marks, fit.span, fit.estimate.posterior
     theta, se = fit.abilities.to_numpy().T
-    of_theta, of_score = _variance_from_raters(fit)
+    inflation = marks.readers @ halo.inflation / np.diff(marks.readers.indptr)
+    of_theta, of_score = _variance_from_raters(fit) * inflation
     adjusted, added = fit.expected_score(theta), Z90**2 * of_score
-    # NUTS has this doubt in its SDs already, and maximum likelihood leaves it out, as TAM does.
-    se = np.sqrt(se**2 + of_theta) if fit.settings.method == "map" else se
-    ends = (theta + posterior.quantile(z * scale.sign) - posterior.mean for z in (-Z90, Z90))
+    # NUTS has the doubt about the raters in its SDs already. Maximum likelihood leaves out that and halo, as TAM does.
+    se = {"map": np.sqrt((halo.stretch * se) ** 2 + of_theta), "nuts": halo.stretch * se, "ml": se}[fit.settings.method]
+    ends = (theta + halo.stretch * (posterior.quantile(z * scale.sign) - posterior.mean) for z in (-Z90, Z90))
     reach = [fit.expected_score(end) - adjusted for end in ends]
     return pd.DataFrame(
         {

@@ -40,6 +40,8 @@ class Anchor:
     """As `USUAL_SPREADS`. New raters are shrunk toward the typical one by these."""
     n_reference_raters: int
     n_reference_items: int
+    halo: float | None = None
+    """The variance of the essay × rater term, where it was measured."""
 
     @cached_property
     def reference(self) -> Parameters:

@@ -70,11 +70,12 @@ class Residuals:
         """For each rating, the number of its marking: all that one rater gave to one essay."""
         return pd.factorize(self.marks.essay * len(self.marks.raters) + self.marks.rater)[0]
 
-    def blind_by(self, label: Ints) -> pd.DataFrame:
+    def blind_by(self, label: Ints, inflation: Floats) -> pd.DataFrame:
         """The mean blind residual of each rater's ratings under each label (0 and up; −1 leaves a rating out).
 
-        `variance` is that of the mean, and allows for the doubt that marks of one essay share. `n` counts ratings,
-        `markings` essays, and `scatter` is the markings' sum of squared standardised residuals about the mean.
+        `variance` is that of the mean, and allows for the doubt that marks of one essay share, and for each rater's
+        `inflation` by halo. `n` counts ratings, `markings` essays, and `scatter` is the markings' sum of squared
+        standardised residuals about the mean.
         """
         marks, kept, n_labels = self.marks, label >= 0, int(label.max()) + 1
         unit = pd.factorize((self.marking * n_labels + label)[kept])[0]
@@ -83,6 +84,7 @@ class Residuals:
         cell[unit] = cells
         size, total = np.bincount(unit), np.bincount(unit, (marks.level - self.blind_expected)[kept])
         variance = np.bincount(unit, self.blind_noise[kept]) + np.bincount(unit, self.blind_doubt[kept]) ** 2
+        variance *= inflation[names // n_labels][cell]
         n = np.bincount(cells)
         mean = np.bincount(cell, total) / n
         return pd.DataFrame(

@@ -7,6 +7,7 @@ from scipy import sparse
 from equimark.core.arrays import Floats
 from equimark.raters.coding import mark_at
 from equimark.raters.fit import RaterFit
+from equimark.raters.halo import Halo
 from equimark.raters.marks import NO_ITEM, ScaleUse
 from equimark.raters.parameters import LOCATION, SLOPE, contrasts, level_moments, probabilities
 from equimark.raters.residuals import Residuals
@@ -14,7 +15,14 @@ from equimark.raters.residuals import Residuals
 MOST_UNEXPECTED = 200
 
 
-def rater_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
+def contrast_se(fit: RaterFit) -> Floats:
+    """The standard error of each severity against the raters' mean, or against the anchors if there are any."""
+    rows, errors = np.arange(len(fit.marks.raters)), fit.uncertainty
+    weights = errors.coordinate(LOCATION, rows)
+    return errors.sd(weights) if fit.anchor or len(rows) == 1 else errors.centred_sd(weights, rows * 0)
+
+
+def rater_table(fit: RaterFit, residuals: Residuals, halo: Halo) -> pd.DataFrame:
     marks, raters, errors = fit.marks, fit.parameters.raters, fit.uncertainty
     rows = np.arange(len(marks.raters))
     infit, outfit = residuals.fit_statistics(marks.rater, len(rows))
@@ -38,6 +46,8 @@ def rater_table(fit: RaterFit, residuals: Residuals) -> pd.DataFrame:
         "agreement_expected": np.bincount(marks.rater, residuals.agreed_expected) / comparisons,
         "disordered_steps": np.hstack([np.diff(use.steps(fit.parameters)) < 0 for use in marks.scales]).any(axis=1),
     }
+    if halo.variance and fit.settings.method != "ml":
+        columns["severity_se"] = np.hypot(columns["severity_se"], contrast_se(fit) * np.sqrt(halo.inflation - 1))
     if fit.anchor:
         saved = fit.anchor.parameters.raters.find(marks.raters)
         columns["severity_se"] = np.where(saved >= 0, fit.anchor.severity_se[saved], columns["severity_se"])
@@ -135,22 +145,24 @@ def _levels(fit: RaterFit, residuals: Residuals, use: ScaleUse) -> pd.DataFrame:
     )
 
 
-def separation_table(fit: RaterFit) -> pd.DataFrame:
+def separation_table(fit: RaterFit, halo: Halo) -> pd.DataFrame:
     """For each facet: how far its members' measures stand apart, against their errors."""
     n_raters, errors = len(fit.marks.raters), fit.uncertainty
-    rows = [_separation("essays", *fit.abilities.to_numpy().T, shrunk=True)]
-    for name, facet, first in (("raters", fit.parameters.raters, 0), ("items", fit.parameters.items, n_raters)):
+    theta, se = fit.abilities.to_numpy().T
+    rows = [_separation("essays", theta, max(theta.var() - halo.spurious, 0), np.mean(se**2) + halo.spurious)]
+    facets = (("raters", fit.parameters.raters, 0, halo.inflation), ("items", fit.parameters.items, n_raters, 1))
+    for name, facet, first, inflation in facets:
         if len(facet.names) > 1 and not fit.anchor:
-            members = np.arange(len(facet.names))
-            se = errors.centred_sd(errors.coordinate(LOCATION, first + members), members * 0)
-            rows.append(_separation(name, facet.location, se, shrunk=fit.settings.method != "ml"))
+            members, measure = np.arange(len(facet.names)), facet.location
+            variance = errors.centred_sd(errors.coordinate(LOCATION, first + members), members * 0) ** 2
+            error = float(np.mean(variance * inflation))
+            # Unshrunk estimates vary by the signal plus the error; posterior means by the signal less the error.
+            signal = measure.var(ddof=1) if fit.settings.method == "ml" else measure.var() + np.mean(variance)
+            rows.append(_separation(name, measure, max(signal - error, 0), error))
     return pd.DataFrame(rows)
 
 
-def _separation(facet: str, measure: Floats, se: Floats, *, shrunk: bool) -> dict[str, object]:
-    """Unshrunk estimates vary by the signal plus the error; posterior means by the signal less the error."""
-    error = float(np.mean(se**2))
-    signal = measure.var() if shrunk else max(measure.var(ddof=1) - error, 0)
+def _separation(facet: str, measure: Floats, signal: float, error: float) -> dict[str, object]:
     separation = np.sqrt(signal / error)
     return {
         "facet": facet,

@@ -94,11 +94,13 @@ def simulate_ratings(
     discrimination_sd: float = 0.2,
     periods: int = 0,
     seed: int = 0,
+    halo_sd: float = 0.0,
 ) -> Simulation:
     """Deal each essay to `per_essay` raters at random, who mark it on every item.
 
     `abilities` is each essay's θ, or how many to draw from N(0, 1). `raters` may be a number of `random_raters`.
-    With `periods`, each marking happens at a random `time` from 1 to that number.
+    With `periods`, each marking happens at a random `time` from 1 to that number. `halo_sd` is the SD of a
+    rater's own impression of an essay, which is added to θ on all its items.
     """
     rng = np.random.default_rng([seed, 2])
     theta = rng.normal(size=abilities) if isinstance(abilities, int) else np.asarray(abilities, dtype=float)
@@ -111,18 +113,22 @@ def simulate_ratings(
     rater = _deal(len(theta), len(panel), per_essay, rng).ravel()
     time = rng.integers(1, max(periods, 1) + 1, len(rater))
     shift = np.array([one.drift for one in panel])[rater] * (time - (max(periods, 1) + 1) / 2) / max(periods - 1, 1)
+    shift = shift + np.random.default_rng([seed, 3]).normal(0, halo_sd, len(rater))
     levels = np.empty((len(rater), n_items), dtype=int)
     for i, (difficulty, discrimination) in enumerate(items.to_numpy()):
         chances = _chances(truth, rater, theta[essay] - shift - difficulty, discrimination)
         levels[:, i] = (chances.cumsum(axis=1)[:, :-1] < rng.random(len(rater))[:, None]).sum(axis=1)
-    repeats = rng.random(levels.shape) < np.array([one.halo for one in panel])[rater, None]
+    copying = np.array([one.halo for one in panel])
+    repeats = rng.random(levels.shape) < copying[rater, None]
     table = pd.DataFrame({"id": names[essay].repeat(n_items), "rater": truth.index[rater].repeat(n_items)})
     if n_items > 1:
         table["item"] = np.tile(items.index, len(rater))
     if periods:
         table["time"] = time.repeat(n_items)
     table["score"] = scale.value(np.where(repeats, levels[:, :1], levels).ravel())
-    essays = pd.DataFrame({"theta": theta, "adjusted": scale.value(_expected_levels(truth, items, theta))}, names)
+    impressions, weights = np.polynomial.hermite_e.hermegauss(15 if halo_sd else 1)
+    expected = _expected_levels(truth, items, theta[:, None] + halo_sd * impressions, copying) @ weights / weights.sum()
+    essays = pd.DataFrame({"theta": theta, "adjusted": scale.value(expected)}, names)
     return Simulation(Ratings(table, scale, reading=Reading("simulated ratings")), truth, items, essays)
 
 
@@ -161,11 +167,12 @@ def _chances(raters: pd.DataFrame, rater: Ints, theta: Floats, discrimination: f
     return chances
 
 
-def _expected_levels(raters: pd.DataFrame, items: pd.DataFrame, theta: Floats) -> Floats:
+def _expected_levels(raters: pd.DataFrame, items: pd.DataFrame, theta: Floats, copying: Floats) -> Floats:
     nodes = np.linspace(theta.min(), theta.max(), 400 if len(raters) <= 1000 else 50)
     rater, at = np.repeat(np.arange(len(raters)), len(nodes)), np.tile(nodes, len(raters))
     curve = np.zeros(len(nodes))
-    for difficulty, discrimination in items.to_numpy():
+    for i, (difficulty, discrimination) in enumerate(items.to_numpy()):
         chances = _chances(raters, rater, at - difficulty, discrimination)
-        curve += (chances @ np.arange(chances.shape[1])).reshape(len(raters), -1).mean(axis=0) / len(items)
+        shares = (1 - copying) / len(items) + copying * (i == 0)
+        curve += shares @ (chances @ np.arange(chances.shape[1])).reshape(len(raters), -1) / len(raters)
     return np.interp(theta, nodes, curve)
