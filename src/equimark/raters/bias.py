@@ -21,7 +21,7 @@ def bias_table(fit: RaterFit, residuals: Residuals, halo: Halo, kept: pd.DataFra
     if len(marks.items) > 1:
         n = np.bincount(marks.cell)
         mean = np.bincount(marks.cell, marks.level - residuals.expected) / n
-        variance = np.bincount(marks.cell, residuals.variance) / n**2
+        variance = np.bincount(marks.cell, np.maximum(residuals.variance, 1e-3)) / n**2
         cells = pd.DataFrame({"rater": marks.cell_rater, "label": marks.cell_item, "n": n})
         parts.append(_interactions(fit, cells.assign(mean=mean, variance=variance), None, pd.Index(marks.items)))
     for name, column in () if kept is None else kept.items():

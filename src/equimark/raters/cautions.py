@@ -17,6 +17,8 @@ from equimark.raters.parameters import GROUP_MEAN
 from equimark.raters.settings import RaterSettings
 
 _FEW_ESSAYS = 20
+_PERFECT = 15
+"""A consistency above this leaves next to no noise in the marks."""
 
 
 def fit_cautions(found: Estimate, settings: RaterSettings) -> Iterator[str]:
@@ -39,6 +41,14 @@ def fit_cautions(found: Estimate, settings: RaterSettings) -> Iterator[str]:
         )
     if settings.method == "ml":
         yield from _unbounded(found, settings)
+    elif unanchored and (perfect := found.layout.parameters(found.vector).raters.slope > _PERFECT).any():
+        yield Message(
+            f"The marks of {listing(np.array(marks.raters, dtype=object)[perfect])} fit almost perfectly.",
+            Detail(
+                " Check that they were given independently. Their consistency has next to no limit, so it and the "
+                "standard errors mean little."
+            ),
+        )
     if found.means is not None and found.means.centred is not None and found.means.centred.nnz:
         means = found.layout.facets(found.vector)[0][:, GROUP_MEAN]
         yield Message(
@@ -66,7 +76,7 @@ def _unbounded(found: Estimate, settings: RaterSettings) -> Iterator[str]:
             for label in np.array(use.labels)[~used[:, use.levels].any(axis=0)]
         )
         yield Message(f"No mark is {unused}, {so} of the steps.", use_map)
-    runaway = found.layout.parameters(found.vector).raters.slope[free] > 15
+    runaway = found.layout.parameters(found.vector).raters.slope[free] > _PERFECT
     if runaway.any():
         yield Message(f"The marks of {listing(names[runaway])} fit perfectly, {so} of their consistency.", use_map)
 

@@ -138,7 +138,7 @@ def _thin_data(design: Design) -> list[str]:
 def _copied_items(marks: Marks) -> str | None:
     if len(marks.items) == 1:
         return None
-    marking = pd.factorize(marks.essay * len(marks.raters) + marks.rater)[0]
+    marking = marks.marking
     size = np.bincount(marking)
     varied = np.bincount(marking, marks.level**2) * size > np.bincount(marking, marks.level) ** 2
     if np.count_nonzero(size > 1) < FEW_RATINGS or varied[size > 1].mean() > 0.05:

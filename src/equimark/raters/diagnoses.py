@@ -19,7 +19,7 @@ from equimark.raters.coding import direction
 from equimark.raters.fit import RaterFit
 from equimark.raters.halo import Halo
 from equimark.raters.intervals import Z90
-from equimark.raters.marks import tally
+from equimark.raters.marks import Marks, tally
 from equimark.raters.parameters import LOCATION, Parameters, level_moments, probabilities
 from equimark.raters.residuals import Residuals
 
@@ -28,6 +28,12 @@ OFFSET, DRIFT = 1 / 3, 0.2
 """The least that matters, in SDs of all the marks."""
 SCATTER, SPREAD, HALO = 1.4, 0.8, 0.75
 """The least that matters, as ratios to the panel's."""
+_WIDEST_RATIO = 10
+"""Beyond this a ratio says only that its denominator is near 0."""
+_ROUNDING = 1 / 12
+"""The variance of rounding to a level. Raters who agree perfectly are taken to have this much noise."""
+_SIDE_TAKING = 0.8
+"""Under a full halo, the SD of a log ratio of signals that comes only from the fit following some raters."""
 _NODES = np.linspace(-3.6, 3.6, 25)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 _MOST_PERIODS, _FEWEST_MARKINGS = 8, 8
@@ -78,12 +84,14 @@ def screen(fit: RaterFit, residuals: Residuals, halo: Halo, time: "pd.Series[flo
     marks, step = fit.marks, fit.marks.span.step
     effects, unit = rater_effects(fit, halo.inflation), max(float(marks.level.std()), 0.1)
     panel = fit.design.rater_panel.to_numpy()
-    tests = _panel_tests(effects, np.bincount(panel)[panel] > 1, unit, marks.span)
+    tests = _panel_tests(effects, marks, np.bincount(panel)[panel] > 1, halo, unit)
     if len(marks.items) > 1:
-        alike = likeness(residuals)
+        alike = likeness(marks)
         words = "their marks for one essay differ between criteria {} as much as the typical rater's"
-        tests.append(_test("halo", alike, np.log(HALO), lambda r: words.format(_ratio(alike, r))))
-    raters = pd.DataFrame({"offset": effects["offset"].value * step, "offset_se": effects["offset"].se * step})
+        tests.append(_ratio_test("halo", alike, HALO, words))
+    # Where all raters agree perfectly the curvature can vanish, but no error is wider than the scale.
+    offset, widest = effects["offset"], (marks.n_levels - 1) / 2
+    raters = pd.DataFrame({"offset": offset.value * step, "offset_se": np.minimum(offset.se, widest) * step})
     periods = pd.DataFrame(columns=["rater", "period", "n_ratings", "shift", "se"])
     if time is not None:
         moves, means = drift(residuals, halo.inflation, time)
@@ -94,7 +102,7 @@ def screen(fit: RaterFit, residuals: Residuals, halo: Halo, time: "pd.Series[flo
                 "period": means["label"] + 1,
                 "n_ratings": means["n"],
                 "shift": means["mean"] * step,
-                "se": means["variance"] ** 0.5 * step,
+                "se": np.minimum(means["variance"] ** 0.5, widest) * step,
             }
         )
         size, p = moves["drift"].to_numpy() / (DRIFT * unit), moves["p"].to_numpy()
@@ -111,13 +119,19 @@ def screen(fit: RaterFit, residuals: Residuals, halo: Halo, time: "pd.Series[flo
     return Screening(raters, diagnoses.sort_values("size", ascending=False, ignore_index=True), periods)
 
 
-def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, scale: Scale) -> list[_Test]:
+def _panel_tests(effects: dict[str, Effect], marks: Marks, linked: Bools, halo: Halo, unit: float) -> list[_Test]:
     """The tests that need other raters' marks of the same essays."""
     masked = {name: replace(effect, value=np.where(linked, effect.value, np.nan)) for name, effect in effects.items()}
     # Shrinkage assumes that nobody is far from the panel, which is the very thing in question.
     offset, spread, scatter = masked["offset"], masked["spread"].unshrunk(), masked["scatter"].unshrunk()
     # Wide steps also leave little signal in the marks, but an erratic rater's marks scatter more in points too.
-    scatter = Effect(np.where(effects["noise"].value > 0.05, scatter.value, np.minimum(scatter.value, 0)), scatter.se)
+    own, others = _variances_on_shared_essays(marks)
+    noisier = (effects["noise"].value > 0.05) & (others > 0)
+    doubt = np.hypot(scatter.se, _SIDE_TAKING * (1 - 1 / halo.inflation.mean()) ** 2)
+    scatter = Effect(np.where(noisier, scatter.value, np.minimum(scatter.value, 0)), doubt)
+    # Beside raters who agree perfectly, undoing the shrinkage can make much of nothing. The marks must show it too.
+    spread = replace(spread, value=np.where(own < SPREAD * others, spread.value, np.maximum(spread.value, 0)))
+    scale = marks.span
 
     def points(r: int) -> str:
         size, margin = abs(offset.value[r]) * scale.step, Z90 * offset.se[r] * scale.step
@@ -129,9 +143,26 @@ def _panel_tests(effects: dict[str, Effect], linked: Bools, unit: float, scale: 
     return [
         _test("harsh", offset, -OFFSET * unit, points),
         _test("lenient", offset, OFFSET * unit, points),
-        _test("erratic", scatter, np.log(SCATTER), lambda r: noisy.format(_ratio(scatter, r))),
-        _test("hugs the middle", spread, np.log(SPREAD), lambda r: narrow.format(_ratio(spread, r))),
+        _ratio_test("erratic", scatter, SCATTER, noisy),
+        _ratio_test("hugs the middle", spread, SPREAD, narrow),
     ]
+
+
+def _variances_on_shared_essays(marks: Marks) -> tuple[Floats, Floats]:
+    """By rater: the variance of their marks, and of the other raters' marks, on the essays that they share."""
+    level = marks.level - np.round(np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
+    powers = np.vander(level, 3, increasing=True).T
+    own = np.array([np.bincount(marks.marking, power)[marks.marking] for power in powers])
+    others = np.array([np.bincount(marks.essay, power)[marks.essay] for power in powers]) - own
+    shared = others[0] > 0
+    n = np.maximum(np.bincount(marks.rater, shared), 1)
+
+    def variance(sums: Floats) -> Floats:
+        mean, square = (np.bincount(marks.rater, shared * part / np.maximum(sums[0], 1)) / n for part in sums[1:])
+        result: Floats = np.round(square - mean**2, 9)
+        return result
+
+    return variance(own), variance(others)
 
 
 def _test(name: str, effect: Effect, least: float, evidence: Callable[[int], str]) -> _Test:
@@ -141,9 +172,21 @@ def _test(name: str, effect: Effect, least: float, evidence: Callable[[int], str
     return _Test(name, effect.value / least, p, evidence)
 
 
+def _ratio_test(name: str, effect: Effect, least: float, words: str) -> _Test:
+    test = _test(name, effect, np.log(least), lambda r: words.format(_ratio(effect, r)))
+    return replace(test, size=np.minimum(test.size, abs(np.log(_WIDEST_RATIO) / np.log(least))))
+
+
 def _ratio(effect: Effect, r: int) -> str:
-    ratio, low, high = np.exp(effect.value[r] + np.array([0, -Z90, Z90]) * effect.se[r])
-    return f"{ratio:.2f} times (90% interval {low:.2f} to {high:.2f})"
+    logs = effect.value[r] + np.array([0, -Z90, Z90]) * effect.se[r]
+    ratio, low, high = (_bounded(log) for log in logs)
+    return f"{ratio} times" if abs(logs[0]) > np.log(_WIDEST_RATIO) else f"{ratio} times (90% interval {low} to {high})"
+
+
+def _bounded(log: float) -> str:
+    if abs(log) <= np.log(_WIDEST_RATIO):
+        return f"{np.exp(log):.2f}"
+    return f"over {_WIDEST_RATIO}" if log > 0 else f"under {1 / _WIDEST_RATIO}"
 
 
 def _drift_words(periods: pd.DataFrame, scale: Scale) -> str:
@@ -199,19 +242,21 @@ def _population_marks(fitted: Parameters, raters: Floats) -> Floats:
     for item, share in zip(items, shares, strict=True):
         expected, variance = level_moments(probabilities(centred + item, nodes)[0])
         mean += share * level_moments(probabilities(raters + item, nodes)[0])[0] @ _WEIGHTS
-        signal += share * (expected**2 @ _WEIGHTS - (expected @ _WEIGHTS) ** 2 + 1e-9)
+        signal += share * (expected**2 @ _WEIGHTS - (expected @ _WEIGHTS) ** 2)
         noise += share * variance @ _WEIGHTS
+    noise = np.maximum(noise, _ROUNDING)
+    signal = np.maximum(signal, noise / _WIDEST_RATIO**2)
     return np.array([mean, np.log(signal + noise) / 2, np.log(noise) / 2, np.log(noise / signal) / 2])
 
 
-def likeness(residuals: Residuals) -> Effect:
+def likeness(marks: Marks) -> Effect:
     """The log of how much a rater's marks on one essay differ between items, against the median rater's.
 
     The SD of those differences is taken relative to the SD of all the rater's marks, so that using little of the
     scale is not taken for a halo. The standard error is that of a ratio of sums over the rater's essays.
     """
-    marks, marking = residuals.marks, residuals.marking
-    n_raters, size = len(marks.raters), np.bincount(residuals.marking)
+    marking = marks.marking
+    n_raters, size = len(marks.raters), np.bincount(marking)
     level = marks.level - (np.bincount(marks.rater, marks.level) / marks.per_rater)[marks.rater]
     owner = np.empty(len(size), dtype=int)
     owner[marking] = marks.rater

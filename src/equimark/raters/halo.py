@@ -79,7 +79,7 @@ class _Markings:
 
     @classmethod
     def of(cls, fit: RaterFit, residuals: Residuals) -> Self:
-        marks, marking = fit.marks, residuals.marking
+        marks, marking = fit.marks, fit.marks.marking
         slope, member = fit.estimate.posterior.slope[marks.cell], np.empty(marks.readers.nnz, dtype=int)
         member[marking] = np.arange(len(marks))
         information = np.bincount(marking, slope**2 * residuals.variance) + 1e-9

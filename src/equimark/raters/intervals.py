@@ -19,6 +19,7 @@ def score_table(fit: RaterFit, halo: Halo) -> pd.DataFrame:
     theta, se = fit.abilities.to_numpy().T
     inflation = marks.readers @ halo.inflation / np.diff(marks.readers.indptr)
     of_theta, of_score = _variance_from_raters(fit) * inflation
+    of_theta = np.minimum(of_theta, 1)  # where raters agree perfectly, the curvature can vanish
     adjusted, added = fit.expected_score(theta), Z90**2 * of_score
     # NUTS has the doubt about the raters in its SDs already. Maximum likelihood leaves out that and halo, as TAM does.
     se = {"map": np.sqrt((halo.stretch * se) ** 2 + of_theta), "nuts": halo.stretch * se, "ml": se}[fit.settings.method]

@@ -155,6 +155,11 @@ class Marks:
         return self._cells[1] % len(self.items)
 
     @cached_property
+    def marking(self) -> Ints:
+        """For each rating, the number of its marking: all that one rater gave to one essay."""
+        return pd.factorize(self.essay * len(self.raters) + self.rater)[0]
+
+    @cached_property
     def per_essay(self) -> Ints:
         return np.bincount(self.essay, minlength=len(self.essays))
 

@@ -1,7 +1,6 @@
 """What the model expects of each rating, in levels counted from 0."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,10 @@ from equimark.core.arrays import Floats, Ints
 from equimark.raters.likelihood import Posterior
 from equimark.raters.marks import Marks, tally
 from equimark.raters.parameters import level_moments
+
+MOST_MISFIT = 99.0
+"""Mean squares and z stop here. Beyond it they say only that the model expected next to no variance."""
+_LEAST_VARIANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +66,8 @@ class Residuals:
         square, variance, standard, n = (
             np.bincount(group, values, size) for values in (self.square, self.variance, self.standard_square, None)
         )
-        return square / np.where(n, variance, np.nan), standard / np.where(n, n, np.nan)
-
-    @cached_property
-    def marking(self) -> Ints:
-        """For each rating, the number of its marking: all that one rater gave to one essay."""
-        return pd.factorize(self.marks.essay * len(self.marks.raters) + self.marks.rater)[0]
+        infit, outfit = square / np.where(n, variance, np.nan), standard / np.where(n, n, np.nan)
+        return np.minimum(infit, MOST_MISFIT), np.minimum(outfit, MOST_MISFIT)
 
     def blind_by(self, label: Ints, inflation: Floats) -> pd.DataFrame:
         """The mean blind residual of each rater's ratings under each label (0 and up; −1 leaves a rating out).
@@ -78,13 +77,13 @@ class Residuals:
         standardised residuals about the mean.
         """
         marks, kept, n_labels = self.marks, label >= 0, int(label.max()) + 1
-        unit = pd.factorize((self.marking * n_labels + label)[kept])[0]
+        unit = pd.factorize((marks.marking * n_labels + label)[kept])[0]
         cells, names = pd.factorize((marks.rater * n_labels + label)[kept], sort=True)
         cell = np.empty(unit.max() + 1, dtype=int)
         cell[unit] = cells
         size, total = np.bincount(unit), np.bincount(unit, (marks.level - self.blind_expected)[kept])
         variance = np.bincount(unit, self.blind_noise[kept]) + np.bincount(unit, self.blind_doubt[kept]) ** 2
-        variance *= inflation[names // n_labels][cell]
+        variance = np.maximum(variance, _LEAST_VARIANCE) * inflation[names // n_labels][cell]
         n = np.bincount(cells)
         mean = np.bincount(cell, total) / n
         return pd.DataFrame(

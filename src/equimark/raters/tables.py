@@ -10,7 +10,7 @@ from equimark.raters.fit import RaterFit
 from equimark.raters.halo import Halo
 from equimark.raters.marks import NO_ITEM, ScaleUse
 from equimark.raters.parameters import LOCATION, SLOPE, contrasts, level_moments, probabilities
-from equimark.raters.residuals import Residuals
+from equimark.raters.residuals import MOST_MISFIT, Residuals
 
 MOST_UNEXPECTED = 200
 
@@ -138,7 +138,7 @@ def _levels(fit: RaterFit, residuals: Residuals, use: ScaleUse) -> pd.DataFrame:
             "n_ratings": n,
             "share": n / n.sum(),
             "average_measure": measure / np.where(n, n, np.nan),
-            "outfit": misfit / np.where(n, due, np.nan),
+            "outfit": np.minimum(misfit / np.where(n, due, np.nan), MOST_MISFIT),
             "step": step,
             "disordered": np.diff(step, prepend=np.nan) < 0,
         }
@@ -189,7 +189,7 @@ def unexpected_table(fit: RaterFit, residuals: Residuals, rows: "pd.Series[int] 
             **({} if marks.items == (NO_ITEM,) else {"item": pd.Index(marks.items)[marks.item[chosen]]}),
             "score": marks.score[chosen],
             "expected": np.array(expected, dtype=float),
-            "z": z[chosen],
+            "z": np.clip(z[chosen], -MOST_MISFIT, MOST_MISFIT),
             **({} if rows is None else {"row": rows.to_numpy()[chosen]}),
         }
     )
