@@ -47,7 +47,6 @@ def test_no_figure_in_words_runs_away(n_others, last):
     ("n_others", "last", "diagnoses"),
     [
         (4, "one slip", {}),
-        (4, "one higher", {"E": "lenient"}),
         (4, "random", {"E": "erratic"}),
         (4, "reversed", {"E": "erratic"}),
         (4, "constant", {"E": "hugs the middle"}),
@@ -70,3 +69,9 @@ def test_a_slip_by_an_anchored_perfect_rater_gives_bounded_misfit():
     assert later.raters[["infit", "outfit"]].max(axis=None) <= 99
     assert later.table("unexpected")["z"].abs().max() <= 99
     assert later.table("unexpected")["rater"][0] == "E"
+
+
+def test_a_rater_who_is_always_one_higher_is_lenient_and_not_erratic():
+    diagnoses = adjust(table(4, "one higher"), compare=False).raters["diagnosis"][4].split(";")
+    assert "lenient" in diagnoses
+    assert "erratic" not in diagnoses

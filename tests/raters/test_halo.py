@@ -58,7 +58,7 @@ def test_one_item_has_no_halo():
 
 
 @pytest.mark.parametrize("name", ["ELLIPSE", "wind_writing, 2 raters each", "uto_rubric"])
-def test_real_marks_are_as_reliable_by_criteria_as_by_totals(benchmark, data, name):
+def test_real_marks_are_as_reliable_by_criteria_as_by_totals(benchmark, real_data, name):
     halo = benchmark("raters_halo")
-    *_, by_criteria, by_totals = halo.criteria_and_totals(halo.real_tables(data)[name])
+    *_, by_criteria, by_totals = halo.criteria_and_totals(halo.real_tables(real_data)[name])
     assert by_criteria == pytest.approx(by_totals, abs=0.1)
