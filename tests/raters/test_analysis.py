@@ -88,7 +88,7 @@ def test_the_comparison_says_whether_adjusting_helps(severity_sd, verdict):
     table = panel.table("comparison").set_index("model")
     assert table["parameters"].dropna().to_dict() == {"gmfrm": 40, "steps": 33, "mfrm": 12}
     assert table["bic"].idxmin() == "mfrm"
-    assert any(verdict in finding.headline for finding in findings(panel.analyses[None], None))
+    assert any(verdict in finding.headline for finding in findings(panel.analyses[None]))
 
 
 @pytest.mark.parametrize("method", ["map", "ml"])
@@ -129,7 +129,7 @@ def test_any_tiny_table_gives_finite_scores_inside_their_intervals(rows, model, 
     scores = panel.scores
     assert ((scores["low"] >= 1) & (scores["low"] <= scores["adjusted"]) & (scores["adjusted"] <= scores["high"])).all()
     assert np.isfinite(panel.raters[["severity", "severity_se", "consistency", "offset", "drift"]]).all(axis=None)
-    assert all("nan" not in finding.headline for finding in findings(panel.analyses[None], None))
+    assert all("nan" not in finding.headline for finding in findings(panel.analyses[None]))
     assert len(list(feedback_sheets(panel))) == table["rater"].nunique()
 
 

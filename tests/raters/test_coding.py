@@ -141,7 +141,7 @@ def test_on_a_downward_scale_the_harsh_rater_gives_the_high_numbers():
     panel = adjust(ratings, compare=False)
     assert panel.raters["raw_mean"].is_monotonic_decreasing
     assert panel.raters["diagnosis"].tolist() == ["harsh", "", "lenient"]
-    headlines = " ".join(finding.headline for finding in findings(panel.analyses[None], None))
+    headlines = " ".join(finding.headline for finding in findings(panel.analyses[None]))
     assert "points harsher than the panel; Cy marks" in headlines
     assert "Those below the line gain" in panel_page(panel).html()
     assert "points harsher than the panel" in dict(feedback_sheets(panel))["Ann.html"].html()

@@ -34,7 +34,7 @@ def table(n_others, last):
 @pytest.mark.parametrize("last", LAST_RATER)
 def test_no_figure_in_words_runs_away(n_others, last):
     panel = adjust(table(n_others, last), compare=False)
-    found = [*findings(panel.analyses[None], None), *(f for _, page in feedback_sheets(panel) for f in page.findings)]
+    found = [*findings(panel.analyses[None]), *(f for _, page in feedback_sheets(panel) for f in page.findings)]
     words = " ".join([*(f"{own.headline} {own.detail}" for own in found), *panel.table("diagnoses")["evidence"]])
     assert max(map(float, re.findall(r"\d+\.\d+", words))) <= 10
     assert not re.search(r"\b(nan|inf)\b|\b0\.00 times", words)
