@@ -130,3 +130,8 @@ def test_further_facets_are_read_and_make_no_repeats(read):
     ratings = read(sheet, None, columns={"facet": "session+room"})
     assert ratings.facets.to_dict("list") == {"session": ["am", "pm", "am"], "room": ["1", "2", "1"]}
     assert not ratings.reading.warnings
+
+
+def test_a_rubric_with_old_line_ends_and_no_break_spaces(tmp_path):
+    (tmp_path / "rubric.toml").write_bytes('[[criteria]]\rname\xa0=\xa0"Wit"\rscale = "0:6"\r'.encode())
+    assert read_rubric(tmp_path / "rubric.toml").names == ("Wit",)

@@ -34,7 +34,9 @@ def read_rubric(source: RubricSource) -> Rubric:
 def parse_rubric(given: str | Mapping[str, Any], place: str) -> Rubric:
     """The rubric in a TOML text, or in a dictionary. Errors name the `place`."""
     try:
-        return _rubric(tomllib.loads(given) if isinstance(given, str) else given)
+        if isinstance(given, str):  # TOML has no lone CR and no no-break space, which editors leave
+            given = tomllib.loads(given.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
+        return _rubric(given)
     except tomllib.TOMLDecodeError as error:
         raise DataError(f"a rubric is written in TOML, and this is not: {error}", place) from None
     except EquimarkError as error:

@@ -132,6 +132,7 @@ def test_a_counter_beside_a_column_that_repeats_like_an_id(tmp_path, counter, nu
 def test_the_repeating_id_may_stand_anywhere(tmp_path, rater, order):
     rows = long().rename(columns={"rater": rater}).iloc[:, order].rename_axis("#")
     assert listed(read(tmp_path, rows)) == tuples(marks())
+    assert listed(read(tmp_path, rows, index=False)) == tuples(marks())
 
 
 def test_essays_marked_once_keep_their_ids(tmp_path):
@@ -150,6 +151,11 @@ def test_essays_marked_once_keep_their_ids(tmp_path):
 def test_each_mark_before_its_rater(tmp_path, header):
     ratings = ratings_from(tmp_path, f"{header}\n501,3,502,4,503\n502,2,503,2,501\n503,5,501,1,502\n")
     assert listed(ratings)[:3] == [("501", "502", 3), ("501", "503", 4), ("502", "501", 2)]
+
+
+def test_marks_that_are_also_ids_name_no_peers(tmp_path):
+    rows = "".join(f"{n},{n % 4 + 1},{n % 3 + 1},3,{2 if n > 1100 else ''}\n" for n in range(1, 1200))
+    assert set(ratings_from(tmp_path, "id,R1,R2,Score,Extra\n" + rows).table["rater"]) == {"R1", "R2"}
 
 
 def test_names_and_numbers_of_both_peers(tmp_path):

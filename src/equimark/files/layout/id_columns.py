@@ -51,7 +51,8 @@ def _first_columns(picker: Picker) -> Columns:
         if not picker.meanings[column].kind and not picker.meanings[column].names_rater:
             labels.append(column)
     if not labels or (labels[0] != free[0] and picker.meanings[free[0]].kind != "background"):
-        if elsewhere:
+        raters = picker.rater_columns()
+        if elsewhere := (raters and _repeating(picker, [], raters[0])) or elsewhere:
             return elsewhere
         raise _no_ids(picker)
     if len(labels) > 1 and not picker.sheet.headers[labels[0]].name and picker.counts_rows(labels[0]):
@@ -120,21 +121,27 @@ def _repeating_instead(picker: Picker, ids: Columns, rater: int) -> Columns:
     named = [own for own in picker.id_candidates() if own != ids and not picker.is_unique(own[0])]
     if named and kind == "id" and picker.rater_columns():
         return named[0]
+    if columns := _repeating(picker, named, rater, ids):
+        advice = Remedy("; if that is wrong, ", use_column("id", picker.expression(ids)))
+        what = f"{picker.labels(columns)} is taken for the essays, since {picker.labels(ids)} is new in every row"
+        picker.sheet.notes.warn(what, advice)
+        picker.meanings[ids[0]] = Meaning("counter")
+    return columns or ids
+
+
+def _repeating(picker: Picker, named: list[Columns], rater: int, but: Columns = ()) -> Columns:
+    """The first of `named`, or else of the columns without a meaning, whose values recur, once for each rater."""
     facets = [rater, *picker.roles["item"], *picker.roles.get("prompt", ())]
-    marks = [column for column in mark_columns(picker) if column not in ids]
-    unnamed = [(c,) for c in (*picker.free(""), *picker.free("remark")) if c not in ids and set(marks) - {c}]
+    marks = [column for column in mark_columns(picker) if column not in but]
+    unnamed = [(c,) for c in (*picker.free(""), *picker.free("remark")) if c not in but and set(marks) - {c}]
     for columns in named + unnamed:
         column, n_names = columns[0], len(joined(picker.table, columns).values)
         is_label = column not in marks or column < rater or evidence.counts_up(picker.numbers([column])[:, 0])
         # In a few rows, a remark on the marks might tell a rater's rows apart by chance.
         is_like_id = columns in named or (is_label and (column <= marks[0] or n_names > 5))
         if is_like_id and 1 < n_names <= len(picker.table) / 1.5 and _are_distinct(picker, [*facets, *columns], 0.95):
-            advice = Remedy("; if that is wrong, ", use_column("id", picker.expression(ids)))
-            what = f"{picker.labels(columns)} is taken for the essays, since {picker.labels(ids)} is new in every row"
-            picker.sheet.notes.warn(what, advice)
-            picker.meanings[ids[0]] = Meaning("counter")
             return columns
-    return ids
+    return ()
 
 
 def _find_peers(picker: Picker) -> None:
@@ -145,6 +152,7 @@ def _find_peers(picker: Picker) -> None:
         return
     ids, peers = joined(picker.table, picker.roles["id"]), {}
     known = set(ids.values) - {""}
+    are_small = any(len(own) < 3 and own.isdecimal() for own in known)  # so that marks are among them by chance
     for column in picker.free("", *ID_ROLES):
         name, cells = picker.sheet.label(column), joined(picker.table, (column,))
         if about[column].rest_kind in SCORES or about[column].names_rater or not any(cells.values):
@@ -153,7 +161,7 @@ def _find_peers(picker: Picker) -> None:
         is_headed = meaning(last).kind in ("id", "number", "name")
         are_ids = cells.where(known.__contains__)[cells.filled()].mean() >= 0.8
         are_ids = are_ids and np.mean(np.array(cells.texts()) == np.array(ids.texts())) <= 0.5
-        are_ids = are_ids and (is_headed or not np.any(picker.numbers([column]) <= 100))
+        are_ids = are_ids and (is_headed or not are_small)
         if are_ids or (is_headed and slot and n_scores > 1):
             peers[column] = Meaning("rater", slot[0] if slot else "")
     if len(peers) > 1 or (peers and n_scores == 1):
