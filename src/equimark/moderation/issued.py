@@ -61,7 +61,7 @@ class IssuedMarks:
     def mark_again(self) -> pd.DataFrame:
         """Where groups of raters share no script: the `id`, `group` and `marked_by` of a few scripts of each."""
         if len(self.moderation.groups) == 1:
-            return pd.DataFrame(columns=["id", "group", "marked_by"])
+            return pd.DataFrame()
         essays = self.moderation.essays[self.moderation.essays["group"] > 0].sort_values("raw_total", kind="stable")
         groups = essays.groupby("group")
         slot = (groups.cumcount() + 0.5) * _LINKING_SCRIPTS / groups["group"].transform("size")

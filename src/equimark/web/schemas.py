@@ -115,7 +115,7 @@ class AdjustRequest(BaseModel, extra="forbid"):
         None, description="Criteria with their own scales and weights, in place of scale."
     )
     standard: Name | None = Field(None, description="Put the marks on this rater's standard. Else the panel's.")
-    observer: list[Name] = Field([], max_length=limits.NAMES["rater"], description="Raters who have no vote.")
+    observer: list[Name] | None = Field(None, max_length=limits.NAMES["rater"], description="Raters who have no vote.")
     resolve: Literal["mean", "closest", "last"] = Field("mean", description="Which marks count after a third marker.")
     drop_self_marks: bool = Field(False, description="Leave out the ratings whose rater is their id.")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from equimark.core.columns import Column, declared
 
-_NAMES = ("id", "rater", "item", "prompt", "value")
+_NAMES = ("id", "rater", "item", "prompt", "value", "marked_by", "facet")
 
 
 def read_written(path: Path, columns: Sequence[Column] = (), sheet: str | int = 0, kept: int = 0) -> pd.DataFrame:
