@@ -6,17 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from equimark import adjust
+from equimark import adjust, train
 from equimark.core.errors import DataError
 from equimark.core.ratings import Ratings
 from equimark.core.rubric import Criterion, Rubric
 from equimark.core.scale import Scale
+from equimark.moderation.saved_fit import load_fit
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
 from equimark.raters.coding import Coding
 from equimark.raters.parameters import probabilities
 from equimark.report.raters import feedback_sheets, panel_page
+from equimark.report.raters.figures import raw_against_adjusted
 from equimark.report.raters.findings import findings
+from equimark.simulate.essays import simulate_essays
 from equimark.simulate.ratings import SimulatedRater, simulate_ratings
 
 MAP = RaterSettings()
@@ -81,7 +84,7 @@ def test_a_saved_fit_keeps_its_scales(marked, scales, tmp_path):
     first = adjust(ratings, compare=False)
     first.save(tmp_path / "fit")
     few = replace(ratings.select(range(6 * len(scales))), rubric=None, declared_scale=None)
-    again = adjust(few, anchor=tmp_path / "fit").scores
+    again = analyse(few, MAP, anchor=load_fit(tmp_path / "fit").anchors[None]).scores
     assert again["adjusted"].to_numpy() == pytest.approx(first.scores["adjusted"][:3], rel=2e-3)
     placed = first.analyses[None].fit.place(few)
     assert placed["theta"].to_numpy() == pytest.approx(first.scores["theta"][:3], abs=5e-3)
@@ -89,22 +92,23 @@ def test_a_saved_fit_keeps_its_scales(marked, scales, tmp_path):
 
 def test_an_anchor_takes_a_new_criterion_and_refuses_a_changed_one(marked):
     ratings, real, _ = marked(out_of(18, 6, 4), 200, 4)
-    first = adjust(ratings.select(ratings.table["item"] != "C3"), compare=False)
-    later = adjust(ratings, anchor=first)
+    first = analyse(ratings.select(ratings.table["item"] != "C3"), MAP)
+    anchor = first.as_anchor()
+    later = analyse(ratings, MAP, anchor=anchor)
     assert later.scores["adjusted"].mean() == pytest.approx(first.scores["adjusted"].mean(), abs=0.1)
     assert later.scores["adjusted"].corr(real) > first.scores["adjusted"].corr(real)
     with pytest.raises(DataError, match="C2 has the scale 0 to 8, but the anchor has C1 0 to 18 and C2 0 to 6"):
-        adjust(marked(out_of(18, 8), 20, 4)[0], anchor=first)
+        fit_raters(marked(out_of(18, 8), 20, 4)[0], anchor=anchor)
     with pytest.raises(DataError, match="the mark 7 is not on the anchor's scale for C2, 0 to 6"):
-        adjust(Ratings(ratings.table.head(2).assign(score=7.0)), anchor=first)
+        fit_raters(Ratings(ratings.table.head(2).assign(score=7.0)), anchor=anchor)
     with pytest.raises(DataError, match="these ratings have others"):
-        adjust(replace(ratings, rubric=None), anchor=first)
+        fit_raters(replace(ratings, rubric=None), anchor=anchor)
 
 
 def test_an_anchor_with_one_scale_for_all_criteria_still_gives_its_scores(marked):
     ratings = marked(out_of(8, 4), 60, 3)[0]
-    first = adjust(replace(ratings, rubric=None), compare=False)
-    later = adjust(ratings, anchor=first)
+    first = analyse(replace(ratings, rubric=None), MAP)
+    later = analyse(ratings, MAP, anchor=first.as_anchor())
     assert later.scores["adjusted"].to_numpy() == pytest.approx(first.scores["adjusted"], abs=1e-3)
     assert any("the anchor has one for all, 0 to 8" in warning for warning in later.warnings)
 
@@ -143,10 +147,10 @@ def test_on_a_downward_scale_the_harsh_rater_gives_the_high_numbers():
     assert panel.raters["diagnosis"].tolist() == ["harsh", "", "lenient"]
     headlines = " ".join(finding.headline for finding in findings(panel.analyses[None]))
     assert "points harsher than the panel; Cy marks" in headlines
-    assert "Those below the line gain" in panel_page(panel).html()
+    assert "Those below the line gain" in raw_against_adjusted(panel.analyses[None]).caption
     assert "points harsher than the panel" in dict(feedback_sheets(panel))["Ann.html"].html()
     with pytest.raises(DataError, match=r"scale 1 to 6, but the anchor has 1 to 6 \(1 is best\)"):
-        adjust(replace(ratings, declared_scale=Scale(1, 6)), anchor=panel)
+        fit_raters(replace(ratings, declared_scale=Scale(1, 6)), anchor=panel.anchors()[None])
 
 
 def test_the_pages_show_each_criterion_on_its_own_scale(marked):
@@ -166,6 +170,35 @@ def test_fine_marks_are_fitted_on_fewer_levels_and_averaged_as_given(marked):
     assert found.unexpected["score"].isin(ratings.table["score"]).all()
     (warning,) = found.warnings
     assert "fitted on 51 levels, 2 points apart" in warning
+
+
+@pytest.fixture
+def written(marked):
+    """Essays, their ratings on two scales by two panels that share no essay, and their real mean marks."""
+    ratings, real, _ = marked(out_of(12, 4), 120, 3)
+    panel = np.where(np.arange(len(ratings)) < len(ratings) / 2, "a", "b")
+    essays = pd.DataFrame(
+        {"id": ratings.table["id"].unique(), "text": simulate_essays((real - real.mean()) / real.std())}
+    )
+    return essays, replace(ratings, table=ratings.table.assign(rater=ratings.table["rater"] + panel)), real
+
+
+def test_the_text_links_panels_on_their_own_scales_either_way_up(written):
+    essays, ratings, real = written
+    up, down = (adjust(own, essays=essays, text="link") for own in (ratings, mirrored(ratings)))
+    assert up.summary["text"]["used"]
+    assert up.scores["adjusted"].corr(real) > 0.9
+    assert down.scores["adjusted"].to_numpy() == pytest.approx(8 - up.scores["adjusted"])
+
+
+@pytest.mark.parametrize("downward", [False, True])
+def test_a_scorer_learns_the_total_of_criteria_on_their_own_scales(written, downward):
+    essays, ratings, real = written
+    scores = train(essays, ratings=mirrored(ratings) if downward else ratings).score(essays)
+    real = 16 - 2 * real if downward else 2 * real
+    assert scores["estimate"].corr(real) > 0.7
+    assert scores["estimate"].mean() == pytest.approx(real.mean(), abs=0.4)
+    assert scores["estimate"].between(scores["low"], scores["high"]).all()
 
 
 def test_a_slip_that_stretches_the_scale_is_refused():

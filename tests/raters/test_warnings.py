@@ -35,7 +35,7 @@ def test_unlinked_panels_are_grave_and_each_face_shows_only_its_own_remedies(pan
     warning = pickle.loads(pickle.dumps(warnings_of(panels)[0]))
     assert isinstance(warning, Grave)
     assert headline_and_detail(warning)[0] == headline
-    for words in ("pass --essays ESSAYS and --text link", "--target joint", "`equimark plan --ratings`"):
+    for words in ("pass --essays ESSAYS and --text link", "--target joint", "`equimark plan --moderate N`"):
         assert words in worded(warning, on_command_line)
     only_training = worded(warning, lambda hint: "TARGET" if hint == Hint("target", "joint") else None)
     assert only_training == f"{worded(warning, lambda hint: None)} With TARGET, training links them by the text."

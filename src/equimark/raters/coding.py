@@ -114,7 +114,8 @@ class Coding:
         if not self.criteria:
             return None
         widths = np.array([scale.maximum - scale.minimum for scale in map(self.scale_of, items)], dtype=float)
-        return widths / float(widths.mean())
+        weights: Floats = widths / widths.mean()
+        return weights
 
     def level(self, marks: ArrayLike, item: str) -> Ints:
         """The model's level for each mark on an item. A mark beyond the scale counts as its end."""

@@ -152,7 +152,7 @@ def _variances_on_shared_essays(marks: Marks) -> tuple[Floats, Floats]:
     """By rater: the variance of their marks, and of the other raters' marks, on the essays that they share."""
     level = marks.level - np.round(np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
     powers = np.vander(level, 3, increasing=True).T
-    own = np.array([np.bincount(marks.marking, power)[marks.marking] for power in powers])
+    own = np.array([np.bincount(marks.marking, power)[marks.marking] for power in powers], dtype=float)
     others = np.array([np.bincount(marks.essay, power)[marks.essay] for power in powers]) - own
     shared = others[0] > 0
     n = np.maximum(np.bincount(marks.rater, shared), 1)
@@ -231,15 +231,13 @@ def rater_effects(fit: RaterFit, inflation: Floats | float = 1.0) -> dict[str, E
 
 def _population_marks(fitted: Parameters, raters: Floats) -> Floats:
     """Effects × raters. Items on one scale differ little, and only widen the population; others are averaged over."""
-    if fitted.weights is None:
-        nodes = _NODES * np.sqrt(1 + fitted.items.location.var())
-        items, shares = np.zeros((1, raters.shape[1])), np.ones(1)
-    else:
-        nodes, items, shares = _NODES, fitted.items.coordinates, fitted.weights / len(fitted.weights)
+    nodes, items, shares = _NODES, fitted.items.coordinates, fitted.weights
+    if shares is None:
+        nodes, items, shares = nodes * np.sqrt(1 + fitted.items.location.var()), np.zeros_like(items[:1]), np.ones(1)
     centred = raters.copy()
     centred[:, LOCATION] = fitted.raters.location.mean()
     mean, signal, noise = np.zeros((3, len(raters)))
-    for item, share in zip(items, shares, strict=True):
+    for item, share in zip(items, shares / len(shares), strict=True):
         expected, variance = level_moments(probabilities(centred + item, nodes)[0])
         mean += share * level_moments(probabilities(raters + item, nodes)[0])[0] @ _WEIGHTS
         signal += share * (expected**2 @ _WEIGHTS - (expected @ _WEIGHTS) ** 2)

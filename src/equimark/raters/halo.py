@@ -83,7 +83,7 @@ class _Markings:
         slope, member = fit.estimate.posterior.slope[marks.cell], np.empty(marks.readers.nnz, dtype=int)
         member[marking] = np.arange(len(marks))
         information = np.bincount(marking, slope**2 * residuals.variance) + 1e-9
-        score = np.bincount(marking, slope * (marks.level - residuals.expected))
+        score = np.bincount(marking, slope * (marks.level - residuals.expected)).astype(float)
         steepness = np.bincount(marking, slope * residuals.variance) / np.bincount(marking)
         return cls(fit, marks.essay[member], marks.rater[member], information, score, steepness)
 

@@ -87,7 +87,7 @@ def _standing(row: dict[Any, Any], alone: bool, coding: Coding) -> Finding:
     if alone:
         return Finding("Nobody else marked your essays, so your severity can't be compared with anyone's.")
     offset, margin = row["offset"], Z90 * row["offset_se"]
-    detail = f"90% interval: {offset - margin:+.2f} to {offset + margin:+.2f} points."
+    detail = f"90% interval: {offset - margin:+z.2f} to {offset + margin:+z.2f} points."
     if coding.scale.downward:
         detail = detail.removesuffix(".") + ", where + is lenient."
     if not np.isnan(row["agreement"]) and not coding.is_rounded:

@@ -56,8 +56,9 @@ def _raters(analysis: Analysis) -> list[Block]:
     columns = ["rater", "n_ratings", "raw_mean", "fair_average", "offset", "severity", "severity_se", "consistency"]
     columns += ["infit", "outfit", *(name for name in ("drift", "displacement") if name in raters)]
     caption = (
-        "The fair average is the mark expected for an average essay; the offset is in points from the panel. Severity "
-        "is in SDs of ability. Infit and outfit are near 1 where the model describes a rater well."
+        "The fair average is the mark expected for an average essay; the offset is in points from the panel, and "
+        "negative if harsh. Severity is in SDs of ability. Infit and outfit are near 1 where the model describes a "
+        "rater well."
     )
     if len(raters) > 60:
         raters = raters.sort_values("offset", key=np.abs, ascending=False)
