@@ -16,12 +16,15 @@ from equimark.core.errors import UsageError
 from equimark.core.messages import Hint
 from equimark.core.version import __version__
 from equimark.jobs.model import Model
-from equimark.web.access import PRIVATE, STATIC, Gate, Token, is_loopback
+from equimark.web.access import DESK, PRIVATE, STATIC, Gate, Token, is_loopback
 from equimark.web.app.routes import private_app
 from equimark.web.app.store import Store
 from equimark.web.app.workspace import Workspace
 from equimark.web.errors import add_handlers
 from equimark.web.reference import DESCRIPTION, reference_page
+from equimark.web.rounds import routes as round_routes
+from equimark.web.rounds.desk import desk_app
+from equimark.web.rounds.ledger import Ledgers
 from equimark.web.service import public_routes
 
 _PAGES = Path(__file__).with_name("static")
@@ -64,9 +67,17 @@ def create_app(model: Model | None, store: Store, token: Token | None = None) ->
     def start_page() -> FileResponse:
         return FileResponse(_PAGES / "index.html")
 
+    @app.get("/desk", include_in_schema=False)
+    def desk_page() -> FileResponse:
+        return FileResponse(_PAGES / "rounds" / "desk.html")
+
+    private = private_app(workspace, token)
+    private.state.ledgers = ledgers = Ledgers(workspace)
+    private.include_router(round_routes.router)
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text, which browsers won't run
     app.mount(STATIC, StaticFiles(directory=_PAGES))
-    app.mount(PRIVATE, private_app(workspace, token))
+    app.mount(PRIVATE, private)
+    app.mount(DESK, desk_app(ledgers))
     return app
 
 
