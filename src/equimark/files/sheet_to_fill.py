@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from equimark.core.errors import DataError
 from equimark.core.messages import Message, Remedy
@@ -71,10 +72,10 @@ class SheetToFill:
         return html.escape(text, quote=False).encode(codec, "xmlcharrefreplace").decode(codec)
 
 
-def read_sheet_to_fill(path: str, columns: Mapping[str, str], options: ReadOptions) -> SheetToFill:
-    """The sheet at `path`. `columns` may name those for `ROLES`."""
+def read_sheet_to_fill(where: Path, path: str, columns: Mapping[str, str], options: ReadOptions) -> SheetToFill:
+    """The sheet in a file that messages call `path`. `columns` may name those for `ROLES`."""
     asked = Instructions(columns, None, (), options)
-    file = open_to_edit(path, options, asked.wanted)
+    file = open_to_edit(where, path, options, asked.wanted)
     warnings = file.sheet.notes.take_warnings(path)
     platform = grade_sheet_of([header.name for header in file.sheet.headers], file.table)
     titled = [

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
 from equimark import files
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Use
+from equimark.core.options import PathLike
+from equimark.files.formats.sources import Named
+from equimark.files.inputs import at_home
 from equimark.files.sheet_to_fill import SheetToFill, read_sheet_to_fill
 from equimark.jobs.moderated_marks import how_moderated
 from equimark.jobs.pupil_feedback import Book, PupilPage, feedback_for, pages_of
@@ -73,8 +77,6 @@ def _check(request: GradebookRequest, columns: Mapping[str, str], comment: str |
         idle := [*for_sheet, *(Hint("columns", name, role) for role, name in columns.items())]
     ):
         raise UsageError(idle[0], " is for a sheet to fill; ", Use("fill", form="SHEET"))
-    if not isinstance(request.fill, str | os.PathLike | None):
-        raise UsageError(Hint("fill"), f" takes the path of a grade sheet, not a {type(request.fill).__name__}")
     if not request.feedback and (comment is not None or request.ratings is not None or "feedback" in columns):
         which = Hint("columns", key="feedback" if comment is None else "comment", form="NAME")
         raise UsageError(
@@ -90,7 +92,7 @@ def hand_back(request: GradebookRequest, wishes: Wishes, table: pd.DataFrame, ba
         alone = feedback_for(request, wishes.comment, book, None, {})
         return HandedBack(None, pages_of(alone.feedback, book), alone.notes, alone.warnings)
 
-    sheet = read_sheet_to_fill(os.fspath(request.fill), wishes.columns, wishes.options)
+    sheet = read_sheet_to_fill(*_file_and_name(request.fill), wishes.columns, wishes.options)
     matches = match(sheet, book.marks)
     matched = [book.marks[essay] for essay in dict.fromkeys(matches.essay_of.values())]
     grades = sheet_grades(matched, sheet, convert=request.convert)
@@ -104,6 +106,13 @@ def hand_back(request: GradebookRequest, wishes: Wishes, table: pd.DataFrame, ba
     return HandedBack(
         filled, pages_of(told.feedback, book, matches, filled.standing), notes, (*warnings, *told.warnings)
     )
+
+
+def _file_and_name(given: PathLike | Named) -> tuple[Path, str]:
+    file = given.source if isinstance(given, Named) else given
+    if not isinstance(file, str | os.PathLike):
+        raise UsageError(Hint("fill"), f" takes the path of a grade sheet, not a {type(file).__name__}")
+    return at_home(file), given.name if isinstance(given, Named) else os.fspath(file)
 
 
 def _without_feedback_column(sheet: SheetToFill) -> list[str]:

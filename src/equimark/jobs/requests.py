@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from equimark.core.essays import Essays
     from equimark.core.ratings import Ratings
-    from equimark.files.formats.sources import Source
+    from equimark.files.formats.sources import Named, Source
     from equimark.model.trained import TrainedModel
     from equimark.moderation.adjustment import Adjustment
 
@@ -123,7 +123,9 @@ class GradebookRequest(UsesRubric, WritesTable):
     model: TrainedModel | PathLike | None = option(
         "MODEL", "The model that scored, for its scale and any rubric.", path=True
     )
-    fill: PathLike | None = option("SHEET", "Write this grade sheet, with the grades filled in, instead.", path=True)
+    fill: PathLike | Named | None = option(
+        "SHEET", "Write this grade sheet, with the grades filled in, instead.", path=True
+    )
     convert: bool = option("", "Convert the marks to the sheet's maximum.", False)
     overwrite: bool = option("", "Replace grades and feedback that the sheet has already.", False)
     feedback: bool = option("", "Write a page of feedback for each pupil, and fill the sheet's column for it.", False)

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 from equimark.core.errors import DataError
 from equimark.files.formats.delimited import encoding_of, open_delimited
 from equimark.files.formats.streams import open_path
-from equimark.files.inputs import at_home
 from equimark.files.options import ReadOptions
 from equimark.files.table import Notes, Sheet, TextTable
 
@@ -56,9 +56,9 @@ class DelimitedFile:
             raise DataError(cause, self.sheet.source) from None
 
 
-def open_to_edit(path: str, options: ReadOptions, wanted: frozenset[str]) -> DelimitedFile:
-    """The file, once it is certain that its cells stand where the reader found them."""
-    stream = open_path(at_home(path), path, options)
+def open_to_edit(file: Path, path: str, options: ReadOptions, wanted: frozenset[str]) -> DelimitedFile:
+    """The file, once it is certain that its cells stand where the reader found them. Messages call it `path`."""
+    stream = open_path(file, path, options)
     data = stream.read()
     if _NOT_TEXT.match(data):
         raise DataError(f"only a sheet of plain text can be filled with all else left as it is; {_SAVE_AS_CSV}", path)

@@ -54,8 +54,7 @@ def _safe_names(name: str) -> list[str]:
 def source_of(project: Path, upload: Upload) -> Named:
     """The stored file, called by the name that the user gave it."""
     if upload.length is not None:
-        markings = mark_log.entries(project / upload.part / mark_log.FILE, mark_log.Marking, upload.length)
-        return Named(mark_log.marks_table(list(markings)), upload.name)
+        return Named(mark_log.table_of(project, upload), upload.name)
     return Named(project / upload.part / upload.name, upload.name)
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 import pandas as pd
 
 from equimark.core.errors import DataError
-from equimark.web.app.records import Record
+from equimark.web.app.records import Record, Upload
 
 NAME, COMMENT = "marks of the round", "comment"
 FILE = "marks.jsonl"
@@ -35,7 +35,7 @@ class Marking(Record):
     """The script's kept columns."""
 
 
-def entries(path: Path, kind: type[_Entry], length: int = -1) -> Iterator[_Entry]:
+def entries(path: Path, kind: type[_Entry], length: int | None = None) -> Iterator[_Entry]:
     """The lines of a log. A last one without its line break was cut short by a kill, and never confirmed."""
     with path.open("rb") as file:
         *lines, _ = file.read(length).split(b"\n")
@@ -58,3 +58,8 @@ def marks_table(markings: list[Marking]) -> pd.DataFrame:
     if not rows:
         raise DataError("no script of the round has been marked yet")
     return pd.DataFrame(rows, dtype=object).fillna("")
+
+
+def table_of(project: Path, marks: Upload) -> pd.DataFrame:
+    """The marks as they stood when the log had the upload's length."""
+    return marks_table(list(entries(project / marks.part / FILE, Marking, marks.length)))

@@ -33,7 +33,7 @@ def levels_of(criterion: Criterion) -> list[str]:
 
 
 class Ledger:
-    """One round. `lock` guards its state, and is held briefly. `planning` is held for a whole act of the coordinator."""
+    """One round. `lock` guards its state, and is held briefly. `planning` is held while the coordinator acts."""
 
     design: Design
 

@@ -30,7 +30,7 @@ class Design(Record):
 
     kind: Literal["classes", "double"]
     classes: Classes = Classes()
-    teachers: dict[str, str] = {}
+    teachers: dict[str, str] = Field(default_factory=dict)
     """By class. They mark it, or in double marking never do."""
     sample: Sample = 5
     tolerance: Tolerance
@@ -46,7 +46,7 @@ class Script(Record):
     """All that its writer is known by."""
     group: str = ""
     """The class."""
-    about: dict[str, str] = {}
+    about: dict[str, str] = Field(default_factory=dict)
     """Its kept columns."""
     is_partly_read: bool = False
 

@@ -26,7 +26,7 @@ class CriterionForm(Record):
     named: str = ""
     """Named levels, from the worst to the best. They stand instead of the three above."""
     weight: str = ""
-    descriptors: list[tuple[str, str]] = []
+    descriptors: tuple[tuple[str, str], ...] = ()
     """Pairs of a mark and its words."""
 
     @classmethod

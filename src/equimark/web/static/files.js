@@ -5,6 +5,7 @@ import { ESSAY_FORMS, dropZone } from "./drop.js";
 import { titleRow } from "./layout.js";
 import { preview } from "./preview.js";
 import { settingsFor } from "./raters.js";
+import { roundMarksCard } from "./rounds/round.js";
 import { ask } from "./server.js";
 import { errorBox, guarded, heading, note } from "./widgets.js";
 
@@ -61,8 +62,8 @@ export async function filesPage(context) {
   const ready = marks ? !marks.problem : together && !together.problem;
   return [
     heading("Files", "Add the marks, the essays, or both. Then check Equimark’s guess at each column."),
-    card(context, "marks", marks),
-    card(context, "essays", essays, !!marks?.table),
+    project.round ? roundMarksCard(context) : card(context, "marks", marks),
+    card(context, "essays", essays, !!marks?.table && !project.round),
     together &&
       h(
         "section.card",

@@ -2,6 +2,7 @@
 
 import { count, go, h, refresh } from "./dom.js";
 import { titleRow } from "./layout.js";
+import { roundButtons } from "./rounds/round.js";
 import { ask } from "./server.js";
 import { askName, askToDelete, errorBox, guarded, heading } from "./widgets.js";
 
@@ -21,6 +22,7 @@ export function deleteProject(project, after) {
 function entry(project) {
   const scored = project.piles?.filter((pile) => pile.scored).length;
   const done = [
+    project.round && "marking round",
     project.raters && "raters measured",
     project.model && "scorer ready",
     scored && `${count(scored, "pile")} scored`,
@@ -57,6 +59,7 @@ export async function homePage(about) {
         "div.row",
         h("button.primary", { onclick: create }, "New project"),
         h("button", { onclick: demo }, "Try the demo"),
+        roundButtons(box),
       ),
       box,
     ),

@@ -7,12 +7,14 @@ import { deleteProject } from "./home.js";
 import { titleRow } from "./layout.js";
 import { ratersPage } from "./raters.js";
 import { marksSaved, reviewPage } from "./review.js";
+import { roundPage } from "./rounds/round.js";
 import { scorePage } from "./score.js";
 import { ask } from "./server.js";
 import { trainPage } from "./train.js";
 import { askName, emptyState, errorBox, guarded, heading } from "./widgets.js";
 
 const STEPS = {
+  round: { title: "Marking", page: roundPage },
   files: {
     title: "Files",
     page: filesPage,
@@ -109,6 +111,7 @@ export async function projectPage(about, id, step, ...rest) {
   await marksSaved();
   const project = await ask("GET", path);
   const { job } = project;
+  step ??= project.round && "round";
   if (!Object.hasOwn(STEPS, step))
     step = project.piles.some((pile) => pile.scored) ? "review" : project.model ? "score" : "files";
   const content =
