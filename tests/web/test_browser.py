@@ -149,6 +149,7 @@ def test_marks_are_moderated_by_a_rubric_on_one_raters_standard(page, run, tmp_p
     page.keyboard.press("Tab")
     expect(page.locator("#marks-problem")).to_contain_text("row 7: in the column 'Topic', the mark 5 is not on")
     page.get_by_label("Or load it from a file").set_input_files(tmp_path / "rubric.toml")
+    press(page.get_by_role("dialog"), "Replace")
     press(page, "Looks right")
     page.get_by_text("Change the settings").click()
     page.get_by_label("Standard").select_option("Lou")
@@ -193,8 +194,6 @@ def test_review_by_keyboard_survives_a_reload_and_a_restart(page, live, model, i
 
     page.keyboard.type("2")  # and no Enter
     page.reload()
-    if "2 of" not in page.locator(".queue h2").inner_text():  # the mark and the new page race to the server
-        page.reload()
     expect(page.locator(".queue h2")).to_contain_text("2 of")
     live.stop()
     press(page, "Download", "link")

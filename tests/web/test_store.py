@@ -314,8 +314,12 @@ def test_a_mark_typed_during_scoring_is_not_moved_to_another_scale(serve, model,
 
     monkeypatch.setattr(steps, "run_score", interrupted)
     project.send("POST", f"{pile}/score", json={})
-    assert "on another scale" in project.finish()["error"]
-    assert project.gradebook(pile).loc["007", "score"] == 4
+    assert project.finish()["state"] == "done"
+    essay = next(each for each in project.get(f"{pile}/queue")["essays"] if each["id"] == "007")
+    assert (essay["mark"], essay["earlier"]) == (None, {"mark": "4", "why": "the scale was 1 to 5 then"})
+    assert project.gradebook(pile).loc["007", "source"] == "awaiting_review"
+    project.send("PUT", f"{pile}/essays/{essay['key']}", json={"mark": "8", "was": ""})
+    assert project.gradebook(pile).loc["007", ["score", "source"]].tolist() == [8, "human"]
 
 
 def test_a_damaged_file_of_marks_is_named_and_spares_the_other_projects(serve, tmp_path):

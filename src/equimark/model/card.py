@@ -4,6 +4,9 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from equimark.core.wording import on_prompt
+from equimark.model.calibration import WEAK
+
 Card = dict[str, Any]
 
 LIMITS = (
@@ -28,3 +31,14 @@ def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
     ]
     card: Card = copy.deepcopy(about.get("card", {}))
     return card or {"scorer": scorer, "prompts": copy.deepcopy(prompts), "limits": [*LIMITS, UNGUARDED]}
+
+
+def unreliable(card: Card) -> list[str]:
+    """A warning for each score that follows the human marks too weakly to be relied on."""
+    return [
+        f"Don't rely on the scorer{on_prompt(own['prompt'])}{what}: it predicts the marks poorly "
+        f"(r = {r:z.2f} on essays that it didn't learn from)."
+        for own in card["prompts"]
+        for what, part in {"": own, **{f" for {name}": trait for name, trait in own.get("traits", {}).items()}}.items()
+        if (r := part["accuracy"].get("pearson", WEAK) or 0) < WEAK
+    ]

@@ -121,6 +121,8 @@ class Gate:
             raise HTTPException(403, "a marker's link opens only their desk")
         if self._token and not is_open and not self._token.admits(request):
             detail = "this server needs its token: send the header Authorization: Bearer TOKEN"
+            if path.startswith(f"{PRIVATE}/"):
+                detail = "you are signed out: reload the page, and sign in with this server's token"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
 

@@ -239,10 +239,20 @@ class Picker:
         if name.strip().lower() in ("", "none"):
             return ()
         try:
-            return tuple(self.find(part, "columns", role) for part in name.split("+"))
+            return tuple(self.find(part, "columns", role) for part in self._parts(name))
         except MissingColumnError as error:
             error.name = name
             raise
+
+    def _parts(self, name: str) -> list[str]:
+        """The names in `A+B`. A plus that belongs to a header, as in `Grammar+Spelling`, parts nothing."""
+        longest = max((header.name.count("+") for header in self.sheet.headers), default=0) + 1
+        pieces, parts = name.split("+"), []
+        while pieces:
+            n = next((n for n in range(min(longest, len(pieces)), 1, -1) if self._matches("+".join(pieces[:n]))), 1)
+            parts.append("+".join(pieces[:n]))
+            del pieces[:n]
+        return parts
 
     def _matches(self, name: str) -> list[int]:
         names = [header.name for header in self.sheet.headers]

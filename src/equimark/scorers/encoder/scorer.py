@@ -4,7 +4,6 @@ how usual its wording is.
 The prediction is mostly that of the ordinal model in `gp.ordinal`.
 """
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -14,7 +13,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.progress import silent, track
+from equimark.core.progress import Progress, silent, track
 from equimark.core.settings import check_range
 from equimark.scorers.encoder import kernels, wording
 from equimark.scorers.encoder.quantise import quantise
@@ -38,6 +37,7 @@ _BLOCKS = {
 }
 """Each kernel's view, and how far below the top layer it is taken."""
 _ESSAYS_FOR_LANGUAGE = 256
+_LATEST: dict[object, Weights] = {}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Encoder:
     def fit(cls, data: TrainingSet, settings: EncoderSettings, run: Run) -> Fitted:
         from equimark.scorers.kernel_fit import fit_kernel  # scoring starts faster without SciPy
 
-        name, reader, widths = choose_reader(data.texts, settings)
+        name, reader, widths = choose_reader(data.texts, settings, run.progress)
         cache = StateCache(settings.cache_gb * 1e9)
 
         def read(texts: Sequence[str], shown: bool) -> Floats:
@@ -136,18 +136,23 @@ def mixed(outputs: Floats, arrays: Arrays) -> Floats:
     return predictions
 
 
-def choose_reader(texts: Sequence[str], settings: EncoderSettings) -> tuple[str, EncoderReader, dict[str, int]]:
+def choose_reader(
+    texts: Sequence[str], settings: EncoderSettings, progress: Progress = silent
+) -> tuple[str, EncoderReader, dict[str, int]]:
     """The encoder's name, its reader, and how many of a vector's numbers go to each kernel."""
     sample = texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE]
     name = settings.encoder or (ENGLISH if is_english(Document.of_each(sample)) else MULTILINGUAL)
-    weights = _quantised(name, settings.layers, tuple(path.stat().st_mtime_ns for path in Path(name).glob("*.*")))
+    weights = _quantised(name, settings.layers, progress)
     top = weights.described["layers"]
     blocks = [[view.format(top - down) for down in downs if down < top] for view, downs in _BLOCKS.values()]
     reader = EncoderReader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
     return name, reader, dict(zip(_BLOCKS, map(reader.width, blocks), strict=True))
 
 
-@functools.lru_cache(maxsize=1)
-def _quantised(name: str, layers: int, last_changes: tuple[int, ...]) -> Weights:
+def _quantised(name: str, layers: int, progress: Progress) -> Weights:
     """Every prompt and fold uses the same, unless the files in its folder have changed."""
-    return quantise(read_weights(name, layers))
+    key = (name, layers, tuple(path.stat().st_mtime_ns for path in Path(name).glob("*.*")))
+    if (weights := _LATEST.get(key)) is None:
+        _LATEST.clear()
+        weights = _LATEST[key] = quantise(read_weights(name, layers, progress))
+    return weights

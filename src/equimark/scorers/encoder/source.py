@@ -13,7 +13,9 @@ import tokenizers
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Remedy
+from equimark.core.progress import Progress, silent
 from equimark.scorers import hub
+from equimark.scorers.encoder.download import download
 from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.protocol import Arrays
 
@@ -34,23 +36,23 @@ _FAMILIES = ("bert", "electra", *_ROBERTAS, "distilbert")
 _ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
 
 
-def read_weights(name: str, layers: int) -> Weights:
+def read_weights(name: str, layers: int, progress: Progress = silent) -> Weights:
     """At most this many layers. An encoder that was downloaded once is used without the network."""
     with hub.loading(name, "config.json, tokenizer.json and model.safetensors"):
-        return _from_files(name, layers)
+        return _from_files(name, layers, progress)
 
 
-def _file(name: str, file: str) -> Path:
+def _file(name: str, file: str, progress: Progress) -> Path:
     if Path(name).is_dir():
         return (Path(name) / file).resolve(strict=True)
     try:
         return Path(huggingface_hub.hf_hub_download(name, file, revision=hub.revision(name), local_files_only=True))
     except FileNotFoundError:
-        return Path(huggingface_hub.hf_hub_download(name, file, revision=hub.revision(name)))
+        return download(name, file, progress)
 
 
-def _from_files(name: str, layers: int) -> Weights:
-    config_file = _file(name, "config.json")
+def _from_files(name: str, layers: int, progress: Progress) -> Weights:
+    config_file = _file(name, "config.json", progress)
     config = json.loads(config_file.read_bytes())
     family, activation = config.get("model_type"), config.get("hidden_act", config.get("activation"))
     usual = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
@@ -61,11 +63,11 @@ def _from_files(name: str, layers: int) -> Weights:
             Remedy("; ", Hint("scorer", "multiscale"), " takes any encoder"),
         )
     layers = min(layers, config.get("num_hidden_layers") or config["n_layers"])
-    tokenizer = tokenizers.Tokenizer.from_file(str(_file(name, "tokenizer.json")))
+    tokenizer = tokenizers.Tokenizer.from_file(str(_file(name, "tokenizer.json", progress)))
     tokenizer.no_truncation()
     tokenizer.no_padding()
     arrays: Arrays = {"tokenizer": np.frombuffer(tokenizer.to_str().encode(), dtype=np.uint8)}
-    with safetensors.safe_open(_file(name, "model.safetensors"), "np") as file:
+    with safetensors.safe_open(_file(name, "model.safetensors", progress), "np") as file:
         keys = {_plain(key, family): key for key in file.keys()}  # noqa: SIM118 (it is no dictionary)
 
         def read(key: str) -> Any:

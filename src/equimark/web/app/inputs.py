@@ -1,5 +1,6 @@
 """Uploaded files: putting them in the store, and reading them with the user's corrections."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from equimark.files.formats.sources import Named
 from equimark.files.platforms import moodle
 from equimark.web.app import mark_log
 from equimark.web.app.records import Upload
+from equimark.web.app.staleness import stamp
 
 
 def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
@@ -28,6 +30,7 @@ def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
         outer, paths = paths[0][0], [path[1:] for path in paths]
     single = len(paths) == 1 and (len(paths[0]) == 1 or not paths[0][-1].lower().endswith(tuple(SUFFIXES)))
     name = paths[0][-1] if single else outer or count(len(paths), "file")
+    digests = []
     for path, (_, file) in zip(paths, uploaded, strict=True):
         target = part / name if single else part.joinpath(name, *path)
         try:
@@ -38,7 +41,10 @@ def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
                 os.fsync(copy.fileno())
         except (FileExistsError, NotADirectoryError):
             raise DataError(f"Two files are called {'/'.join(path)}. Rename one of them.") from None
-    return Upload(part=part.name, name=name)
+        with target.open("rb") as kept:
+            is_named = not single or name.lower().endswith(tuple(SUFFIXES))  # a document's name is its essay's ID
+            digests.append((path if is_named else [], hashlib.file_digest(kept, "sha256").hexdigest()))
+    return Upload(part=part.name, name=name, digest=stamp(sorted(digests)), keeps_names=True)
 
 
 def _safe_names(name: str) -> list[str]:

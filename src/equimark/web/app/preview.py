@@ -1,5 +1,7 @@
 """A first look at an upload, so that a person can confirm how it is read."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -37,8 +39,11 @@ def preview(project: Path, upload: Upload, kind: UploadKind, read: Essays | Rati
         view["table"] = _first_rows(project, upload, None if isinstance(read, EquimarkError) else read.reading, kind)
     except EquimarkError:
         view["table"] = None
+    labels = view["table"]["columns"] if view["table"] else []
+    view["named"] = {role: _columns_in(text, labels) for role, text in upload.choices.columns.items()}
     if isinstance(read, EquimarkError):
         return view | {"problem": problem_of(read)}
+    view["taken"] = _taken(read.reading, labels, upload.choices.keep)
     view |= {"guess": dict(read.reading.columns), "unused": read.reading.unused, "form": read.reading.form}
     try:
         view |= _of_marks(read) if isinstance(read, Ratings) else _of_essays(read)
@@ -49,6 +54,23 @@ def preview(project: Path, upload: Upload, kind: UploadKind, read: Essays | Rati
     facts = parts[0].facts if len(parts) == 1 else [(part.title, dict(part.facts)["Scale"]) for part in parts]
     notes = {"warnings": _some([*map(for_people, found.warnings)]), "left_out": _some(read.reading.left_out_lines())}
     return view | notes | {"facts": dict(facts[:_MOST_NOTES])}
+
+
+def _columns_in(text: str, labels: Sequence[str]) -> list[str]:
+    """The columns that a list such as `A+B` or `A, B and C` names. A header may itself hold a plus or a comma."""
+    if not labels:
+        return []
+    longest_first = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    return re.findall(rf"(?:^|(?<=\+)|(?<=, )|(?<= and ))({longest_first})(?=$|\+|, | and )", text)
+
+
+def _taken(reading: Reading, labels: Sequence[str], keep: Sequence[str]) -> dict[str, list[str]]:
+    """The columns that took each role. Where the reading cuts a long list short, it is that of the marks."""
+    taken = {role: _columns_in(text, labels) for role, text in reading.columns.items()}
+    placed = {*reading.unused, *keep, *(name for names in taken.values() for name in names)}
+    if len(taken.get("score", ())) > 1 and not reading.columns["score"].endswith(taken["score"][-1]):
+        taken["score"] += [name for name in labels if name not in placed and not name.startswith("#")]
+    return taken
 
 
 def criteria(ratings: Ratings) -> list[str]:
@@ -65,7 +87,6 @@ def _of_marks(ratings: Ratings) -> dict[str, Any]:
         "headline": f"{count(len(table), 'mark')} for {count(essays, 'essay')} by {count(raters, 'rater')}",
         "scale": None if others else asdict(scale),
         "panels": max(describe_design(part).n_panels for part in parts),
-        "criteria": criteria(ratings),
         "raters": table["rater"].value_counts().index[:_MOST_RATERS].sort_values().tolist(),
         "total": ratings.rubric and str(ratings.rubric.scale),
         "grades": ratings.rubric and ratings.rubric.grades and ratings.rubric.grades.text,

@@ -16,9 +16,11 @@ from equimark.jobs.model import Model
 from equimark.jobs.requests import AdjustRequest, DemoRequest, ScoreRequest, TrainRequest
 from equimark.jobs.score import run as run_score
 from equimark.jobs.train import run as run_train
-from equimark.web.app.piles import ESSAYS, SCORES, find_pile
-from equimark.web.app.preview import criteria
+from equimark.raters import describe_design
+from equimark.web.app.marked import marked
+from equimark.web.app.piles import ESSAYS, SCORES, find_pile, markables
 from equimark.web.app.records import Pile, Project, Result, Settings, Upload
+from equimark.web.app.typed_marks import to_confirm
 from equimark.web.app.workspace import Workspace
 from equimark.web.wording import for_people, in_the_app
 
@@ -36,36 +38,32 @@ def raters(space: Workspace, project: Project, settings: Settings, progress: Pro
     chosen = settings.model_dump(include={own.name for own in fields(AdjustRequest)} - {"grades"})
     request = AdjustRequest(ratings, grades=settings.grades or None, essays=essays, progress=progress, **chosen)
     panel = run_adjust(request)
-    _keep_panel(space, project, panel, settings, progress)
+    # The report on raters who share no essay asks for the essays, so their coming puts it out of date.
+    lacks_essays = not project.essays and any(describe_design(own).n_panels > 1 for own in ratings.by_prompt().values())
+    used = (project.marks, project.essays) if essays is not None or lacks_essays else (project.marks,)
+    _keep_panel(space, project.id, panel, progress, settings=settings, inputs=used)
 
 
-def _keep_panel(space: Workspace, project: Project, panel: Panel, settings: Settings, progress: Progress) -> None:
-    with space.store.draft(project.id) as part:
+def _keep_panel(space: Workspace, project: str, panel: Panel, progress: Progress, **made: Any) -> None:
+    with space.store.draft(project) as part:
         progress("Writing the report", 0, None)
         panel.through(Gate(part / "raters", panel.KIND, force=False), in_the_app)
         progress("Writing the report", 1, 1)
-        used = (project.marks, project.essays)[: 1 + settings.link]
-        space.store.update(project.id, raters=Result(part=part.name, settings=settings, inputs=used))
+        space.store.update(project, raters=Result(part=part.name, **made))
 
 
 def train(space: Workspace, project: Project, settings: Settings, progress: Progress) -> None:
-    if project.essays is None:
-        raise UsageError("Add the marked essays first.")
     progress("Reading the files", 0, None)
-    ratings = space.marks(project.id, project.marks) if project.marks else None
-    essays = space.essays(project.id, project.essays, scored=ratings is None)
-    target = "joint" if settings.link and ratings else None
-    traits = criteria(ratings) if settings.criteria and ratings else None
+    data = marked(space, project, by_criterion=settings.criteria)
     # The encoder's cache is outside the store, so its vectors of the essays would outlive a deleted project.
     config = {"cache_gb": 0} if settings.scorer == "encoder" else None
-    rubric = ratings.rubric if traits and ratings else None
     request = TrainRequest(
-        essays,
-        ratings,
+        data.essays,
+        data.ratings,
         scorer=settings.scorer,
-        target=target,
-        traits=traits,
-        rubric=rubric,
+        target="joint" if settings.link and data.ratings else None,
+        traits=data.traits,
+        rubric=data.rubric,
         config=config,
         progress=progress,
     )
@@ -94,22 +92,24 @@ def score(space: Workspace, project: Project, key: str, settings: Settings, prog
     progress("Reading the files", 0, None)
     pile, model = find_pile(project, key), space.model(project.id, project.model.part)
     essays = space.essays(project.id, pile.upload, scored=False)
-    is_rescaled = pile.model is not None and space.model(project.id, pile.model).scales != model.scales
-
-    def check_typed_marks() -> None:
-        if is_rescaled and space.store.typed(project.id, key):
-            cause = "The marks typed for this pile are on another scale than the new scorer's."
-            raise UsageError(f"{cause} Add the pile anew.")
-
-    check_typed_marks()
+    earlier = {}
+    if pile.scored and pile.model:
+        earlier = markables(space.store.path(project.id, pile.scored.part), space.model(project.id, pile.model))
     scores = run_score(ScoreRequest(model, essays, grades=settings.grades or None, duplicates=True, progress=progress))
     with space.store.draft(project.id) as part:
         scores.save(part / SCORES)
         files.write_table(essays.table, part / ESSAYS)
-        check_typed_marks()  # again, since marks can be typed while a job runs
-        scored = Result(part=part.name, settings=settings, warnings=tuple(map(for_people, scores.warnings)))
+        warnings, present = tuple(map(for_people, scores.warnings)), markables(part, model)
+        scored = Result(part=part.name, settings=settings, inputs=(pile.upload,), warnings=warnings)
         done = {"scored": scored, "model": project.model.part}
-        space.store.change(project.id, lambda now: now.with_pile(find_pile(now, key).model_copy(update=done)))
+
+        def with_scores(now: Project) -> Project:
+            """The typed marks are read only now, since they can be typed while a job runs."""
+            held = find_pile(now, key)
+            doubts = to_confirm(space.store.typed(now.id, key), earlier, present) | held.to_confirm
+            return now.with_pile(held.model_copy(update=done | {"to_confirm": doubts}))
+
+        space.store.change(project.id, with_scores)
 
 
 def demo(space: Workspace, project: Project, progress: Progress) -> None:
@@ -120,6 +120,6 @@ def demo(space: Workspace, project: Project, progress: Progress) -> None:
             uploads.append(Upload(part=part.name, name=f"{name.replace('_', ' ')} (simulated).csv"))
             (part / uploads[-1].name).write_bytes(made.templates[f"{name}.csv"])
         project = store.update(project.id, marks=uploads[0], essays=uploads[1], piles=(Pile(upload=uploads[2]),))
-    _keep_panel(space, project, made.panel, Settings(), progress)
+    _keep_panel(space, project.id, made.panel, progress, inputs=(project.marks,))
     _keep_training(space, project, made.model, Settings(), progress)
     score(space, store.get(project.id), uploads[2].part, Settings(), progress)

@@ -51,7 +51,8 @@ class Store:
     def __init__(self, folder: Path | None = None) -> None:
         default = platformdirs.user_data_path("equimark", appauthor=False) / "app"
         self.folder = (folder or default).expanduser().resolve()
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        """Held while a record or typed marks are read or written. Hold it to do several of those as one."""
         self._claim = filelock.FileLock(self.folder / ".lock", timeout=0, thread_local=False)
         self._drafts: set[Path] = set()
         self._check()
@@ -74,7 +75,7 @@ class Store:
             raise DataError(f"{cause} {__version__} can open; upgrade" + _ELSEWHERE, str(self.folder))
 
     def open(self) -> None:
-        with self._lock:
+        with self.lock:
             if self._claim.is_locked:
                 return
             self._check()
@@ -105,13 +106,13 @@ class Store:
     def create(self, name: str, *, simulated: bool = False) -> Project:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         project = Project(id=secrets.token_hex(8), name=name, created=now, simulated=simulated)
-        with self._lock:
+        with self.lock:
             self._save(project)
         return project
 
     def get(self, project: str) -> Project:
         try:
-            with self._lock:
+            with self.lock:
                 return self._with_round_marks(Project.model_validate_json(self.path(project, _RECORD).read_bytes()))
         except FileNotFoundError:
             raise GoneError("There is no such project. It may have been deleted.") from None
@@ -130,7 +131,7 @@ class Store:
         return project.model_copy(update={"marks": marks})
 
     def change(self, project: str, change: Callable[[Project], Project]) -> Project:
-        with self._lock:
+        with self.lock:
             changed = change(old := self.get(project))
             if changed.round and changed.round.part and changed.marks != old.marks:
                 raise UsageError("This project's marks come from its marking round. For a sheet, start a new project.")
@@ -148,14 +149,14 @@ class Store:
     def draft(self, project: str) -> Iterator[Path]:
         """An empty part. It is removed after the block, unless the project names it by then."""
         folder = self.path(project, secrets.token_hex(8))
-        with self._lock:
+        with self.lock:
             self.get(project)
             folder.mkdir()
             self._drafts.add(folder)
         try:
             yield folder
         finally:
-            with self._lock:
+            with self.lock:
                 self._drafts.remove(folder)
                 self._sweep(project)
 
@@ -163,14 +164,14 @@ class Store:
         """The marks typed for a pile, by essay ID."""
         path = self.path(project, f"typed-{pile}.json")
         try:
-            with self._lock:
+            with self.lock:
                 return dict(json.loads(path.read_bytes())) if path.exists() else {}
         except (ValueError, TypeError):
             raise DataError("this file of typed marks is damaged; restore it or remove it", str(path)) from None
 
     def type_mark(self, project: str, pile: str, essay: str, mark: str | None) -> None:
-        with self._lock:
-            if pile not in self.get(project).parts():
+        with self.lock:
+            if pile not in (each.id for each in self.get(project).piles):
                 raise GoneError("This pile has been deleted.")
             marks = {name: value for name, value in (self.typed(project, pile) | {essay: mark}).items() if value}
             files.write_json(marks, self.path(project, f"typed-{pile}.json"))
@@ -178,7 +179,7 @@ class Store:
     def delete(self, project: str) -> None:
         """What a running job still writes goes when its draft ends."""
         folder = self.path(project)
-        with self._lock:
+        with self.lock:
             (folder / _RECORD).unlink(missing_ok=True)
             self._sweep(project)
             if folder.exists() and not any(draft.parent == folder for draft in self._drafts):
@@ -190,8 +191,8 @@ class Store:
             shutil.rmtree(folder, ignore_errors=True)
             return
         with suppress(DataError):  # a damaged record no longer says what is wanted, so everything stays
-            parts = self.get(project).parts()
-            wanted = {_RECORD, *parts, *(f"typed-{part}.json" for part in parts)}
+            record = self.get(project)
+            wanted = {_RECORD, *record.parts(), *(f"typed-{pile.id}.json" for pile in record.piles)}
             for child in folder.iterdir():
                 if child.name in wanted or child in self._drafts:
                     continue

@@ -1,7 +1,7 @@
 """The store, with what is held in memory about it: the jobs, and what has been read lately."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import asdict
@@ -9,23 +9,26 @@ from typing import Any, TypeVar
 
 from equimark import files
 from equimark.core.errors import EquimarkError
-from equimark.core.essays import OVERALL, Essays
+from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
-from equimark.core.wording import count
+from equimark.files import MissingColumnError
+from equimark.files.layout.mark_columns import names_criterion
 from equimark.files.rubrics import parse_rubric
+from equimark.files.values.headers import meaning
 from equimark.jobs.model import Model, load
 from equimark.text.document import forget_documents
-from equimark.training.data import training_data
 from equimark.training.header_rubric import unread_criteria
+from equimark.web.app import sources
 from equimark.web.app.background import Job, Jobs
 from equimark.web.app.inputs import reader_arguments, source_of
-from equimark.web.app.preview import UploadKind, preview, problem_of
-from equimark.web.app.records import Project, Result, Step, Upload
-from equimark.web.app.store import Store
-from equimark.web.wording import for_people
+from equimark.web.app.preview import UploadKind, preview
+from equimark.web.app.records import Pile, Project, Result, Settings, Step, Upload
+from equimark.web.app.staleness import Caveats, stamp
+from equimark.web.app.store import GoneError, Store
 
 _T = TypeVar("_T")
-_REMEMBERED = 10
+_REMEMBERED = 16
+_NAMES = ("name", "given_name", "family_name", "writer")
 
 
 class Workspace:
@@ -83,78 +86,101 @@ class Workspace:
         rubric = parse_rubric(upload.choices.rubric, "Rubric") if upload.choices.rubric else None
         return self.remembered(key, lambda: files.read_ratings(source, rubric=rubric, **reader_arguments(upload)))
 
-    def essays(self, project: str, upload: Upload, *, scored: bool) -> Essays:
-        key = (project, scored, upload.model_dump_json())
+    def essays(self, project: str, upload: Upload, *, scored: bool, traits: Sequence[str] = ()) -> Essays:
+        key = (project, scored, tuple(traits), upload.model_dump_json())
         source = source_of(self.store.path(project), upload)
 
         def read() -> Essays:
-            essays = files.read_essays(source, scored=scored, **reader_arguments(upload))
-            criteria = unread_criteria(essays) if scored and essays.scores.columns.empty else []
+            essays = files.read_essays(source, scored=scored, traits=traits, **reader_arguments(upload))
+            criteria = _criteria_alone(essays) if scored and essays.scores.columns.empty else []
             return files.read_essays(source, traits=criteria, **reader_arguments(upload)) if criteria else essays
 
         return self.remembered(key, read)
 
-    def preview(self, project: str, upload: Upload, kind: UploadKind) -> dict[str, Any]:
-        read: Essays | Ratings | EquimarkError
+    def _read(self, project: str, upload: Upload, kind: UploadKind) -> Essays | Ratings | EquimarkError:
         try:
             scored = kind == "marked essays"
-            read = self.marks(project, upload) if kind == "marks" else self.essays(project, upload, scored=scored)
+            return self.marks(project, upload) if kind == "marks" else self.essays(project, upload, scored=scored)
         except EquimarkError as error:
-            read = error
-        return preview(self.store.path(project), upload, kind, read)
+            return error
 
-    def files(self, project: Project) -> dict[str, Any]:
-        """The previews of the marks and the essays, and what they give together."""
-        key = (project.id, project.model_dump_json(include={"marks", "essays"}))
-        return self.remembered(key, lambda: self._files(project))
+    def preview(self, project: str, upload: Upload, kind: UploadKind) -> dict[str, Any]:
+        return preview(self.store.path(project), upload, kind, self._read(project, upload, kind))
 
-    def _files(self, project: Project) -> dict[str, Any]:
-        marks = project.marks and self.preview(project.id, project.marks, "marks")
-        kind: UploadKind = "essays" if project.marks else "marked essays"
-        essays = project.essays and self.preview(project.id, project.essays, kind)
-        view: dict[str, Any] = {"marks": marks, "essays": essays, "together": None}
-        if project.essays and not any(each and "problem" in each for each in (marks, essays)):
-            ratings = self.marks(project.id, project.marks) if project.marks else None
-            try:
-                marked = self.essays(project.id, project.essays, scored=not project.marks)
-                data = training_data(
-                    marked, ratings, traits=marked.scores.columns.drop(OVERALL, errors="ignore").tolist()
-                )
-                headline = f"{count(len(data.essays), 'essay')} with both text and marks"
-                view["together"] = {"headline": headline, "warnings": [*map(for_people, data.left_out + data.warnings)]}
-            except EquimarkError as error:
-                view["together"] = {"problem": problem_of(error)}
-        return view
+    def with_names(self, project: str, upload: Upload, kind: UploadKind) -> Upload:
+        """The upload with its columns of names kept, unless the user has said what to keep."""
+        if not upload.keeps_names:
+            return upload
+        upload = upload.corrected(keep=())
+        if isinstance(read := self._read(project, upload, kind), EquimarkError):
+            return upload
+        spare = [*read.reading.unused, read.reading.columns.get("writer", "")]
+        names = tuple(name for name in spare if name and meaning(name).kind in _NAMES)
+        named = upload.corrected(keep=names)
+        return upload if isinstance(self._read(project, named, kind), EquimarkError) else named
+
+    def in_place_of(self, project: str, earlier: Upload | None, upload: Upload, kind: UploadKind) -> Upload:
+        """A new upload with the corrections of the one that it replaces, less any kept column that it lacks."""
+        if earlier:
+            upload = upload.model_copy(update={"choices": earlier.choices, "keeps_names": earlier.keeps_names})
+        while upload.choices.keep and isinstance(lack := self._read(project, upload, kind), MissingColumnError):
+            if lack.option != "keep" or lack.name not in upload.choices.keep:
+                break
+            upload = upload.corrected(keep=tuple(name for name in upload.choices.keep if name != lack.name))
+        return self.with_names(project, upload, kind)
+
+    def choose(self, project: str, form: str, settings: Settings) -> None:
+        """Remember what a form is set to."""
+
+        def change(now: Project) -> Project:
+            if form not in ("raters", "train", *now.titles()):
+                raise GoneError("There is no such pile. It may have been deleted.")
+            return now.model_copy(update={"chosen": now.chosen | {form: settings}})
+
+        self.store.change(project, change)
 
     def describe(self, key: str) -> dict[str, Any]:
         """What every page of a project needs. It reads no upload, so it can be asked for often."""
-        with self.jobs.lock:  # so that a job that is done has its results
+        with self.jobs.lock, self.store.lock:  # so that a job that is done has its results
             job, project = copy(self.jobs.of(key)), self.store.get(key)
+            titles = project.titles()
+            piles = [self._pile_view(project, pile, titles[pile.id]) for pile in project.piles]
+            model = _result_view(project.model, sources.of_model(self.store, project))
         job = job or (Job(project.unfinished, "interrupted") if project.unfinished else None)
-
-        def result(made: Result | None) -> dict[str, Any] | None:
-            if made is None:
-                return None
-            now = (project.marks, project.essays)[: len(made.inputs)]
-            told = made.model_dump(include={"warnings", "mark_next"})
-            return {"own": bool(now), "stale": now != made.inputs, **told, **dict(made.settings)}
-
-        piles = [
-            {
-                "id": pile.upload.part,
-                "name": pile.upload.name,
-                "scored": result(pile.scored),
-                "stale": bool(pile.scored and project.model and pile.model != project.model.part),
-                "typed": len(self.store.typed(project.id, pile.upload.part)),
-            }
-            for pile in project.piles
-        ]
-        return project.model_dump(include={"id", "name", "created", "simulated"}) | {
+        return project.model_dump(include={"id", "name", "created", "simulated", "chosen"}) | {
             "marks": project.marks and project.marks.name,
             "essays": project.essays and project.essays.name,
-            "raters": result(project.raters),
-            "model": result(project.model),
-            "piles": piles,
+            "revision": stamp([own and own.model_dump(exclude={"length"}) for own in (project.marks, project.essays)]),
             "round": bool(project.round and project.round.part),
+            "raters": _result_view(project.raters, sources.of_raters(project)),
+            "model": model,
+            "piles": piles,
             "job": job and asdict(job) | {"active": job.active},
         }
+
+    def _pile_view(self, project: Project, pile: Pile, title: str) -> dict[str, Any]:
+        typed, caveats = self.store.typed(project.id, pile.id), sources.of_pile(self.store, project, pile)
+        return {
+            "id": pile.id,
+            "name": title,
+            "file": pile.upload.name,
+            "added": pile.added,
+            "scored": _result_view(pile.scored, caveats),
+            "stale": bool(caveats.changed),
+            "is_changed": sources.PILE in caveats.changed,
+            "typed": len(typed),
+            "revision": stamp(typed, pile.model_dump()),
+        }
+
+
+def _criteria_alone(essays: Essays) -> list[str]:
+    """The criteria of a table that has no overall score, which is then their sum."""
+    named = [header for header in essays.reading.unused if names_criterion(meaning(header))]
+    return unread_criteria(essays) or (named if len(named) > 1 else [])
+
+
+def _result_view(made: Result | None, caveats: Caveats) -> dict[str, Any] | None:
+    if made is None:
+        return None
+    about = {"id": made.part, "own": bool(made.inputs), "files": [each.name for each in made.inputs if each]}
+    return about | caveats.view() | made.model_dump(include={"warnings", "mark_next"}) | dict(made.settings)

@@ -1,8 +1,10 @@
 // Step 6: everything that can be taken away.
 
+import { caveatNotes, caveatTags, pileNotes } from "./caveats.js";
 import { announce, count, h } from "./dom.js";
 import { titleRow } from "./layout.js";
 import { ask, download } from "./server.js";
+import { unsavedUnder } from "./unsaved.js";
 import { emptyState, errorBox, guarded, heading } from "./widgets.js";
 
 const FORMS = { xlsx: "Excel", csv: "CSV", html: "Web page", zip: "Zip" };
@@ -23,17 +25,28 @@ function entry(title, hint, buttons) {
   return h("li", titleRow(h("h3", title), hint, h("div.row", buttons(box))), box);
 }
 
-const group = (title, ...entries) => [h("h2", title), h("ul.card.listing", entries)];
+/** A pile's name as the start of a file's. */
+export const stemOf = (pile) => pile.name.replace(/\.[a-z]\w{1,4}(?= \(\d+\)$|$)/i, "");
 
-async function pileGroup(path, pile) {
+const group = (title, result, notes, ...entries) => [
+  h("h2", title, caveatTags(result)),
+  result.own && h("p.hint", `Made from ${[...new Set(result.files)].join(" and ")}.`),
+  notes,
+  h("ul.card.listing", entries),
+];
+
+async function pileGroup({ project, path, link }, pile) {
   const own = `${path}/piles/${pile.id}`;
-  const stem = pile.name.replace(/\.\w+$/, "");
+  const stem = stemOf(pile);
   const waiting = (await ask("GET", `${own}/queue`)).essays.filter((essay) => essay.review && !essay.mark).length;
+  const isSound = !pile.stale && !pile.scored.cautions.length && !unsavedUnder(own).length;
   const state = waiting
     ? h("span.tag.warning", `${count(waiting, "essay")} left to review`)
-    : h("span.tag.good", "Complete");
+    : isSound && h("span.tag.good", "Complete");
   return group(
     pile.name,
+    pile.scored,
+    pileNotes(project, pile, link),
     entry(
       ["Gradebook ", state],
       `Each essay’s final score, and whether a person or the machine gave it.${waiting ? " Those left to review have none yet." : ""}`,
@@ -45,7 +58,8 @@ async function pileGroup(path, pile) {
   );
 }
 
-export async function downloadPage({ project, path, link }) {
+export async function downloadPage(context) {
+  const { project, path, link } = context;
   const top = heading(
     "Download",
     "Choose Excel if you will open the file in a spreadsheet: it keeps IDs such as 007 as they are.",
@@ -64,10 +78,12 @@ export async function downloadPage({ project, path, link }) {
   const file = (from, name) => (box) => button(box, `${path}/results/${from}`, `${project.name} ${name}`);
   return [
     top,
-    await Promise.all(project.piles.filter((pile) => pile.scored).map((pile) => pileGroup(path, pile))),
+    await Promise.all(project.piles.filter((pile) => pile.scored).map((pile) => pileGroup(context, pile))),
     project.raters &&
       group(
         "Marks and raters",
+        project.raters,
+        caveatNotes(project.raters, h("a", { href: link("raters") }, "Measure again"), "."),
         entry("Moderated marks", "The marks to issue, for the essays that people marked.", (box) =>
           downloadButtons(box, `${path}/marks`, `${project.name} moderated marks`),
         ),
@@ -87,13 +103,15 @@ export async function downloadPage({ project, path, link }) {
     project.model &&
       group(
         "Scorer",
+        project.model,
+        caveatNotes(project.model, h("a", { href: link("train") }, "Train again"), "."),
         entry(
           "Model",
-          "To score the same task in another project, or on a server. It holds no essay.",
+          "To score the same task in another project, or on a server. It holds no essay, and names no marker.",
           file("model/all.zip", "model.zip"),
         ),
         project.model.own &&
-          entry("Training report", "How far the scorer can be trusted.", file("model/report.html", "scorer.html")),
+          entry("Training report", "How far the scorer can be trusted. It may name markers.", file("model/report.html", "scorer.html")),
       ),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { announce, count, h, refresh } from "./dom.js";
 import { upload } from "./server.js";
-import { errorBox, guarded } from "./widgets.js";
+import { confirmed, errorBox, guarded } from "./widgets.js";
 
 /** Pairs of a path and a File, for everything under a dropped entry. */
 async function filesUnder(entry) {
@@ -32,14 +32,20 @@ function check(files, about) {
     throw new Error(`That is ${megabytes(size)}, and the limit is ${megabytes(about.upload_bytes)}. Split it up.`);
 }
 
-export function dropZone({ id, path, about, what, hint, many }) {
+/**
+ * What takes files for one `path`: its `status`, a `picker` for each button, and `catches`, which makes an element a
+ * place to drop them. Where they would replace something, `replaces` has its `name` and what then `follows`.
+ */
+export function receiver({ path, about, what, replaces }) {
   const box = errorBox();
-  const bar = h("progress", { hidden: true, "aria-label": `Adding ${what}` });
+  const bar = h("progress.upload", { hidden: true, "aria-label": `Adding ${what}` });
   const send = (find) =>
     guarded(box, async (event) => {
       const files = await find(event);
       if (event.type === "change") event.target.value = "";
       check(files, about);
+      const given = files.length > 1 ? count(files.length, "file") : `“${files[0][1].name}”`;
+      if (replaces && !(await confirmed(`Replace ${replaces.name} with ${given}?`, replaces.follows, "Replace"))) return;
       bar.hidden = false;
       try {
         await upload(path, files, (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value")));
@@ -49,35 +55,50 @@ export function dropZone({ id, path, about, what, hint, many }) {
         bar.hidden = true;
       }
     });
-  const picker = (label, attributes) => {
-    const input = h("input", {
-      type: "file",
-      hidden: true,
-      onchange: send((event) => named(event.target.files)),
-      ...attributes,
-    });
-    return [
-      input,
-      h("button", { type: "button", "aria-describedby": `${id}-what`, onclick: () => input.click() }, label),
-    ];
+  const picker = (button, attributes) => {
+    const onchange = send((event) => named(event.target.files));
+    const input = h("input", { type: "file", hidden: true, onchange, ...attributes });
+    button.addEventListener("click", () => input.click());
+    return [input, button];
   };
-  const leave = () => zone.classList.remove("over");
   const ondrop = send((event) => dropped(event.dataTransfer));
-  const zone = h(
-    "div.drop",
-    { id: `${id}-drop`, ondragover: () => zone.classList.add("over"), ondragleave: leave, ondrop },
-    h("strong", { id: `${id}-what` }, `Drop ${what} here`),
+  const catches = (element) => {
+    for (const name of ["dragover", "dragleave", "drop"])
+      element.addEventListener(name, (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        element.classList.toggle("over", name === "dragover" && !event.defaultPrevented);
+        if (name === "drop" && !event.defaultPrevented) ondrop(event);
+        event.preventDefault();
+      });
+    return element;
+  };
+  return { status: [bar, box], picker, catches };
+}
+
+export function dropZone({ id, hint, many, ...options }) {
+  const { status, picker, catches } = receiver(options);
+  const button = (label) => h("button", { type: "button", "aria-describedby": `${id}-what` }, label);
+  return catches(
     h(
-      "div.row",
-      picker(many ? "Choose files…" : "Choose a file…", { id: `${id}-file`, multiple: many }),
-      many && picker("Choose a folder…", { id: `${id}-folder`, webkitdirectory: true }),
+      "div.drop",
+      { id: `${id}-drop` },
+      h("strong", { id: `${id}-what` }, `Drop ${options.what} here`),
+      h(
+        "div.row",
+        picker(button(many ? "Choose files…" : "Choose a file…"), { id: `${id}-file`, multiple: many }),
+        many && picker(button("Choose a folder…"), { id: `${id}-folder`, webkitdirectory: true }),
+      ),
+      h("p.hint", hint),
+      status,
     ),
-    h("p.hint", hint),
-    bar,
-    box,
   );
-  zone.addEventListener("drop", leave);
-  return zone;
+}
+
+/** For a card that holds a file already: a `receiver` that asks first, with its `button`. */
+export function replacer({ id, name, follows, many, ...options }) {
+  const own = receiver({ ...options, what: "the new file", replaces: { name: `“${name}”`, follows } });
+  const button = h("button.quiet", { "aria-label": `Replace ${name}` }, "Replace…");
+  return { ...own, button: own.picker(button, { id: `${id}-replace`, multiple: many }) };
 }
 
 export const ESSAY_FORMS = "A table with a column of essays, a zip, or many documents (.docx, .pdf, .odt, .txt).";

@@ -33,7 +33,9 @@ function highlighted(text, sentences, downward) {
 }
 
 export function essayCard({ row, text, problem, kept, explanation }) {
-  const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...kept });
+  const writer = row.platform_name && row.platform_name !== row.id && { Writer: row.platform_name };
+  const cause = problem && !row.reasons?.includes(problem) && `${sentence(problem)} `;
+  const about = Object.entries({ ...(row.prompt && { Prompt: row.prompt }), ...writer, ...kept });
   const parts = highlighted(text, explanation?.sentences ?? [], explanation?.downward);
   return h(
     "article.card",
@@ -54,7 +56,7 @@ export function essayCard({ row, text, problem, kept, explanation }) {
       ),
     text
       ? h("div.essay-text", { dir: "auto" }, parts)
-      : h("p.soft", problem && `${sentence(problem)} `, "There is no text to show. Open the original file to mark it."),
+      : h("p.soft", cause, "There is no text to show. Open the original file to mark it."),
     parts.length > 1 &&
       h(
         "p.hint.actions",

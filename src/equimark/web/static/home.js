@@ -1,9 +1,12 @@
 // The first page: a welcome, and the projects.
 
-import { count, go, h, refresh } from "./dom.js";
+import { caveatTags, resultsOf } from "./caveats.js";
+import { count, go, h, refresh, when } from "./dom.js";
 import { titleRow } from "./layout.js";
 import { roundButtons } from "./rounds/round.js";
 import { ask } from "./server.js";
+import { discardUnder, unsavedNotes } from "./unsaved.js";
+import { watched } from "./watch.js";
 import { askName, askToDelete, errorBox, guarded, heading } from "./widgets.js";
 
 const OUTLINE = {
@@ -16,7 +19,11 @@ const OUTLINE = {
 };
 export function deleteProject(project, after) {
   const lost = "Its essays, marks, reports and model will be erased, with every mark that you typed.";
-  askToDelete(project.name, lost, () => ask("DELETE", `/projects/${project.id}`).then(after));
+  askToDelete(project.name, lost, async () => {
+    await ask("DELETE", `/projects/${project.id}`);
+    discardUnder(`/projects/${project.id}`);
+    await after();
+  });
 }
 
 function entry(project) {
@@ -28,12 +35,12 @@ function entry(project) {
     scored && `${count(scored, "pile")} scored`,
   ];
   const state = project.job?.active ? "working…" : done.filter(Boolean).join(", ") || "no results yet";
-  const started = new Date(project.created).toLocaleDateString(undefined, { dateStyle: "medium" });
   const name = project.problem ? project.name : h("a", { href: `#/${project.id}` }, project.name);
-  const title = h("h3", name, " ", project.simulated && h("span.tag", "Simulated"));
+  const tags = !project.problem && caveatTags(...resultsOf(project));
+  const title = h("h3", name, " ", project.simulated && h("span.tag", "Simulated"), tags);
   const onclick = () => deleteProject(project, refresh);
   const remove = h("button.quiet", { "aria-label": `Delete ${project.name}`, onclick }, "Delete");
-  return h("li", titleRow(title, project.problem ?? `${started} · ${state}`, remove));
+  return h("li", titleRow(title, project.problem ?? `${when(project.created)} · ${state}`, remove));
 }
 
 const outlineStep = ([title, text], n) =>
@@ -47,8 +54,9 @@ export async function homePage(about) {
       go(`#/${(await ask("POST", "/projects", { name })).id}/files`),
     );
   const demo = guarded(box, async () => go(`#/${(await ask("POST", "/demo")).id}/raters`));
-  return h(
+  const page = h(
     "main.single",
+    unsavedNotes("/"),
     h(
       "div.welcome",
       heading(
@@ -73,4 +81,9 @@ export async function homePage(about) {
       `. Version ${about.version}.`,
     ),
   );
+  const shown = (all) => all.map((project) => entry(project).textContent).join();
+  return watched(page, async () => {
+    const now = await ask("GET", "/projects").catch(() => projects);
+    if (page.isConnected && shown(now) !== shown(projects)) await refresh();
+  });
 }

@@ -3,29 +3,13 @@
 import { fill, h, refresh, sentence } from "./dom.js";
 import { homePage } from "./home.js";
 import { projectPage } from "./project.js";
-import { ask } from "./server.js";
-import { errorBox, field, guarded, heading } from "./widgets.js";
+import { afterChanges, ask } from "./server.js";
+import { offerSignOut } from "./session.js";
+import { watch } from "./watch.js";
 
 const view = document.getElementById("view");
 let about;
-let latest = 0;
-
-function signInPage() {
-  const box = errorBox();
-  const input = h("input", { type: "password", id: "token", required: true, autocomplete: "current-password" });
-  const onsubmit = guarded(box, async () => {
-    const headers = { Authorization: `Bearer ${input.value.trim().replace(/[^!-~]/g, " ")}` };
-    await ask("POST", "/session", null, { headers }).catch((error) => {
-      throw error.status === 401 ? new Error("That is not this server’s token.") : error;
-    });
-    await refresh();
-  });
-  return h(
-    "main.single.sign-in",
-    heading("Sign in", "Ask whoever runs this server for its token."),
-    h("form.card", { onsubmit }, field("Token", input), box, h("div.actions", h("button.primary", "Sign in"))),
-  );
-}
+let [latest, hasMoved, released] = [0, false, null];
 
 function failurePage(error) {
   const next =
@@ -50,19 +34,35 @@ async function page() {
     .filter((part) => /^\w+$/.test(part));
   try {
     about ??= await ask("GET", "/about");
+    offerSignOut(about);
     return await (project ? projectPage(about, project, ...rest) : homePage(about));
   } catch (error) {
     if (error.name !== "Error") console.error(error);
-    return error.status === 401 ? signInPage() : failurePage(error);
+    return failurePage(error);
   }
 }
 
-/** Note the focus, the open sections and the scrolling; the function returned puts them back. */
+/** Note what is being typed into a field; the function returned puts it into the field's successor. */
+function typing(field) {
+  const { id, value, defaultValue, selectionStart, selectionEnd } = field;
+  return () => {
+    const again = document.getElementById(id);
+    if (again && value !== defaultValue && value !== again.value) {
+      again.value = value;
+      again.dispatchEvent(new Event("input"));
+      // The browser reports only those changes that were typed into this very element.
+      const report = () => again.value === value && again.dispatchEvent(new Event("change", { bubbles: true }));
+      again.addEventListener("blur", report, { once: true });
+    }
+    again?.setSelectionRange(selectionStart, selectionEnd);
+  };
+}
+
+/** Note the focus, the typing, the open sections and the scrolling; the function returned puts them back. */
 function place() {
   const focused = document.activeElement;
   // The field for a mark may belong to another essay afterwards.
-  const typed =
-    focused.type === "text" && focused.id !== "mark" && focused.value !== focused.defaultValue ? focused.value : null;
+  const typed = [...view.querySelectorAll(":is([type=text], textarea):focus:not(#mark), [type=search]")].map(typing);
   const opened = [...view.querySelectorAll("details[open]")].map((element) => element.id);
   const lists = [...view.querySelectorAll(".ticks")].map((element) => [element.id, element.scrollTop]);
   const card = focused.closest("section[id]")?.id;
@@ -74,27 +74,47 @@ function place() {
     (again ?? document.getElementById(card)?.querySelector("h2[tabindex]") ?? view.querySelector("h1"))?.focus({
       preventScroll: true,
     });
-    if (again && typed !== null) again.value = typed;
+    for (const restore of typed) restore();
     scrollTo(0, top);
   };
 }
 
+/** The new page holds every change made on the old one, and doesn't come between a button's press and its release. */
 async function draw(moved) {
   const turn = ++latest;
+  hasMoved ||= moved;
+  watch(null);
   const slow = setTimeout(() => view.setAttribute("aria-busy", "true"), 300);
-  const element = await page();
+  const element = await afterChanges(async () => {
+    const made = turn === latest && (await page());
+    await released;
+    return made;
+  });
   clearTimeout(slow);
   if (turn !== latest) return;
-  const restore = moved ? () => (view.querySelector("h1").focus(), scrollTo(0, 0)) : place();
+  const restore = hasMoved ? () => (view.querySelector("h1").focus(), scrollTo(0, 0)) : place();
+  hasMoved = false;
   fill(view, element).removeAttribute("aria-busy");
   document.title = `${view.querySelector("h1").textContent} · Equimark`;
   restore();
+  watch(element);
 }
 
+// A menu or a dialog of the browser's own may swallow the release, so the wait is bounded.
+addEventListener("pointerdown", () => {
+  released = new Promise((done) => {
+    addEventListener("click", () => setTimeout(done), { once: true, capture: true });
+    setTimeout(done, 600);
+  });
+});
 addEventListener("hashchange", () => draw(true));
 addEventListener("refresh", (event) => draw(false).then(event.detail));
-// A file dropped beside its place would otherwise be opened instead of this page.
+// A file dropped beside its place would otherwise be opened instead of this page. The pointer shows that it can't be.
 for (const name of ["dragover", "drop"])
-  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files") || event.defaultPrevented) return;
+    event.preventDefault();
+    event.dataTransfer.dropEffect = "none";
+  });
 document.getElementById("skip").addEventListener("click", () => view.querySelector("h1")?.focus());
 draw(true);

@@ -1,9 +1,9 @@
 // How a file was read, and the fields that correct it.
 
-import { announce, count, h, refresh, sentence } from "./dom.js";
+import { announce, count, fill, h, refresh, sentence } from "./dom.js";
 import { disclosure, table } from "./layout.js";
-import { ask } from "./server.js";
-import { choice, errorBox, facts, field, guarded, note, select } from "./widgets.js";
+import { ask, inOrder } from "./server.js";
+import { choice, confirmed, errorBox, facts, field, guarded, note, select } from "./widgets.js";
 
 const SEVERAL = "\nseveral";
 const RARE_ROLES = ["time", "facet", "writer", "prompt_text"];
@@ -15,6 +15,7 @@ const OF_DOCUMENTS = {
   number: "Writer’s number",
 };
 const RUBRIC = 'grades = "C=18,B=24,A=30"\n\n[[criteria]]\nname = "Content"\nscale = "0:18"\nweight = 1';
+const REPLACED = "The one in the field will be lost.";
 const ENCODINGS = "utf-8 cp1252 cp1250 cp1251 cp1253 cp1254 cp932 euc_jp cp949 gb18030 big5hkscs mac-roman".split(" ");
 const selfNamed = (names) => names.map((name) => [name, name]);
 
@@ -31,12 +32,8 @@ const READ_OPTIONS = {
 function roleOf(view, name) {
   if (!view.guess) return null;
   if (view.unused.includes(name)) return "unused";
-  const has = (text) => text === name || text.split(/\+|, | and /).includes(name);
-  const role = view.roles.find((each) => has(view.guess[each] ?? ""));
-  const among = ["rater", "score"].filter((each) => / more$/.test(view.guess[each] ?? ""));
-  if (role) return role;
-  if (view.choices.keep.includes(name)) return "keep";
-  return among.length === 1 && !name.startsWith("#") ? among[0] : null;
+  const role = view.roles.find((each) => view.taken[each]?.includes(name));
+  return role ?? (view.choices.keep.includes(name) ? "keep" : null);
 }
 
 function firstRows(view, labels) {
@@ -53,7 +50,7 @@ function firstRows(view, labels) {
   );
 }
 
-/** The controls of one preview. Each change is saved at once, and the file is read again. */
+/** The controls of one preview. Each change is saved at once and by itself, and the file is read again. */
 class Corrections {
   constructor(view, id, labels, save) {
     Object.assign(this, { view, id, labels, save, choices: structuredClone(view.choices) });
@@ -72,7 +69,7 @@ class Corrections {
   set(group, name, value) {
     if (value) this.choices[group][name] = value;
     else delete this.choices[group][name];
-    this.save(this.choices);
+    this.save({ [group]: { ...this.choices[group] } });
   }
 
   ticks(name, chosen, change, offered = () => true) {
@@ -101,7 +98,8 @@ class Corrections {
         ? [["sheet", "The sheet’s name"]]
         : [];
     const options = [["", guessed], ...this.columns, ...bySheet, [SEVERAL, "Several columns…"], ["none", "None"]];
-    const several = this.ticks(role, chosen.split("+"), (names) => this.set("columns", role, names.join("+")));
+    const ticked = this.view.table.documents ? chosen.split("+") : (this.view.named[role] ?? this.view.taken?.[role]);
+    const several = this.ticks(role, ticked ?? [], (names) => this.set("columns", role, names.join("+")));
     several.hidden = !open;
     const onchange = ({ target }) => {
       several.hidden = target.value !== SEVERAL;
@@ -131,15 +129,14 @@ class Corrections {
     const onchange = () => {
       const [low, high, step] = inputs.map((input) => input.value.trim().replace(",", "."));
       if (!low !== !high) return;
-      this.choices.scale = low ? `${low}:${high}:${step || 1}` : null;
-      this.save(this.choices);
+      this.save({ scale: low ? `${low}:${high}:${step || 1}` : null });
     };
     const labels = ["Worst", "Best", "Step"].map((label, n) => h("label", h("span", label), inputs[n]));
     return h("fieldset", { onchange }, h("legend", this.labels.scale), h("div.scale-ends", labels));
   }
 
   levels() {
-    const onchange = ({ target }) => this.save({ ...this.choices, scale: target.value.trim() || null });
+    const onchange = ({ target }) => this.save({ scale: target.value.trim() || null });
     const value = this.choices.scale?.includes(":") ? "" : this.choices.scale;
     return field(
       "Named levels",
@@ -149,13 +146,22 @@ class Corrections {
   }
 
   rubric() {
-    const save = (text) => this.save({ ...this.choices, rubric: text.trim() || null });
+    const save = (text) => this.save({ rubric: text.trim() || null });
     const own = { rows: 9, spellcheck: "false", placeholder: RUBRIC, onchange: () => save(text.value) };
     const text = h("textarea", { ...this.attributes("rubric"), ...own }, this.choices.rubric);
-    const onchange = ({ target }) => target.files[0]?.text().then(save);
+    const box = errorBox();
+    const onchange = guarded(box, async ({ target }) => {
+      const [file] = target.files;
+      const loaded = await file?.text();
+      target.value = "";
+      if (!file) return;
+      if (/[\0\ufffd]/.test(loaded)) throw new Error(`${file.name} is not UTF-8 text. Save it as that, or paste it in.`);
+      if (!text.value.trim() || (await confirmed(`Replace the rubric with “${file.name}”?`, REPLACED, "Replace")))
+        save(loaded);
+    });
     const file = h("input", { type: "file", id: `${this.id}-rubric-file`, accept: ".toml,.txt", onchange });
     const hint = "Each criterion’s scale and weight, and the grades. Headers such as “Content /18” need no rubric.";
-    const fields = [field(this.labels.rubric, text, hint), field("Or load it from a file", file, null, ".short")];
+    const fields = [field(this.labels.rubric, text, hint), field("Or load it from a file", file, null, ".short"), box];
     return disclosure(`${this.id}-by-rubric`, !!this.choices.rubric, "Add up the criteria by a rubric", fields);
   }
 
@@ -185,8 +191,8 @@ class Corrections {
     const rare = roles.filter(
       (role) => RARE_ROLES.includes(role) && !view.guess?.[role] && !this.choices.columns[role],
     );
-    const spare = (name) => documents || !view.unused || view.unused.includes(name) || this.choices.keep.includes(name);
-    const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ ...this.choices, keep: names }), spare);
+    const spare = (name) => documents || !view.unused || ["unused", "keep", "writer"].includes(roleOf(view, name));
+    const keep = this.ticks("keep", this.choices.keep, (names) => this.save({ keep: names }), spare);
     const kept =
       keep.hasChildNodes() &&
       this.id !== "essays" &&
@@ -219,17 +225,20 @@ class Corrections {
 }
 
 export function preview(view, { id, path, about }) {
-  const box = errorBox();
-  let saving = Promise.resolve();
-  const save = (choices) => {
-    saving = saving.then(
-      guarded(box, async () => {
-        await ask("PUT", path, choices);
-        await refresh();
-        announce(document.getElementById(`${id}-verdict`)?.textContent ?? "");
-      }),
-    );
+  const box = errorBox(`${id}-unsaved`);
+  const save = async (change) => {
+    try {
+      await inOrder(() => ask("PUT", path, change));
+      await refresh();
+      announce(document.getElementById(`${id}-verdict`)?.textContent ?? "");
+    } catch (error) {
+      await refresh();
+      fill(document.getElementById(box.id) ?? box, "That correction was not saved. ", sentence(error.message));
+    }
   };
+  const { columns, read, keep, scale } = view.choices;
+  const isCorrected = scale || keep.length > 0 || Object.keys({ ...columns, ...read }).length > 0;
+  const startOver = () => save({ columns: {}, read: {}, scale: null, ...(keep.length > 0 && { keep: [] }) });
   const verdict = view.problem
     ? note("error", { id: `${id}-problem`, role: "alert" }, sentence(view.problem.message))
     : [
@@ -244,6 +253,7 @@ export function preview(view, { id, path, about }) {
   const leftOut = (view.left_out ?? []).map((line) => h("li", line));
   return [
     verdict,
+    view.problem && isCorrected && h("button.quiet", { onclick: startOver }, "Forget my corrections"),
     view.warnings?.map((warning) => note("warning", sentence(warning))),
     leftOut.length > 0 &&
       disclosure(`${id}-left`, false, `Left out, for ${count(leftOut.length, "reason")}`, h("ul", leftOut)),

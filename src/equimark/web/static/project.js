@@ -1,18 +1,24 @@
 // A project's frame: its steps at the side, and the running job above the page.
 
+import { resultsOf } from "./caveats.js";
 import { announce, capital, fill, go, h, refresh, sentence } from "./dom.js";
 import { downloadPage } from "./download.js";
 import { filesPage } from "./files.js";
 import { deleteProject } from "./home.js";
 import { titleRow } from "./layout.js";
 import { ratersPage } from "./raters.js";
-import { marksSaved, reviewPage } from "./review.js";
+import { reviewPage } from "./review.js";
 import { roundPage } from "./rounds/round.js";
 import { scorePage } from "./score.js";
-import { ask } from "./server.js";
+import { afterChanges, ask } from "./server.js";
 import { trainPage } from "./train.js";
+import { sendAgain, unsavedNotes } from "./unsaved.js";
+import { BUSY_MS, IDLE_MS, watched } from "./watch.js";
 import { askName, emptyState, errorBox, guarded, heading } from "./widgets.js";
 
+const scoresOf = (project) => project.piles.map((pile) => pile.scored);
+
+/** A step is out of date if one of its `results` is, and otherwise `done` if it has any. */
 const STEPS = {
   round: { title: "Marking", page: roundPage },
   files: {
@@ -20,27 +26,29 @@ const STEPS = {
     page: filesPage,
     done: (project) => project.raters?.stale === false || (project.model?.own && !project.model.stale),
   },
-  raters: { title: "Raters", page: ratersPage, done: (project) => project.raters?.stale === false },
-  train: { title: "Train", page: trainPage, done: (project) => project.model?.stale === false },
-  score: { title: "Score", page: scorePage, done: (project) => project.piles.some((pile) => pile.scored) },
-  review: { title: "Review", page: reviewPage },
-  download: { title: "Download", page: downloadPage },
+  raters: { title: "Raters", page: ratersPage, results: (project) => [project.raters] },
+  train: { title: "Train", page: trainPage, results: (project) => [project.model] },
+  score: { title: "Score", page: scorePage, results: scoresOf },
+  review: { title: "Review", page: reviewPage, results: scoresOf, done: () => false },
+  download: { title: "Download", page: downloadPage, results: resultsOf, done: () => false },
 };
 const JOBS = { demo: "Preparing the demo", raters: "Measuring the raters", train: "Training", score: "Scoring", check: "Picking scripts to check" };
-const POLL_MS = 400;
 
 function sidebar(project, path, current) {
   const rename = () =>
     askName("Rename the project", "Rename", project.name, (name) => ask("PATCH", path, { name }).then(refresh));
   const steps = Object.entries(STEPS).map(([name, step], n) => {
-    const done = step.done?.(project);
+    const results = step.results?.(project).filter(Boolean) ?? [];
+    const isDone = step.done?.(project) ?? results.length > 0;
+    const state = results.some((result) => result.stale) ? "stale" : isDone && "done";
     const attributes = {
       id: `step-${name}`,
       href: `#/${project.id}/${name}`,
       "aria-current": name === current && "step",
     };
-    const number = h(done ? "span.number.done" : "span.number", { "aria-hidden": "true" }, done ? "✓" : n + 1);
-    return h("li", h("a", attributes, number, step.title, done && h("span.unseen", " (done)")));
+    const [sign, said] = { stale: ["!", " (out of date)"], done: ["✓", " (done)"] }[state] ?? [n + 1];
+    const number = h(state ? `span.number.${state}` : "span.number", { "aria-hidden": "true" }, sign);
+    return h("li", h("a", attributes, number, step.title, said && h("span.unseen", said)));
   });
   return h(
     "aside",
@@ -57,6 +65,7 @@ function sidebar(project, path, current) {
   );
 }
 
+/** Its card, and the function that shows how far it has come. */
 function runningJob(job, path) {
   const [status, bar, box] = [h("span"), h("progress", { "aria-label": JOBS[job.step] }), errorBox()];
   const cancel = h("button", { id: "cancel", onclick: guarded(box, () => ask("DELETE", `${path}/jobs`)) }, "Cancel");
@@ -74,22 +83,8 @@ function runningJob(job, path) {
     if (total > 1 && !waiting) bar.value = done / total;
     else bar.removeAttribute("value");
   };
-  const poll = async () => {
-    if (shown && !element.isConnected) return;
-    shown = element.isConnected;
-    const now = await ask("GET", path).catch((error) => (error.status ? {} : void fill(box, error.message)));
-    if (now && !now.job?.active) {
-      announce(`${JOBS[job.step]}: ${now.job?.state ?? "stopped"}.`);
-      // A redraw would interrupt someone who is typing marks.
-      return document.getElementById("mark") ? element.remove() : refresh();
-    }
-    if (now) (show(now.job), fill(box));
-    setTimeout(poll, POLL_MS);
-  };
-  let shown = false;
   show(job);
-  setTimeout(poll, POLL_MS);
-  return element;
+  return [element, show];
 }
 
 function endedJob(job, path, step) {
@@ -106,16 +101,53 @@ function endedJob(job, path, step) {
   return [h(`div.note.job.row.apart.${job.state === "failed" ? "error" : "warning"}`, { role: "alert" }, content), box];
 }
 
+/** All that a page may show of a project, less a running job's progress and the forms' own settings. */
+const essence = ({ job, chosen, ...rest }) => JSON.stringify([rest, job?.step, job?.active || job?.state]);
+
+/** The content in its frame. If the project changes, the page is drawn again, unless it can `follow` by itself. */
+function framed(context, step, content) {
+  let { project } = context;
+  let showProgress;
+  const { path } = context;
+  const [jobs, offline] = [h("div"), errorBox()];
+  const showJob = ({ job }) => {
+    const [card, show] = job?.active ? runningJob(job, path) : [job && endedJob(job, path, step)];
+    showProgress = show;
+    fill(jobs, card);
+  };
+  const main = h(step === "review" ? "main.wide" : "main", offline, jobs, content);
+  if (!main.querySelector(".unsaved")) jobs.after(unsavedNotes(path));
+  const frame = h("div.frame", sidebar(project, path, step), main);
+  const look = async () => {
+    const now = await afterChanges(() => ask("GET", path)).catch((error) => error);
+    if (!frame.isConnected) return;
+    if (now instanceof Error) return now.status ? refresh() : offline.hasChildNodes() || fill(offline, now.message);
+    fill(offline);
+    sendAgain();
+    const before = project;
+    project = now;
+    if (now.job?.active) showProgress?.(now.job);
+    if (essence(now) === essence(before)) return;
+    if (before.job?.active && !now.job?.active) announce(`${JOBS[before.job.step]}: ${now.job?.state ?? "stopped"}.`);
+    if (!context.follow) return refresh();
+    if (essence({ job: now.job }) !== essence({ job: before.job })) showJob(now);
+    const side = sidebar(now, path, step);
+    if (!side.isEqualNode(frame.firstChild)) frame.firstChild.replaceWith(side);
+    await context.follow();
+  };
+  showJob(project);
+  return watched(frame, look, () => (project.job?.active ? BUSY_MS : IDLE_MS));
+}
+
 export async function projectPage(about, id, step, ...rest) {
   const path = `/projects/${id}`;
-  await marksSaved();
   const project = await ask("GET", path);
-  const { job } = project;
+  const context = { about, project, path, link: (to) => `#/${id}/${to}` };
   step ??= project.round && "round";
   if (!Object.hasOwn(STEPS, step))
     step = project.piles.some((pile) => pile.scored) ? "review" : project.model ? "score" : "files";
   const content =
-    job?.active && job.step === "demo"
+    project.job?.active && project.job.step === "demo"
       ? [
           heading("The demo", "Its essays and raters are simulated."),
           emptyState(
@@ -123,14 +155,6 @@ export async function projectPage(about, id, step, ...rest) {
             "Equimark is measuring the raters, training a scorer and scoring a pile. This takes less than a minute.",
           ),
         ]
-      : await STEPS[step].page({ about, project, path, link: (to) => `#/${id}/${to}` }, ...rest);
-  return h(
-    "div.frame",
-    sidebar(project, path, step),
-    h(
-      step === "review" ? "main.wide" : "main",
-      job && (job.active ? runningJob(job, path) : endedJob(job, path, step)),
-      content,
-    ),
-  );
+      : await STEPS[step].page(context, ...rest);
+  return framed(context, step, content);
 }

@@ -1,10 +1,12 @@
 // Step 2: the moderated marks, and the rater report.
 
-import { count, h, refresh } from "./dom.js";
+import { caveatNotes, caveatTags } from "./caveats.js";
+import { count, h } from "./dom.js";
 import { downloadButtons } from "./download.js";
-import { disclosure, jobButton, table, titleRow } from "./layout.js";
+import { isUnapplied, jobForm } from "./forms.js";
+import { disclosure, table, titleRow } from "./layout.js";
 import { ask } from "./server.js";
-import { choice, emptyState, errorBox, field, gradesField, guarded, heading } from "./widgets.js";
+import { choice, emptyState, errorBox, field, gradesField, heading } from "./widgets.js";
 import { linkChoice, note, report, select } from "./widgets.js";
 
 const RULES = Object.entries({ mean: "All of them count", closest: "The closest two count", last: "The last one decides" });
@@ -28,7 +30,7 @@ const COLUMNS = {
 export function settingsFor(marks, last) {
   const known = (name) => marks.raters.includes(name);
   const standard = known(last?.standard) ? last.standard : null;
-  return { ...last, link: false, standard, observer: last?.observer.filter(known) ?? [] };
+  return { ...last, link: false, link_offered: false, standard, observer: last?.observer.filter(known) ?? [] };
 }
 
 function gradesHint({ total, grades }) {
@@ -68,11 +70,11 @@ function moderationFields(marks, last) {
   ];
 }
 
-function marksCard({ columns, rows, count: total }, path, name) {
+function marksCard({ columns, rows, count: total }, path, { name, raters }) {
   const about = (column) => (Object.hasOwn(COLUMNS, column) ? COLUMNS[column] : [column]);
   const cell = (tag, column, ...content) => h(about(column)[1] ? `${tag}.figure` : tag, ...content);
   const head = columns.map((column) => cell("th", column, { scope: "col" }, about(column)[0]));
-  const cells = (row) => columns.map((column) => cell("td", column, (about(column)[1] ?? String)(row[column])));
+  const cells = (row) => columns.map((column) => cell("td", column, about(column)[1]?.(row[column]) ?? row[column]));
   const body = rows.map((row) => h("tr", cells(row)));
   const shown = rows.length < total ? `The first ${count(rows.length, "essay")} of ${total.toLocaleString("en")}.` : "";
   const box = errorBox();
@@ -80,7 +82,7 @@ function marksCard({ columns, rows, count: total }, path, name) {
     "section.card",
     { id: "moderated" },
     titleRow(
-      h("h2", "Moderated marks"),
+      h("h2", "Moderated marks", caveatTags(raters)),
       `The marks given, corrected for who gave them. ${shown}`,
       h("div.row", downloadButtons(box, `${path}/marks`, `${name} moderated marks`)),
     ),
@@ -89,7 +91,31 @@ function marksCard({ columns, rows, count: total }, path, name) {
   );
 }
 
-export async function ratersPage({ project, path, link }) {
+function ratersForm(context, marks) {
+  const { project, path } = context;
+  const last = project.chosen.raters ?? project.raters;
+  const read = (values) => ({
+    link: values.has("link"),
+    grades: values.get("grades").trim(),
+    standard: values.get("standard") || null,
+    observer: values.getAll("observer"),
+    resolve: values.get("resolve"),
+    drop_self_marks: values.has("drop_self_marks"),
+    statements: values.has("statements") || values.has("name_raters"),
+    name_raters: values.has("name_raters"),
+  });
+  const labels = ["Measure the raters", "Measure again"];
+  return jobForm(
+    context,
+    { name: "raters", result: project.raters, start: `${path}/jobs/raters`, read, labels },
+    linkChoice(project, marks, last),
+    gradesField("grades", last?.grades, gradesHint(marks)),
+    moderationFields(marks, last),
+  );
+}
+
+export async function ratersPage(context) {
+  const { project, path, link } = context;
   const top = heading("Raters", "The marks to issue, and who is harsh, lenient or erratic.");
   const { raters } = project;
   const { marks } = project.marks ? await ask("GET", `${path}/files`) : {};
@@ -105,44 +131,22 @@ export async function ratersPage({ project, path, link }) {
       ),
     ];
   }
-  const box = errorBox();
-  const onsubmit = guarded(box, async ({ target }) => {
-    const values = new FormData(target);
-    await ask("POST", `${path}/jobs/raters`, {
-      link: values.has("link"),
-      grades: values.get("grades").trim(),
-      standard: values.get("standard") || null,
-      observer: values.getAll("observer"),
-      resolve: values.get("resolve"),
-      drop_self_marks: values.has("drop_self_marks"),
-      statements: values.has("statements") || values.has("name_raters"),
-      name_raters: values.has("name_raters"),
-    });
-    await refresh();
-  });
-  const form =
-    usable &&
-    h(
-      "form",
-      { onsubmit },
-      linkChoice(project, marks, raters?.link ?? true),
-      gradesField("grades", raters?.grades, gradesHint(marks)),
-      moderationFields(marks, raters),
-      box,
-      jobButton(project, raters, "Measure the raters", "Measure again"),
-    );
+  const form = usable && ratersForm(context, marks);
   if (!raters) return [top, !project.job?.active && h("section.card", h("h2", marks.headline), form)];
   const issued = await ask("GET", `${path}/marks`);
+  const canLink = usable && marks.panels > 1 && project.essays && !raters.link && !raters.link_offered;
+  const isOpen = !project.job?.active && (raters.stale || canLink || !issued || isUnapplied(project, "raters", raters));
   return [
     top,
-    raters.stale && note("warning", "The files have changed since this report was made, so its marks are out of date."),
+    caveatNotes(raters, usable ? "Measure again." : h("a", { href: link("files") }, "See to the marks sheet first.")),
+    canLink && note("warning", "The essays are here now, so the raters can be compared by their text. Measure again."),
     h(
       "div.row",
       h("a.button.primary", { href: link("train") }, "Next: train a scorer"),
       h("a.button", { href: link("download") }, "Download the report"),
     ),
-    form && disclosure("again", raters.stale, "Change the settings", h("div.card", form)),
-    issued ? marksCard(issued, path, project.name) : note("warning", "Measure again to get moderated marks."),
+    form && disclosure("again", isOpen, "Change the settings", h("div.card", form)),
+    issued ? marksCard(issued, path, project) : note("warning", "Measure again to get moderated marks."),
     report(`${path}/results/raters/report.html`, "The rater report"),
   ];
 }

@@ -7,11 +7,22 @@ import { field } from "./widgets.js";
 const FIRST_ROWS = 10;
 const MORE_ROWS = 200;
 
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ı: "i", ς: "σ", "’": "'" };
+
+/** Text as a search compares it: without case, accents or width. */
+const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(/[^ -~]/g, (letter) => PLAIN[letter] ?? letter);
+
 function remarks(essay) {
   return [
     ...essay.flags.split(";").filter(Boolean).map(words),
     essay.duplicate_of && `Near-copy of ${essay.duplicate_of}`,
-    essay.review && !essay.mark && !essay.flags && "To review",
+    essay.earlier && `Confirm your ${essay.earlier.mark}`,
+    essay.review && !essay.mark && !essay.flags && !essay.earlier && "To review",
   ].filter(Boolean);
 }
 
@@ -19,9 +30,11 @@ function remarks(essay) {
 function columnsOf(essays) {
   const optional = (heading, cell) => (essays.some(cell) ? [[heading, cell]] : []);
   return [
+    ...optional("Writer", (essay) => essay.platform_name !== essay.id && essay.platform_name),
     ...Object.keys(essays[0]?.kept ?? {}).map((name) => [name, (essay) => essay.kept[name]]),
     ...optional("Prompt", (essay) => essay.prompt),
-    ["Machine score", (essay) => essay.label || (essay.score ?? "None")],
+    ["Machine score", (essay) => essay.label || (essay.score ?? h("span.soft", "No score"))],
+    ...Object.keys(essays[0]?.criteria ?? {}).map((name) => [name, (essay) => essay.criteria[name]]),
     ...optional(
       "90% interval",
       (essay) => essay.score !== null && !essay.label && `${essay.low.toFixed(1)} to ${essay.high.toFixed(1)}`,
@@ -44,9 +57,9 @@ export function resultsTable(queue, id, linkTo) {
       columns.map(([, cell]) => h("td", cell(essay))),
     );
   const show = (most) => {
-    const wish = search.value.trim().toLowerCase();
+    const wish = folded(search.value.trim());
     const found = essays.filter((essay) =>
-      [essay.id, ...Object.values(essay.kept), ...remarks(essay)].join("\n").toLowerCase().includes(wish),
+      folded([essay.id, essay.platform_name, ...Object.values(essay.kept), ...remarks(essay)].join("\n")).includes(wish),
     );
     fill(body, found.slice(0, most).map(row));
     fill(
@@ -64,7 +77,7 @@ export function resultsTable(queue, id, linkTo) {
   };
   const more = h("button.quiet", { onclick: showMore }, "Show more");
   const search = h("input", {
-    type: "text",
+    type: "search",
     id: `find-${id}`,
     placeholder: "An ID, a name or a flag",
     autocomplete: "off",

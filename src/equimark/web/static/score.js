@@ -1,13 +1,16 @@
 // Step 4: piles of essays to score.
 
-import { count, h, refresh, sentence } from "./dom.js";
-import { downloadButtons } from "./download.js";
-import { ESSAY_FORMS, dropZone } from "./drop.js";
-import { disclosure, jobButton } from "./layout.js";
+import { caveatNotes, caveatTags, pileNotes } from "./caveats.js";
+import { count, h, refresh, sentence, when } from "./dom.js";
+import { downloadButtons, stemOf } from "./download.js";
+import { ESSAY_FORMS, dropZone, replacer } from "./drop.js";
+import { isUnapplied, jobForm } from "./forms.js";
+import { disclosure, titleRow } from "./layout.js";
 import { preview } from "./preview.js";
 import { resultsTable } from "./results.js";
 import { ask } from "./server.js";
-import { askToDelete, emptyState, errorBox, gradesField, guarded, heading, note } from "./widgets.js";
+import { discardUnder } from "./unsaved.js";
+import { askName, askToDelete, emptyState, errorBox, gradesField, heading, note } from "./widgets.js";
 
 /** `bars` holds pairs of a level and the number of essays that got it. */
 function spread(bars) {
@@ -21,33 +24,44 @@ function spread(bars) {
   );
 }
 
-function scoringForm({ project }, pile, own) {
-  const box = errorBox();
-  const onsubmit = guarded(box, async ({ target }) => {
-    await ask("POST", `${own}/score`, { grades: new FormData(target).get("grades").trim() });
-    await refresh();
-    scrollTo(0, 0);
-  });
-  return h(
-    "form",
-    { onsubmit },
-    gradesField(`grades-${pile.id}`, (pile.scored ?? project.raters)?.grades),
-    box,
-    jobButton(project, pile.scored, "Looks right: score this pile", "Score again"),
+/** A new pile starts with the boundaries of the latest pile that has any, or else with the raters'. */
+function scoringForm(context, pile, own) {
+  const { chosen, piles, raters } = context.project;
+  const settingsOf = (each) => chosen[each.id] ?? each.scored;
+  const last = settingsOf(pile) ?? [chosen.raters ?? raters, ...piles.map(settingsOf)].findLast((each) => each?.grades);
+  const read = (values) => ({ grades: values.get("grades").trim() });
+  const labels = ["Looks right: score this pile", "Score again"];
+  return jobForm(
+    context,
+    { name: pile.id, result: pile.scored, start: `${own}/score`, read, labels },
+    gradesField(`grades-${pile.id}`, last?.grades),
   );
 }
 
+/** The columns of a scored pile. Its file is read only once they are asked for, unless `isOpen`. */
+async function columns(context, pile, own, isOpen) {
+  const [id, place] = [`columns-${pile.id}`, h("div")];
+  const load = async () =>
+    place.append(h("div", preview(await ask("GET", `${own}/preview`), { id: `pile-${pile.id}`, path: own, about: context.about })));
+  isOpen ||= document.getElementById(id)?.open;
+  const element = disclosure(id, isOpen, "Columns, and names to show", place);
+  if (isOpen) await load();
+  else element.addEventListener("toggle", () => load().catch((error) => place.append(error.message)), { once: true });
+  return element;
+}
+
 async function scored(context, pile, own) {
-  const { essays, bars } = await ask("GET", `${own}/queue`);
+  const { project, link } = context;
+  const { essays, bars, strays } = await ask("GET", `${own}/queue`);
+  const lost = Object.entries(strays).map(([id, mark]) => `${id} (${mark})`);
   const figure = (label, test) =>
     h("div", h("strong", essays.filter(test).length.toLocaleString("en")), h("span.soft", label));
   const box = errorBox();
+  const isOpen = !project.job?.active && (pile.stale || isUnapplied(project, pile.id, pile.scored));
   return [
-    pile.stale &&
-      note(
-        "warning",
-        "An earlier scorer gave these scores. Score again to use the new one; the marks that you typed are kept.",
-      ),
+    pileNotes(project, pile, link),
+    lost.length > 0 &&
+      note("warning", `You marked essays that are no longer in this pile: ${lost.join(", ")}. Those marks are not used.`),
     pile.scored.warnings.map((warning) => note("warning", sentence(warning))),
     h(
       "div.figures",
@@ -61,11 +75,12 @@ async function scored(context, pile, own) {
     h(
       "div.row.actions",
       h("a.button.primary", { href: context.link(`review/${pile.id}`) }, "Review"),
-      downloadButtons(box, `${own}/download/scores`, `${pile.name.replace(/\.\w+$/, "")} scores`, "Scores as "),
+      downloadButtons(box, `${own}/download/scores`, `${stemOf(pile)} scores`, "Scores as "),
     ),
     box,
-    resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.position}`)),
-    disclosure(`again-${pile.id}`, pile.stale, "Score again", scoringForm(context, pile, own)),
+    resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.key}`)),
+    await columns(context, pile, own, pile.is_changed),
+    disclosure(`again-${pile.id}`, isOpen, "Score again", scoringForm(context, pile, own)),
   ];
 }
 
@@ -80,16 +95,27 @@ async function unscored(context, pile, own) {
 async function card(context, pile) {
   const own = `${context.path}/piles/${pile.id}`;
   const lost = `Its essays and scores will be erased${pile.typed ? `, with the ${count(pile.typed, "mark")} that you typed` : ""}.`;
-  const remove = () => askToDelete(pile.name, lost, () => ask("DELETE", own).then(refresh));
-  return h(
-    "section.card",
-    { id: `pile-${pile.id}` },
+  const erase = () => ask("DELETE", own).then(() => (discardUnder(own), refresh()));
+  const rename = () => askName("Rename the pile", "Rename", pile.name, (name) => ask("PATCH", own, { name }).then(refresh));
+  const tool = (label, onclick) => h("button.quiet", { "aria-label": `${label} ${pile.name}`, onclick }, label);
+  const { button, status, catches } = replacer({
+    id: `pile-${pile.id}`,
+    path: `${own}/upload`,
+    about: context.about,
+    many: true,
+    name: pile.name,
+    follows: "Your corrections to its columns and the marks that you typed are kept. It will need scoring again.",
+  });
+  const origin = [pile.file !== pile.name && pile.file, pile.added && `Added ${when(pile.added)}`].filter(Boolean);
+  const tools = [tool("Rename", rename), button, tool("Delete", () => askToDelete(pile.name, lost, erase))];
+  return catches(
     h(
-      "div.row.apart",
-      h("h2", { tabindex: -1 }, pile.name),
-      h("button.quiet", { "aria-label": `Delete ${pile.name}`, onclick: remove }, "Delete"),
+      "section.card",
+      { id: `pile-${pile.id}` },
+      titleRow(h("h2", { tabindex: -1 }, pile.name, caveatTags(pile.scored)), origin.join(" · "), h("div.row", tools)),
+      status,
+      await (pile.scored ? scored : unscored)(context, pile, own),
     ),
-    await (pile.scored ? scored : unscored)(context, pile, own),
   );
 }
 
@@ -111,6 +137,9 @@ export async function scorePage(context) {
     ];
   return [
     top,
+    // A scored pile says so itself.
+    (project.piles.length === 0 || project.piles.some((pile) => !pile.scored)) &&
+      caveatNotes(project.model, h("a", { href: link("train") }, "Train the scorer again"), " before you score."),
     await Promise.all(project.piles.toReversed().map((pile) => card(context, pile))),
     h(
       "section.card",

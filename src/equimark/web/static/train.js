@@ -1,10 +1,12 @@
 // Step 3: train a scorer, or bring one.
 
+import { caveatNotes } from "./caveats.js";
 import { count, h, refresh, sentence } from "./dom.js";
-import { dropZone } from "./drop.js";
-import { disclosure, jobButton } from "./layout.js";
+import { dropZone, receiver } from "./drop.js";
+import { isUnapplied, jobForm } from "./forms.js";
+import { disclosure } from "./layout.js";
 import { ask } from "./server.js";
-import { choice, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
+import { choice, confirmed, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
 
 function scorerChoice(about, chosen) {
   if (!about.encoder) return null;
@@ -21,7 +23,8 @@ function scorerChoice(about, chosen) {
   );
 }
 
-function trainingForm({ about, project, path, link }, { marks, essays, together }) {
+function trainingForm(context, { marks, essays, together }) {
+  const { about, project, path, link } = context;
   const problem = marks?.problem ?? essays?.problem ?? together?.problem;
   if (!essays || problem) {
     const why = problem
@@ -30,42 +33,48 @@ function trainingForm({ about, project, path, link }, { marks, essays, together 
     return emptyState(problem ? "The files aren’t ready" : "No marked essays yet", why, link("files"), "Go to Files");
   }
   const { model, raters } = project;
-  const box = errorBox();
-  const onsubmit = guarded(box, async ({ target }) => {
-    const values = new FormData(target);
-    await ask("POST", `${path}/jobs/train`, {
-      link: values.has("link"),
-      criteria: values.has("criteria"),
-      scorer: values.get("scorer") ?? "kernel",
-    });
-    await refresh();
+  const last = project.chosen.train ?? model;
+  const read = (values) => ({
+    link: values.has("link"),
+    criteria: values.has("criteria"),
+    scorer: values.get("scorer") ?? "kernel",
   });
-  return h(
-    "form.card",
-    { onsubmit },
+  const form = jobForm(
+    context,
+    { name: "train", result: model, start: `${path}/jobs/train`, read, labels: ["Train the scorer", "Train again"] },
     h("h2", together.headline),
+    together.missing.map((gap) => note("warning", gap)),
     h(
       "p.hint",
       marks
         ? "The scorer learns the rater-adjusted scores, wherever the raters can be compared."
         : "The scorer learns the essays’ own scores. With a marks sheet, it would learn rater-adjusted ones.",
     ),
-    linkChoice(project, marks, (model?.own ? model : raters)?.link ?? true),
-    marks?.criteria.length > 0 &&
+    linkChoice(project, marks, last, raters),
+    together.criteria.length > 0 &&
       choice(
-        { type: "checkbox", name: "criteria", checked: model?.criteria },
+        { type: "checkbox", name: "criteria", checked: last?.criteria },
         "Score each criterion too",
-        marks.criteria.join(", "),
+        together.criteria.join(", "),
       ),
-    scorerChoice(about, model?.scorer ?? "kernel"),
-    box,
-    jobButton(project, model, "Train the scorer", "Train again"),
+    scorerChoice(about, last?.scorer ?? "kernel"),
   );
+  return h("section.card", form);
 }
 
-function otherModel({ about, path }) {
-  const box = errorBox();
-  const served = guarded(box, () => ask("POST", `${path}/model/served`).then(refresh));
+/** How a model from elsewhere is received. */
+function arrival({ about, project, path }) {
+  const follows = "It will be erased, unless a pile was scored with it; and such piles will be marked out of date.";
+  const replaces = project.model && { name: "this project’s scorer", follows };
+  return { path: `${path}/model/upload`, about, what: "the model", replaces };
+}
+
+function otherModel(context) {
+  const [{ about, path }, { replaces }, box] = [context, arrival(context), errorBox()];
+  const served = guarded(box, async () => {
+    if (!replaces || (await confirmed(`Replace ${replaces.name} with the server’s?`, replaces.follows, "Replace")))
+      await ask("POST", `${path}/model/served`).then(refresh);
+  });
   return h(
     "section.card",
     { id: "other" },
@@ -77,9 +86,7 @@ function otherModel({ about, path }) {
     box,
     dropZone({
       id: "model",
-      path: `${path}/model/upload`,
-      about,
-      what: "the model",
+      ...arrival(context),
       hint: "The .zip from another project’s Download page. It fits only the same task and rubric.",
     }),
   );
@@ -113,16 +120,20 @@ export async function trainPage(context) {
   const card = !model.own && (await ask("GET", `${path}/model/card`));
   const next = model.mark_next.join(", ");
   const advice = `Of your essays without a mark, these would teach the scorer most: ${next}.`;
-  return [
+  const isOpen = !project.job?.active && (model.stale || isUnapplied(project, "train", model));
+  const { status, catches } = receiver(arrival(context));
+  const content = [
     top,
-    model.stale && note("warning", "The files have changed since this scorer was trained."),
+    status,
+    caveatNotes(model, "Train again."),
     h(
       "div.row",
       h("a.button.primary", { href: link("score") }, "Next: score a pile"),
       h("a.button", { href: link("download") }, "Download the model"),
     ),
-    disclosure("again", model.stale, "Train again, or use another model", forms),
+    disclosure("again", isOpen, "Train again, or use another model", forms),
     next && disclosure("mark-next", false, "Which essays to mark next", h("p", advice)),
     card ? modelCard(card) : report(`${path}/results/model/report.html`, "The training report"),
   ];
+  return catches(h("div", { id: "scorer" }, content));
 }

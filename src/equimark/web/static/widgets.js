@@ -76,7 +76,16 @@ export function dialog({ title, body, confirm, danger, action }) {
   document.body.append(element);
   element.showModal();
   form.querySelector("input")?.select();
+  return element;
 }
+
+/** Resolves to whether the user agreed. */
+export const confirmed = (title, text, confirm) =>
+  new Promise((answer) =>
+    dialog({ title, body: h("p", text), confirm, action: () => answer(true) }).addEventListener("close", () =>
+      answer(false),
+    ),
+  );
 
 export function askName(title, confirm, value, action) {
   const input = h("input", { type: "text", id: "name", name: "name", required: true, maxlength: 120, value });
@@ -107,9 +116,10 @@ export function gradesField(id, value, hint = "The lowest score for each grade, 
   return field("Grade boundaries (optional)", input, hint, ".short");
 }
 
-/** For raters who share no essay. `marks` is the preview of the marks sheet. */
-export function linkChoice(project, marks, checked) {
+/** For raters who share no essay. It is ticked, unless it was offered and declined in the `earlier` settings. */
+export function linkChoice(project, marks, ...earlier) {
   if (!(marks?.panels > 1)) return null;
+  const checked = earlier.find((settings) => settings?.link_offered)?.link ?? true;
   const hint = `The raters form ${marks.panels} groups that marked no essay in common, so the marks alone can’t compare them. `;
   return choice(
     { type: "checkbox", name: "link", checked: checked && !!project.essays, disabled: !project.essays },
