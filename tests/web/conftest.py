@@ -1,9 +1,13 @@
+import os
+import shutil
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import FLAGS, PATIENCE_MS
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect, sync_playwright
 from samples import essay_table
 
 import equimark as em
@@ -62,3 +66,14 @@ def serve(started):
     """As `started`, until the test ends."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(started(*arguments, **options))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("EQUIMARK_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs Chromium; put it on the PATH or name it in EQUIMARK_BROWSER, or use .ci/run")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS, chromium_sandbox=not is_root)

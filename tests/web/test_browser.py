@@ -1,53 +1,17 @@
 """The app in real Chromium, against a server on loopback."""
 
-import os
 import re
-import shutil
-import threading
 import time
 import zipfile
 from dataclasses import replace
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import Live, choose, downloaded, new_project, press, watched_page
+from playwright.sync_api import expect
 
-from equimark.web import server
 from equimark.web.access import Token
 from equimark.web.app import steps
-from equimark.web.app.store import Store
-
-PATIENCE_MS = 60_000
-FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-class Live:
-    """A server that can be restarted on its port, with nothing left of the old one but the store's folder."""
-
-    def __init__(self, folder):
-        self.folder, self.port = folder, 0
-
-    def start(self, model=None, token=None):
-        listener = server.listen("127.0.0.1", self.port, token)
-        self.port, self.address = listener.getsockname()[1], server.address_of(listener)
-        self.runner = server.runner(server.create_app(model, Store(self.folder), token))
-        self.thread = threading.Thread(target=self.runner.run, args=[[listener]], daemon=True)
-        self.thread.start()
-
-    def stop(self):
-        self.runner.should_exit = True
-        self.thread.join()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("EQUIMARK_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("needs Chromium; put it on the PATH or name it in EQUIMARK_BROWSER, or use .ci/run")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS, chromium_sandbox=not is_root)
 
 
 @pytest.fixture
@@ -60,40 +24,8 @@ def live(tmp_path):
 
 @pytest.fixture
 def page(browser, live):
-    """Fails the test if a script fails or is blocked, or if anything is asked of another server."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(PATIENCE_MS)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda said: said.type != "error" or "Failed to load" in said.text or faults.append(said.text))
-    page.on("request", lambda request: request.url.startswith(live.address) or faults.append(request.url))
-    page.goto(live.address)
-    yield page
-    page.close()
-    assert faults == []
-
-
-def press(page, name, role="button"):
-    """By keyboard."""
-    page.get_by_role(role, name=name).first.press("Enter")
-
-
-def new_project(page, name):
-    press(page, "New project")
-    page.keyboard.type(name)
-    page.keyboard.press("Enter")
-
-
-def choose(page, place, path):
-    with page.expect_file_chooser() as chooser:
-        press(page.locator(f"#{place}-drop"), "Choose")
-    chooser.value.set_files(path)
-
-
-def downloaded(page, name, path):
-    with page.expect_download() as download:
-        press(page, name)
-    download.value.save_as(path)
-    return path
+    with watched_page(browser, live) as page:
+        yield page
 
 
 def test_from_upload_to_a_downloaded_score_file(page, live, inputs, run, tmp_path):

@@ -174,7 +174,7 @@ def test_weights_under_other_names_are_refused(renamed, part):
 def test_a_default_encoder_is_fetched_at_a_fixed_commit(monkeypatch, name):
     asked = []
 
-    def absent(name, file, revision, local_files_only=False):
+    def absent(name, file, revision, **_):
         asked.append(revision)
         raise FileNotFoundError
 

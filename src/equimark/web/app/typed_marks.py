@@ -60,8 +60,8 @@ def to_confirm(
 
 
 def _alike(old: Scale | None, new: Scale) -> bool:
-    """Whether both could be guesses at one rubric. A top twice as high is taken for another."""
+    """Whether both could be guesses at one rubric. A top twice as high, or another in other steps, is not."""
     if old is None or old.downward != new.downward or bool(old.labels) != bool(new.labels):
         return False
     lower, higher = sorted(map(abs, (old.maximum, new.maximum)))
-    return bool(new.labels) or lower == higher or higher < 2 * lower
+    return bool(new.labels) or lower == higher or (higher < 2 * lower and old.step == new.step)
