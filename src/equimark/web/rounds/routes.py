@@ -13,8 +13,8 @@ from equimark.files.rubrics import parse_rubric
 from equimark.files.values.headers import fold
 from equimark.web import limits
 from equimark.web.app import downloads, inputs, mark_log
+from equimark.web.app.parameters import Files, Idle, Json, Space
 from equimark.web.app.records import Record
-from equimark.web.app.routes import Files, Idle, Json, Space
 from equimark.web.rounds import allocation, coordinator, handing_back, overview, second_opinion
 from equimark.web.rounds.coordinator import NewMarker
 from equimark.web.rounds.demo import demo_round
