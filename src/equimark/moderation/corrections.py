@@ -95,8 +95,7 @@ def mark_errors(markings: Markings, reference: Reference, found: MarkCorrections
     variances are estimates too, so the result is widened as Student's t is, to first order in 1 / degrees of freedom.
     """
     effects, n = found.effects, len(markings.ids)
-    shares = indicators(markings.essay, n, markings.share).T
-    rows = sparse.csr_array(shares @ effects.design)
+    rows = sparse.csr_array(indicators(markings.essay, n, markings.share).T) @ effects.design
     origin = np.asarray(rows.mean(axis=0))
     if reference.benchmarks is not None:
         origin = np.asarray(rows[np.flatnonzero(~np.isnan(reference.benchmarks))].mean(axis=0))

@@ -101,9 +101,10 @@ def check_markings(table: pd.DataFrame, low: float, high: float, facets: Sequenc
     if taken := [name for name in facets if name in (*LINES, "id", "total", "weight")]:
         raise UsageError(f"a facet can't be called {listing(map(repr, taken))}; rename that column")
     total, weight, slack = table["total"].to_numpy(float), weights(table), 1e-9 * max(high - low, 1)
-    essay = pd.factorize(table["id"], use_na_sentinel=False)[0]
-    mean = means(essay, total, weight)[essay]  # the total of part of a marking is an estimate, and may stray
-    checked = np.where(np.isin(essay, essay[weight % 1 != 0]), mean, total) if "weight" in table else total
+    checked = total
+    if (partial := weight % 1 != 0).any():  # the total of part of a marking is an estimate, and may stray
+        essay = pd.factorize(table["id"], use_na_sentinel=False)[0]
+        checked = np.where(np.isin(essay, essay[partial]), means(essay, total, weight)[essay], total)
     faults = {
         "lacks its essay or its rater": table[["id", "rater"]].isna().any(axis=1).to_numpy(),
         f"has no total from {low:g} to {high:g}": ~((checked >= low - slack) & (checked <= high + slack)),

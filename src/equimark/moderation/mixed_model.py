@@ -29,8 +29,8 @@ _MOST_DENSE = 500
 _CROWD = 50
 """An essay with more markings than this would fill the sparse matrix, and is kept out of it."""
 _ROUNDS, _TOLERANCE = 60, 1e-3
-_CHUNK = 16_384
-"""Essays that are handled together, to save memory."""
+_CHUNK, _ROWS = 16_384, 2048
+"""Essays that are handled together, to save memory: in sparse products, and in dense ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,12 @@ class MixedFit:
         if self.covariance.ndim == 1:
             pull, own = self.covariance * origin, rows.power(2) @ self.covariance
         else:
-            chunks = (rows[at : at + _CHUNK] for at in range(0, max(rows.shape[0], 1), _CHUNK))
-            pull = self.covariance @ origin
-            own = np.concatenate([chunk.multiply(chunk @ self.covariance).sum(axis=1) for chunk in chunks])
+            pull, own = self.covariance @ origin, np.zeros(rows.shape[0])
+            for at in range(0, len(own), _ROWS):
+                part = rows[at : at + _ROWS]
+                row = np.repeat(np.arange(part.shape[0]), np.diff(part.indptr))
+                products = part.data * (part @ self.covariance)[row, part.indices]
+                own[at : at + _ROWS] = np.bincount(row, products, part.shape[0])
         return np.asarray(np.maximum(own - 2 * (rows @ pull) + origin @ pull, 0))
 
 
