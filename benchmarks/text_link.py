@@ -120,7 +120,7 @@ def one_school(pool: pd.DataFrame, markers: int, size: int, scenario: str, seed:
     return judged(truth.ratings, essays, truth.essays["theta"], truth.raters["offset"])
 
 
-def classes(seeds: int = 20) -> None:
+def classes(seeds: int = 10) -> None:
     pool = pd.read_csv(data_folder() / "asap" / "essays.csv.gz", dtype={"essay_id": str}).query("prompt == 7")
     pool = pool.assign(id=pool["essay_id"], theta=standardised(pool["score"]))
     rows = []
