@@ -148,7 +148,62 @@ def test_raters_who_share_out_the_criteria_give_the_plain_total():
     found = scores(marks.assign(rater=marks["criterion"] + " marker"), rubric=RUBRIC)
     totals = (marks["score"] * marks["criterion"].map(TOPS).map({18: 1, 12: 1, 6: 2})).groupby(marks["id"]).sum()
     assert np.allclose(found["raw_total"], totals[found.index])
-    assert np.allclose(found["moderated"], found["raw_total"], atol=0.1)
+    assert not found["correction"].any()
+    assert found["grade_chance"].isna().all()
+
+
+@pytest.mark.parametrize(("rule", "content"), [("mean", 40 / 3), ("closest", 16), ("last", 16)])
+def test_a_third_marker_of_one_criterion_is_compared_and_counted_on_that_alone(rule, content):
+    rows = [(f"e{n}", rater, n, n % 12, n % 6) for n in range(3, 17) for rater in ("Ann", "Bob")]
+    rows += [("x", "Ann", 16, 4, 2), ("x", "Bob", 8, 4, 2), ("x", "Cy", 16, None, None)]
+    marks = pd.DataFrame(rows, columns=["id", "rater", *TOPS])
+    panel = em.adjust(marks, rubric=RUBRIC, resolve=rule, compare=False)
+    found = panel.marks.set_index("id").loc["x"]
+    assert found["raw_total"] == pytest.approx(content + 4 + 2 * 2)
+    assert abs(found["correction"]) < 1.5
+    assert "The marks for each criterion are averaged" in panel.statement("x").html()
+
+
+def test_a_session_that_goes_with_the_rater_leaves_the_standard_whole():
+    marks, _ = school(moderated=10)
+    marks.loc[marks["rater"] == "Nia", "Content"] -= marks["Content"].clip(upper=4)
+    plain = scores(marks, rubric=RUBRIC, standard="Nia")
+    marks["session"] = np.where(marks["rater"] == "Nia", "pm", "am")
+    with pytest.warns(em.EquimarkWarning, match="in one session, so the two can't be told apart"):
+        found = scores(marks, rubric=RUBRIC, standard="Nia", column={"facet": "session"})
+    assert found["moderated"].equals(plain["moderated"])
+
+
+def test_an_observer_may_leave_a_guessed_scale_or_a_criterion():
+    marks = long(*((n, rater, 1 + n % 4 + gap) for n in range(12) for rater, gap in (("A", 0), ("B", 0), ("C", 1.5))))
+    assert em.adjust(marks, observer="C", compare=False).raters["offset"].iloc[-1] == 1.5
+    marks, _ = school()
+    partial = marks[marks["rater"] == "Kim"].assign(rater="Model", Language=None)
+    with pytest.warns(em.EquimarkWarning, match="observer Model gave no whole marking"):
+        panel = em.adjust(pd.concat([marks, partial]), rubric=RUBRIC, observer="Model", compare=False)
+    assert panel.raters["observer"].tolist() == [False] * 4 + [True]
+
+
+def test_a_statement_states_no_guessed_maximum_and_no_raters_name():
+    marks = school()[0].rename(columns={"Content": "score"})[["id", "rater", "score"]]
+    marks = marks.assign(Name="Dr " + marks["rater"], rater=marks["rater"].str[0])
+    with pytest.warns(em.EquimarkWarning, match="scale is guessed"):
+        page = em.adjust(marks, keep="Name", compare=False).statement("P019x").html()
+    assert "out of" not in page
+    assert "Kim" not in page
+
+
+def test_the_gradebook_reads_moderated_marks_on_the_scale_that_they_were_issued_on(tmp_path):
+    em.adjust(long(("a", "Kim", 2), ("b", "Kim", 6), ("c", "Kim", 5)), scale="6:1", output=tmp_path / "out")
+    path = tmp_path / "out" / "scores.csv"
+    assert em.gradebook(path, {"c": 4}, grades="pass=4").table["grade"].tolist() == ["pass", "below pass", "pass"]
+    with pytest.raises(em.DataError, match="19"):
+        em.gradebook(path, {"c": 19})
+
+
+def test_an_observers_marks_resolve_no_discrepancy():
+    marks = long(("a", "Ann", 2), ("a", "Bob", 9), ("a", "Model", 5), ("b", "Ann", 4), ("b", "Bob", 6))
+    assert em.plan(marks, ["Cy"], ratings=marks, discrepancy=3, observer="model").table["id"].tolist() == ["a"]
 
 
 def test_a_missing_criterion_is_not_taken_for_zero():

@@ -96,11 +96,12 @@ ADJUSTED = (
     Column("correction", float, "`moderated` minus `raw_total`."),
     Column("moderated_low", float, "The lower end of its 90% interval; empty if too little was marked twice."),
     Column("moderated_high", float, "The upper end."),
+    Column("label", str, "The level nearest to `moderated`.", "named levels"),
     Column("grade_chance", float, "The chance that very many raters would agree on this grade.", "grades"),
     Column("benchmark", bool, "Whether it is an earlier script, marked again.", "benchmarks"),
 )
 
-TO_ISSUE = ("moderated", "grade", "grade_chance", "raw_total", "correction")
+TO_ISSUE = ("moderated", "label", "grade", "grade_chance", "raw_total", "correction")
 """The columns of `ADJUSTED` that a school needs, as every face shows them first."""
 
 RATERS = (

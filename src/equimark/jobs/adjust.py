@@ -64,7 +64,7 @@ def run(request: AdjustRequest) -> "Panel":
         essays, ratings = (None, None) if request.essays is None else reader.both()
         ratings = reader.ratings() if ratings is None else ratings
         grades, on_grades = _grades_for_totals(grades, ratings)
-        benchmarks, on_benchmarks = _benchmarks(request, ratings)
+        benchmarks, are_raw, on_benchmarks = _benchmarks(request, ratings)
         adjustment = adjust(
             ratings,
             settings,
@@ -76,6 +76,7 @@ def run(request: AdjustRequest) -> "Panel":
             if isinstance(anchor, Adjustment)
             else load_fit(anchor),
             benchmarks=benchmarks,
+            raw_benchmarks=are_raw,
             compare=request.compare,
             essays=essays,
             text=request.text,
@@ -103,10 +104,10 @@ def _grades_for_totals(grades: Grades | None, ratings: Ratings) -> tuple[Grades 
 
 def _benchmarks(
     request: AdjustRequest, ratings: Ratings
-) -> "tuple[dict[str | None, pd.Series[float]] | None, list[str]]":
-    """By prompt and ID, the marks that the anchor gave the benchmark scripts; and warnings."""
+) -> "tuple[dict[str | None, pd.Series[float]] | None, bool, list[str]]":
+    """By prompt and ID, the marks that the anchor gave the benchmark scripts; whether they are raw; and warnings."""
     if request.benchmarks is None:
-        return None, []
+        return None, False, []
     if request.anchor is None:
         raise UsageError(Hint("benchmarks"), " needs the earlier output that holds their marks: ", Use("anchor"))
     ids, place = (
@@ -115,7 +116,7 @@ def _benchmarks(
     )
     earlier = request.anchor if isinstance(request.anchor, Adjustment) else load_panel(request.anchor)
     scores, warnings = earlier.table("scores"), list[str]()
-    if "moderated" not in scores:
+    if are_raw := "moderated" not in scores:
         if ratings.rubric:
             cause = Message("the anchor has no totals; run ", Hint(job="adjust"), " again on the earlier marks")
             raise DataError(cause, place)
@@ -131,7 +132,11 @@ def _benchmarks(
         warnings.append(f"Of the benchmark scripts, {len(idle):,} got no new mark: {listing(idle)}.")
     by_prompt = "prompt" in scores and "prompt" in ratings.table
     parts = {str(key): own for key, own in scores.groupby("prompt")} if by_prompt else {}
-    return {key: own.set_index("id")["moderated"] for key, own in (parts.items() or [(None, scores)])}, warnings
+    return (
+        {key: own.set_index("id")["moderated"] for key, own in (parts.items() or [(None, scores)])},
+        are_raw,
+        warnings,
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,7 +158,8 @@ class Panel(Adjustment, FolderResult):
     @property
     def marks(self) -> pd.DataFrame:
         """The marks to issue: the columns of `scores` that a school needs."""
-        return self.scores.filter(["prompt", "id", *TO_ISSUE])
+        scores = self.scores
+        return scores.filter(["prompt", "id", *(name for name in TO_ISSUE if name != "grade" or "raw_grade" in scores)])
 
     @property
     def items(self) -> pd.DataFrame:

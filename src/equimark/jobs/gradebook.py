@@ -15,6 +15,7 @@ from equimark.core.wording import count
 from equimark.files.output.atomic import writing
 from equimark.files.output.gate import Gate, OutputKind
 from equimark.jobs.handing_back import HandedBack, hand_back, split_wishes
+from equimark.jobs.moderated_marks import as_moderated
 from equimark.jobs.pupil_feedback import write_pages
 from equimark.jobs.reader import options_for, rubric_of
 from equimark.jobs.requests import GradebookRequest
@@ -37,12 +38,17 @@ def run(request: GradebookRequest) -> "FinalScores":
         scales, rubric = (model.scales, model.rubric or rubric) if model else ({}, rubric)
         if own.scale:
             scales[None] = Scale.parse(own.scale) if isinstance(own.scale, str) else own.scale
+        how = as_moderated(request.scores)
+        if not scales and not rubric:
+            rubric = how.rubric
+            if not rubric and all(is_stated for _, is_stated in how.scales.values()):
+                scales = {prompt: scale for prompt, (scale, _) in how.scales.items()}
         book = gradebook(
             request.scores,
             request.marks,
             scales=scales,
             rubric=rubric,
-            grades=request.grades,
+            grades=request.grades or (how.grades if request.rubric is None else None),
             columns=own.columns,
             options=own.options,
             may_lack_marks=hands_back,

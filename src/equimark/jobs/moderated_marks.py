@@ -15,11 +15,11 @@ from equimark.core.wording import listing
 from equimark.files.comments import Remarks, is_comment, named_columns
 from equimark.files.formats.sources import Source
 from equimark.files.inputs import at_home, note_read
-from equimark.files.returned import Scored
+from equimark.files.returned import Scored, read_scored
 from equimark.files.table import Cells, shown
 from equimark.jobs.reader import TableOptions
 from equimark.moderation.issued import ModerationSettings
-from equimark.moderation.totals import markings_of, resolved
+from equimark.moderation.totals import markings_of, raw_totals, resolved
 from equimark.moderation.voters import counted
 from equimark.scoring.final_marks import KnownScales
 from equimark.scoring.gradebook import Basis
@@ -32,6 +32,7 @@ class Moderated:
     scales: KnownScales = field(default_factory=dict)
     rubric: Rubric | None = None
     settings: ModerationSettings = field(default_factory=ModerationSettings)
+    grades: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,13 @@ def how_moderated(scores: Source, basis: Basis) -> Moderated:
     return replace(how, rubric=basis.rubric or (None if is_overruled else how.rubric))
 
 
+def as_moderated(scores: Source) -> Moderated:
+    """What the summary.json beside a table of scores says, if `adjust` wrote both."""
+    if isinstance(scores, str | os.PathLike) and at_home(scores).with_name("summary.json").is_file():
+        return _summary_beside(scores, read_scored(scores))
+    return Moderated()
+
+
 def _summary_beside(scores: Source, scored: Scored) -> Moderated:
     """A summary that is of other essays, or can't be read, tells nothing."""
     if not scored.is_moderated or not isinstance(scores, str | os.PathLike):
@@ -66,8 +74,9 @@ def _summary_beside(scores: Source, scored: Scored) -> Moderated:
         scales = {prompt: (Scale.from_json(own["scale"]), own["scale_stated"]) for prompt, own in parts.items()}
         first = next(iter(parts.values()))
         is_shared = first["rubric"] and all(own["rubric"] == first["rubric"] for own in parts.values())
+        grades = first["grades"] if all(own["grades"] == first["grades"] for own in parts.values()) else None
         settings = ModerationSettings(None, tuple(first["observers"]), first["resolve"], first["drop_self_marks"])
-        return Moderated(scales, Rubric.from_json(first["rubric"]) if is_shared else None, settings)
+        return Moderated(scales, Rubric.from_json(first["rubric"]) if is_shared else None, settings, grades)
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return Moderated()
 
@@ -110,6 +119,5 @@ def _counting(ratings: Ratings, settings: ModerationSettings) -> "tuple[Ratings,
     ratings = ratings.select(~ratings.table["rater"].isin(settings.observers).to_numpy())
     markings = markings_of(ratings)
     markings = markings[resolved(markings, settings.resolve)]
-    sums = markings.assign(points=markings["total"] * markings["weight"]).groupby("id")[["points", "weight"]].sum()
     pairs, kept = (pd.MultiIndex.from_frame(own[["id", "rater"]]) for own in (ratings.table, markings))
-    return ratings.select(pairs.isin(kept)), sums["points"] / sums["weight"]
+    return ratings.select(pairs.isin(kept)), raw_totals(markings)

@@ -59,6 +59,7 @@ class PlanRequest(UsesRubric, Seeded, WritesTable):
     near_boundary: int | None = option(
         "N", "With the marks so far: how many doubtful essays. Default: a tenth.", least=0
     )
+    observer: Names | None = option("RATER", "With the marks so far: leave out this rater's.", repeat=True)
     moderate: int | None = option("N", "With the marks so far: a sample of N scripts from each teacher.", least=1)
     discrepancy: float | None = option(
         "POINTS", "With the marks so far: a third marker where two totals differ by more than this.", least=0

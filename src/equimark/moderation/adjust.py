@@ -21,7 +21,6 @@ from equimark.moderation.matching import match_to_ratings
 from equimark.moderation.observers import measure_observers
 from equimark.moderation.saved_fit import SavedFit
 from equimark.moderation.text_link import Mode, TextLink, link_by_text, text_mode
-from equimark.moderation.totals import total_scale
 from equimark.moderation.voters import counted, with_names_checked
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import Analysis, analyse_fit
@@ -41,6 +40,7 @@ def adjust(
     grades: Grades | None = None,
     anchor: SavedFit | None = None,
     benchmarks: "Mapping[str | None, pd.Series[float]] | None" = None,
+    raw_benchmarks: bool = False,
     compare: bool | None = None,
     essays: Essays | None = None,
     text: str | None = None,
@@ -49,7 +49,8 @@ def adjust(
     """The measured raters, and each essay's mark to issue and its rater-adjusted score.
 
     `anchor` is an earlier fit: its raters stay fixed, and the scores are on its scale. `benchmarks` holds, by prompt
-    and ID, the earlier marks of scripts that were marked again. `compare` tests the three models and the plain mean on
+    and ID, the earlier marks of scripts that were marked again, unmoderated if `raw_benchmarks`.
+    `compare` tests the three models and the plain mean on
     held-out ratings; by default only small tables are tested. With `essays`, their text informs the raters (`text` is
     "link", the default) or each adjusted score too ("score").
     """
@@ -73,13 +74,16 @@ def adjust(
             cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and voting.scale.n_levels <= COMPARED_LEVELS
             compared = cheap and not mode if compare is None else compare
             analysis, link = _analyse(voting, settings, fixed, compared, mode, texts.get(prompt), progress)
-            part = replace(part, declared_scale=part.declared_scale or (fixed.coding.scale if fixed else voting.scale))
+            guessed = fixed.coding.scale if fixed else voting.scale
+            total = part.rubric.scale if part.rubric else part.declared_scale or guessed
             issued[prompt] = issue(
                 part,
                 moderation,
                 grades,
-                earlier=anchor.standard(key, total_scale(part), points_per_mark(part)) if anchor else None,
+                earlier=anchor.standard(key, total, points_per_mark(part)) if anchor else None,
                 benchmarks=benchmarks.get(prompt, benchmarks.get(None)) if benchmarks else None,
+                raw_benchmarks=raw_benchmarks,
+                guessed_scale=guessed,
                 from_text=link.differences() if link else None,
             )
             if watching.any():
@@ -157,7 +161,9 @@ def _with_marks(analysis: Analysis, issued: IssuedMarks) -> Analysis:
     marks = issued.scores.reindex(analysis.scores["id"]).set_axis(analysis.scores.index)
     grades = marks.filter(["raw_grade", "grade"])
     analysis = _with_kept(
-        replace(analysis, scores=analysis.scores.join(grades)), issued.ratings, {*marks.columns, *RATER_COLUMNS}
+        replace(analysis, scores=analysis.scores.join(grades)),
+        issued.ratings,
+        {*marks.columns, *RATER_COLUMNS, "grade_chance", "benchmark"},
     )
     return replace(analysis, scores=analysis.scores.join(marks.drop(columns=grades.columns)))
 

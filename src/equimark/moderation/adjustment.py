@@ -92,7 +92,13 @@ class Adjustment:
             part = pd.concat([own for own in (part, theirs) if len(own)] or [part], ignore_index=True)
         if name == "raters":
             own = issued.moderation.raters.reindex(part["rater"]).set_axis(part.index)
-            values = own["shared"], own["mean_gap"], 0.0 - own["effect"], own["se"], own["observer"]
+            values = (
+                own["shared"].fillna(0).astype(int),
+                own["mean_gap"],
+                0.0 - own["effect"],
+                own["se"],
+                part["rater"].isin(issued.settings.observers),
+            )
             part = part.assign(**dict(zip(RATER_COLUMNS, values, strict=True)))
             return part if issued.settings.observers else part.drop(columns="observer")
         return part
@@ -189,7 +195,7 @@ def _about_moderation(issued: IssuedMarks) -> dict[str, Any]:
         **asdict(issued.settings),
         "observers": list(issued.settings.observers),
         "scale": issued.scale.to_json(),
-        "scale_stated": bool(rubric or issued.ratings.declared_scale),
+        "scale_stated": issued.scale_is_stated,
         "rubric": rubric and rubric.to_json(),
         "grades": issued.grades and issued.grades.text,
         "error_sd": moderation.error.sd,

@@ -27,6 +27,7 @@ class Reference:
     """By essay: last year's mark, or NaN."""
     text: pd.DataFrame | None
     """By essay: `expected` and `panel_se`."""
+    raw_benchmarks: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ def correct(evidence: Markings, counts: Bools, reference: Reference) -> MarkCorr
     markings = evidence.select(counts)
     raw = np.clip(markings.by_essay(markings.total), reference.low, reference.high)
     room = Room.around(raw, reference.low, reference.high)
-    effects = fit_rater_effects(evidence, reference.earlier, reference.benchmarks)
+    effects = fit_rater_effects(evidence, reference.earlier, None if reference.raw_benchmarks else reference.benchmarks)
     effects = replace(effects, design=effects.design[np.flatnonzero(counts)])
     group = np.zeros(len(raw), dtype=int)
     group[markings.essay] = effects.group[markings.rater]

@@ -1,24 +1,25 @@
 """One prompt's marks to issue, with their grades: ratings in, a row for each candidate out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Bools, Floats
 from equimark.core.errors import DataError, check_choice
 from equimark.core.grades import Grades
-from equimark.core.messages import Detail, Grave, Hint, Message
+from equimark.core.messages import Detail, Grave, Hint, Message, Remedy, Use
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.core.wording import count, listing
-from equimark.moderation.moderated import Moderation, moderate
+from equimark.moderation.moderated import Moderation
+from equimark.moderation.parts import moderate_in_parts
 from equimark.moderation.precision import DECIMALS, Classification
 from equimark.moderation.saved_standard import SavedStandard
 from equimark.moderation.totals import RULES, facet_names, is_complete, markings_of, resolved, total_scale
 
-_LINKING_SCRIPTS = 5
+_LINKING_SCRIPTS, _SHORT_SCALE = 5, 7
 _LARGE_MOVE = 0.25
 """Of a cohort's mean, in SDs of the marks."""
 
@@ -53,6 +54,8 @@ class IssuedMarks:
     """By `id`: the columns that scores.csv gains."""
     classification: Classification | None
     warnings: tuple[str, ...]
+    scale_is_stated: bool
+    """Otherwise its ends are merely the lowest and the highest mark given."""
 
     def changes(self) -> tuple[int, int]:
         """How many candidates' grades get better, and how many worse."""
@@ -60,7 +63,7 @@ class IssuedMarks:
 
     def mark_again(self) -> pd.DataFrame:
         """Where groups of raters share no script: the `id`, `group` and `marked_by` of a few scripts of each."""
-        if len(self.moderation.groups) == 1:
+        if self.moderation.essays["group"].nunique() == 1:
             return pd.DataFrame()
         essays = self.moderation.essays[self.moderation.essays["group"] > 0].sort_values("raw_total", kind="stable")
         groups = essays.groupby("group")
@@ -79,34 +82,45 @@ def issue(
     *,
     earlier: SavedStandard | None = None,
     benchmarks: "pd.Series[float] | None" = None,
+    raw_benchmarks: bool = False,
+    guessed_scale: Scale | None = None,
     from_text: pd.DataFrame | None = None,
 ) -> IssuedMarks:
-    """The marks of one prompt's ratings, observers' included. `from_text` is in the units of one rating."""
+    """The marks of one prompt's ratings, observers' included. `from_text` is in the units of one rating.
+
+    `guessed_scale` serves where the ratings state none.
+    """
+    is_stated = bool(ratings.rubric or ratings.declared_scale)
+    ratings = replace(ratings, declared_scale=ratings.declared_scale or guessed_scale)
     scale, watching = total_scale(ratings), ratings.table["rater"].isin(settings.observers).to_numpy()
     voting = ratings.select(~watching) if watching.any() else ratings
     markings = markings_of(voting)
     if markings.empty:
         raise DataError("no essay has a mark on every criterion of the rubric", ratings.reading.source)
     markings["counts"] = resolved(markings, settings.resolve)
-    observed = markings_of(ratings.select(watching)).assign(counts=True) if watching.any() else markings[:0]
+    observed = _observed(ratings, watching) if watching.any() else markings[:0]
+    facets, confounded = _separable(markings, facet_names(ratings))
     standard = settings.standard if (markings["rater"] == settings.standard).any() else None
-    if benchmarks is not None and not markings["id"].isin(benchmarks.index).any():
+    if benchmarks is not None and not markings["id"][markings["part"] == 0].isin(benchmarks.index).any():
         benchmarks = None
     if from_text is not None:
         from_text = from_text[["expected", "panel_se"]] * points_per_mark(ratings)
-    moderation = moderate(
+    moderation = moderate_in_parts(
         pd.concat([markings, observed], ignore_index=True),
         scale.minimum,
         scale.maximum,
         standard=standard,
         observers=observed["rater"].unique().tolist(),
-        facets=facet_names(ratings),
+        facets=facets,
         earlier=earlier,
         benchmarks=benchmarks,
         text_evidence=from_text,
+        raw_benchmarks=raw_benchmarks,
     )
     grades = grades and grades.on(scale)
     scores = _scores(moderation, grades)
+    if scale.labels:
+        scores["label"] = [scale.label(mark) for mark in as_shown(scores["moderated"].to_numpy(), 1)]
     classification = None
     if grades:
         classification = moderation.classify(grades.boundaries, scale.downward)
@@ -114,17 +128,60 @@ def issue(
     if benchmarks is not None:
         scores["benchmark"] = scores.index.isin(benchmarks.index)
     scores = scores.reindex(pd.Index(voting.table["id"].unique(), name="id"))
-    scores = scores.fillna({"raw_grade": "", "grade": "", "benchmark": False})
+    scores = scores.fillna({"label": "", "raw_grade": "", "grade": "", "benchmark": False})
     absent = settings.standard is not None and standard is None
     warnings = (
         *_incomplete(voting),
         *([f"{settings.standard} marked none of these essays, so they are on the panel's standard."] if absent else []),
-        *(_level_moved(scores, earlier) if earlier and benchmarks is None and standard is None else ()),
+        *(
+            _level_moved(scores, earlier)
+            if earlier and earlier.error_freedom and benchmarks is None and standard is None
+            else ()
+        ),
         *moderation.warnings,
+        *confounded,
+        *(() if is_stated else _held_by_guess(moderation, scale)),
+        *_unmeasured(ratings.table["rater"][watching].unique(), moderation),
         *(grades.cautions([scale]) if grades else ()),
         *_nothing_to_resolve(markings, settings.resolve),
     )
-    return IssuedMarks(voting, settings, scale, grades, moderation, markings, scores, classification, warnings)
+    return IssuedMarks(
+        voting, settings, scale, grades, moderation, markings, scores, classification, warnings, is_stated
+    )
+
+
+def _observed(ratings: Ratings, watching: Bools) -> pd.DataFrame:
+    """The observers' markings of the essays on which they marked the very items that the panel did."""
+    table = ratings.table
+    if "item" in table:
+        panel = table[~watching].groupby("id")["item"].nunique().reindex(table["id"]).to_numpy()
+        everyone, own = (table.groupby(keys)["item"].transform("nunique") for keys in (["id"], ["id", "rater"]))
+        watching = watching & (own.to_numpy() == panel) & (everyone.to_numpy() == panel)
+    return markings_of(ratings.select(watching)).assign(counts=True)
+
+
+def _unmeasured(observers: Iterable[str], moderation: Moderation) -> Iterator[str]:
+    shared = moderation.raters["shared"]
+    if idle := [name for name in observers if not shared.get(name, 0)]:
+        yield f"The observer {listing(idle)} gave no whole marking of an essay that the panel marked whole."
+
+
+def _separable(markings: pd.DataFrame, facets: list[str]) -> tuple[list[str], list[str]]:
+    """The facets that shared scripts can tell from the raters, and a warning for each of the others."""
+    kept, warnings = [], list[str]()
+    shared = markings[markings.duplicated(["id", "part"], keep=False)] if facets else markings
+    for name in facets:
+        varies = shared.groupby(["id", "part"])[name].nunique().max() > 1
+        if varies and shared.groupby("rater")[name].nunique().max() == 1:
+            detail = Detail(
+                f" The raters' corrections include it. To measure it, have a rater mark in a second {name}."
+            )
+            warnings.append(
+                Message(f"Each rater marked shared scripts in one {name}, so the two can't be told apart.", detail)
+            )
+        else:
+            kept.append(name)
+    return kept, warnings
 
 
 def points_per_mark(ratings: Ratings) -> float:
@@ -181,6 +238,15 @@ def _incomplete(ratings: Ratings) -> Iterator[str]:
             f"{how_many} a mark on some criterion, and so no total and no grade: {listing(essays)}.",
             Detail(f" {essays[0]} has none for {missing}. A blank is not taken for 0: enter the mark."),
         )
+
+
+def _held_by_guess(moderation: Moderation, scale: Scale) -> Iterator[str]:
+    """On a long scale the best mark given is seldom full marks, so a guessed end holds corrections back."""
+    held = moderation.markings["scale_end_correction"].abs() > 0.02 * (scale.maximum - scale.minimum)
+    if held.any() and scale.n_levels > _SHORT_SCALE:
+        how_many = count(moderation.markings["id"][held].nunique(), "mark")
+        headline = f"The scale is guessed to be {scale}, and its ends hold back the correction of {how_many}."
+        yield Message(headline, Detail(Remedy(" If it is wider, ", Use("scale", form="MIN:MAX"), ".")))
 
 
 def _level_moved(scores: pd.DataFrame, earlier: SavedStandard) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Markings as arrays: one total for each essay and rater, checked and numbered."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -92,8 +92,10 @@ def linked_groups(essay: Ints, codes: Ints, size: int) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
-def check_markings(table: pd.DataFrame, low: float, high: float, facets: Sequence[str]) -> None:
-    """Raise an error unless every row has an essay, a rater, a total on the scale and a positive weight."""
+def check_markings(
+    table: pd.DataFrame, low: float, high: float, facets: Sequence[str], observers: Collection[Hashable] = ()
+) -> None:
+    """Raise an error unless every row has an essay, a rater, a weight and a total. Only an observer's may stray."""
     if not low <= high:
         raise UsageError(f"the scale's low end, {low:g}, is above its high end, {high:g}")
     if missing := [name for name in ("id", "rater", "total", *facets) if name not in table]:
@@ -101,10 +103,7 @@ def check_markings(table: pd.DataFrame, low: float, high: float, facets: Sequenc
     if taken := [name for name in facets if name in (*LINES, "id", "total", "weight")]:
         raise UsageError(f"a facet can't be called {listing(map(repr, taken))}; rename that column")
     total, weight, slack = table["total"].to_numpy(float), weights(table), 1e-9 * max(high - low, 1)
-    checked = total
-    if (partial := weight % 1 != 0).any():  # the total of part of a marking is an estimate, and may stray
-        essay = pd.factorize(table["id"], use_na_sentinel=False)[0]
-        checked = np.where(np.isin(essay, essay[partial]), means(essay, total, weight)[essay], total)
+    checked = np.where(table["rater"].isin(list(observers)), np.clip(total, low, high), total)
     faults = {
         "lacks its essay or its rater": table[["id", "rater"]].isna().any(axis=1).to_numpy(),
         f"has no total from {low:g} to {high:g}": ~((checked >= low - slack) & (checked <= high + slack)),

@@ -1,7 +1,7 @@
 """Marks to issue: the marks given, corrected for who gave them and for nothing else."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -67,21 +67,24 @@ def moderate(
     earlier: SavedStandard | None = None,
     benchmarks: pd.Series | None = None,
     text_evidence: pd.DataFrame | None = None,
+    raw_benchmarks: bool = False,
 ) -> Moderation:
     """The moderated marks of a table with `id`, `rater` and `total`, on a scale from `low` to `high`.
 
     An optional `weight` is the part of a whole marking that a row covers; its total is still on the whole scale.
     Where an optional `counts` is false, a row helps to measure its rater, but is no part of the essay's mark.
     `facets` names further columns. `benchmarks` holds last year's moderated marks by ID, for scripts marked again.
+    If they are `raw_benchmarks`, which still hold their raters' harshness, only their mean is used.
     `text_evidence` has, by ID, the mark `expected` from the text and the `panel_se` of its panel's mean.
     """
-    check_markings(markings, low, high, facets)
+    check_markings(markings, low, high, facets, observers)
     _check_raters(markings["rater"], standard, observers)
     watching = markings["rater"].isin(list(observers)).to_numpy()
     voting = markings[~watching]
     counts = voting["counts"].to_numpy(bool) if "counts" in voting else np.ones(len(voting), dtype=bool)
     counted = Markings.of(voting, facets)
     reference = _reference(counted, low, high, standard, earlier, benchmarks, text_evidence)
+    reference = replace(reference, raw_benchmarks=raw_benchmarks)
     found, issued = correct(counted, counts, reference), counted.select(counts)
 
     marks, se = found.raw + found.correction, mark_errors(issued, reference, found)

@@ -23,7 +23,10 @@ def measure_observers(ratings: Ratings, panel: Analysis, issued: IssuedMarks, pr
     """
     settings = panel.fit.settings
     settings = replace(settings, method="map") if settings.method == "nuts" else settings
-    ratings = replace(ratings, kept=None)
+    scale, table = panel.fit.marks.coding.scale, ratings.table
+    if not ratings.rubric:  # a guessed scale is that of the panel's marks
+        table = table.assign(score=scale.nearest(table["score"]))
+    ratings = replace(ratings, table=table, kept=None)
     found = analyse_fit(fit_raters(ratings, settings, anchor=panel.as_anchor(), progress=progress), ratings)
     gaps, unit = issued.moderation.raters.reindex(found.raters["rater"]), points_per_mark(issued.ratings)
     offset, se = issued.scale.sign * gaps["effect"].to_numpy() / unit, gaps["se"].to_numpy() / unit

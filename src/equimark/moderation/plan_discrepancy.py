@@ -12,10 +12,10 @@ DISCREPANCY = "discrepancy"
 def third_ratings(marked: Marked, points: float, warnings: list[str]) -> Iterator[FurtherRating]:
     """A third marker for each script whose totals differ by more than `points`, the widest gap first.
 
-    A script with three raters is resolved. Only those who marked most of a script have a total to compare.
+    A script with three raters is resolved. Only those who marked all of a script have a total to compare.
     """
     totals, dealer = marked.totals, marked.dealer
-    whole = totals[totals["weight"] > 0.5].groupby(["id", "essay"], sort=False)["total"]
+    whole = totals[totals["weight"] > 0.999].groupby(["id", "essay"], sort=False)["total"]
     scripts = whole.agg(["size", "min", "max"]).reset_index("essay")
     scripts["gap"] = (scripts["max"] - scripts["min"]).round(9)
     wide = scripts[scripts["gap"] > points].sort_values("gap", ascending=False, kind="stable")
@@ -49,4 +49,4 @@ def _not_compared(marked: Marked, compared: set[str]) -> Iterator[str]:
     if not len(twice):
         yield "No script was marked twice, so there are no marks to compare."
     if partial := [name for name in twice if name not in compared]:
-        yield f"The marks of {listing(partial)} were not compared, because too many criteria are blank."
+        yield f"The marks of {listing(partial)} were not compared, because some criteria are blank."

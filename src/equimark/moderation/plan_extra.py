@@ -16,7 +16,7 @@ from equimark.core.scale import Scale
 from equimark.core.wording import about_prompt, count, listing
 from equimark.moderation.matching import with_essay_ids
 from equimark.moderation.mixed_model import PRIOR_ERROR_SD
-from equimark.moderation.moderated import moderate
+from equimark.moderation.parts import moderate_in_parts
 from equimark.moderation.plan import Conflicts, FurtherRating, Marked, Plan, dealer_for, plan_table
 from equimark.moderation.plan_discrepancy import third_ratings
 from equimark.moderation.plan_sample import sample_ratings
@@ -100,7 +100,7 @@ def _misspelt(raters: Sequence[str], ratings: Ratings) -> Iterator[str]:
 def _doubt(marked: Marked, grades: Grades | None, warnings: list[str]) -> Floats:
     """By essay's position; 0 for an essay without a total."""
     scale = total_scale(marked.ratings)
-    essays = moderate(marked.markings, scale.minimum, scale.maximum, facets=facet_names(marked.ratings)).essays
+    essays = moderate_in_parts(marked.markings, scale.minimum, scale.maximum, facets=facet_names(marked.ratings)).essays
     marks, se = essays["moderated"], essays["se"]
     if se.isna().all():
         se = PRIOR_ERROR_SD * marks.std(ddof=0) / essays["raters"] ** 0.5

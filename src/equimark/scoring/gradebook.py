@@ -28,7 +28,7 @@ from equimark.scoring.human_marks import HumanScore, Standard, human_scores
 SOURCES = HUMAN, MACHINE, MODERATED, AWAITING = "human", "machine", "moderated", "awaiting_review"
 
 _DROPPED = ("review", "review_rank", "flag_strength", "doubt")
-_OF_MODERATION = ("prompt", "raw_mean", "raw_total", "correction", "moderated")
+_OF_MODERATION = ("prompt", "raw_mean", "raw_total", "correction", "moderated", "benchmark")
 """The columns of `adjust` that are carried along. The others are not about the mark to issue."""
 
 

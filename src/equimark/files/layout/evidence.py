@@ -114,7 +114,10 @@ def _evidence(own: Floats, values: Floats, marks: Floats, *, fitted: bool) -> tu
     if not is_off.any() and any(_is_mostly_one_value(gap) for gap in gaps.T):
         return 1.0, False, is_exact  # a rater who follows another
     ways = 2 if rounded else 1 + (errors > step / 2 - _EXACT)
-    chances = np.minimum(1, ways * step / (step + np.nanmax(np.abs(gaps), axis=1)))
+    reach = np.nanmax(np.abs(gaps), axis=1)
+    if not is_exact or rounded:  # a short scale leaves a mark little room to differ from any rough prediction
+        reach = np.minimum(reach, own.std())
+    chances = np.minimum(1, ways * step / (step + reach))
     chances = np.sort(np.where(foreign & (not rounded or step <= 0.1 < _step(marks)), _NO_RATER_WOULD, chances)[fits])
     return float(np.prod(chances[marks.shape[1] if fitted else 0 :])), bool(is_off.any()), is_exact
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,12 @@ def _by_essay(table: pd.DataFrame) -> dict[str, list[_Row]]:
     return dict(rows)
 
 
+def _names_writer(header: str, cells: "pd.Series[str]", table: pd.DataFrame) -> bool:
+    """Whether a kept column holds the candidates' names, and not their raters'."""
+    by_essay, by_rater = (cells.groupby(table[key]).nunique().max() for key in ("id", "rater"))
+    return meaning(header).kind in _NAMES and by_essay == 1 and by_rater > 1
+
+
 def _shown(mark: float) -> float:
     return float(as_shown(np.array(mark)))
 
@@ -65,16 +72,22 @@ class _Statements:
     prompt: str | None
     name_raters: bool
 
+    @cached_property
+    def _set_aside(self) -> Mapping[Any, int]:
+        """By essay: how many of its markings a third marker's rule left out."""
+        return self.issued.markings.loc[~self.issued.markings["counts"], "id"].value_counts().to_dict()
+
     def pages(self, only: str | None = None) -> Iterator[tuple[str, Page]]:
         issued, ratings = self.issued, self.issued.ratings
         table, kept = ratings.table.filter(["id", "rater", "item", "score"]), ratings.kept
         if ratings.facets is not None:
             table = table.join(ratings.facets.set_axis(facet_names(ratings), axis=1).add_prefix("facet "))
-        names = [] if kept is None else [name for name in kept if meaning(str(name)).kind in _NAMES]
+        names = [] if kept is None else [name for name in kept if _names_writer(str(name), kept[name], table)]
         if kept is not None and names:
             table["name"] = kept[names].agg(" ".join, axis=1).str.strip()
         given, counted = (
-            _by_essay(own if only is None else own[own["id"] == only]) for own in (table, issued.moderation.markings)
+            _by_essay(own if only is None else own[own["id"] == only])
+            for own in (table, issued.moderation.markings.assign(part=issued.markings["part"]))
         )
         raters = issued.moderation.raters.to_dict("index")
         scores = issued.scores.join(issued.moderation.essays["group"]).dropna(subset="moderated")
@@ -87,7 +100,10 @@ class _Statements:
     ) -> Page:
         order = dict.fromkeys(row["rater"] for row in given)
         labels = {rater: rater if self.name_raters else f"Marker {at}" for at, rater in enumerate(order, 1)}
-        lines = [self._start(score, labels, counted), *self._corrections(score, labels, counted, raters)]
+        lines = [
+            self._start(score, labels, counted, self._set_aside.get(essay, 0)),
+            *self._corrections(score, labels, counted, raters),
+        ]
         lines = [(step, _shown(points), why) for step, points, why in lines]
         if rest := round(_shown(score["moderated"]) - sum(points for _, points, _ in lines), 2):
             lines.append(("Rounding", rest, "Each line, and the mark, is rounded to two decimals."))
@@ -110,17 +126,18 @@ class _Statements:
 
     def _result(self, score: _Row) -> Finding:
         scale, grades, mark = self.issued.scale, self.issued.grades, score["moderated"]
-        on = f"out of {scale.maximum:g}"
+        on = f" out of {scale.maximum:g}" if self.issued.scale_is_stated else ""
         if scale.labels:
-            on = f"on a scale from 1 ({scale.labels[0]}) to {scale.maximum:g} ({scale.labels[-1]})"
+            on = f" on a scale from 1 ({scale.labels[0]}) to {scale.maximum:g} ({scale.labels[-1]})"
+            on += f", which is nearest to {score['label']}"
         elif scale.downward:
-            on = f"on a scale from {scale.minimum:g} (best) to {scale.maximum:g}"
+            on = f" on a scale from {scale.minimum:g} (best) to {scale.maximum:g}"
         if not grades:
-            return Finding(f"Your mark is {_text(mark)} {on}.")
+            return Finding(f"Your mark is {_text(mark)}{on}.")
         rank, side = int(grades.ranks(mark)), "or less" if scale.downward else "or more"
         near = list(zip(grades.names[1:], grades.boundaries, strict=True))[max(rank - 1, 0) : rank + 1]
         needs = " ".join(f"The grade {name} needs {boundary:g} {side}." for name, boundary in near)
-        return Finding(f"Your mark is {_text(mark)} {on}, and your grade is {score['grade']}.", needs)
+        return Finding(f"Your mark is {_text(mark)}{on}, and your grade is {score['grade']}.", needs)
 
     def _marks_given(self, given: list[_Row], labels: Mapping[str, str]) -> tuple[Block, ...]:
         """Criteria down, and markers across."""
@@ -148,18 +165,26 @@ class _Statements:
                 row_[0] += f" ({own.scale})" + ("" if own.weight == 1 else f" × {own.weight:g}")
             whole = ({name: np.mean(marks.get(name, math.nan)) for name in items} for marks in cells.values())
             totals = (float(rubric.total(marks)) for marks in whole)
-            rows.append(["Total", *("" if math.isnan(total) else _text(total) for total in totals)])
+            shown = ["" if math.isnan(total) else _text(total) for total in totals]
+            rows += [["Total", *shown]] if any(shown) else []
         return (Table(pd.DataFrame(rows, columns=["", *cells]), max_rows=len(rows)),)
 
-    def _start(self, score: _Row, labels: Mapping[str, str], counted: list[_Row]) -> _Line:
-        counting = list(dict.fromkeys(labels[row["rater"]] for row in counted))
-        what = "total" if self.issued.ratings.rubric else "mark"
-        why = f"The average of the {what}s above." if len(labels) > 1 else "As given."
-        if not self.issued.ratings.rubric and "item" in self.issued.ratings.table:
+    def _start(self, score: _Row, labels: Mapping[str, str], counted: list[_Row], n_set_aside: int) -> _Line:
+        ratings, is_split = self.issued.ratings, any(row["part"] for row in counted)
+        what = "total" if ratings.rubric else "mark"
+        why = f"The average of the {what}s above." if len(counted) + n_set_aside > 1 else "As given."
+        if not ratings.rubric and "item" in ratings.table:
             why = "The average of all the marks above."
-        if len(counting) < len(labels):
+        elif is_split:
+            why = "The marks for each criterion are averaged, and those averages make the total."
+        if n_set_aside:
             rule = {"last": "the last marker decides", "closest": "the closest two count"}[self.issued.settings.resolve]
-            why = f"With three markers or more, {rule}: {' and '.join(counting)}."
+            counting = " and ".join(dict.fromkeys(labels[row["rater"]] for row in counted))
+            why = (
+                f"{why} Where three markers or more gave one, {rule}."
+                if is_split
+                else f"With three markers or more, {rule}: {counting}."
+            )
         return f"The {what} given", score["raw_total"], why
 
     def _corrections(
@@ -207,15 +232,24 @@ class _Statements:
         standard = self.issued.settings.standard
         if rater == standard:
             return "This is the lead marker, who sets the standard."
-        said = ["Their standard was measured in an earlier round."] if about["saved"] else []
+        said = ["They were measured in an earlier round."] if about["saved"] else []
         if about["shared"]:
             scripts = count(about["shared"], "script")
-            said.append(f"On {scripts} that others marked too, their marks were {_gap(about['mean_gap'])} on average.")
-        if abs(about["spread"] - 1) > 0.05:
-            said.append(f"They also use {'less' if about['spread'] < 1 else 'more'} of the scale than others do.")
-        if said and standard is not None and self.issued.moderation.raters["group"].get(standard) == about["group"]:
-            said.append(f"Marks are brought into line with {standard if self.name_raters else 'the lead marker'}.")
-        return " ".join(said) or "Nobody else marked any of their scripts, so there is no evidence for a correction."
+            said.append(
+                f"On {scripts} that others marked too, they marked {_gap(about['mean_gap'])} than those others."
+            )
+        if not said:
+            return "Nobody else marked any of their scripts, so there is no evidence for a correction."
+        whose = "the earlier standard" if self.issued.moderation.raters["saved"].any() else "the average marker"
+        if self.issued.moderation.raters["group"].get(standard) == about["group"]:
+            whose = str(standard) if self.name_raters else "the lead marker"
+        said.append(f"With every marker's strictness allowed for, they mark {_gap(about['effect'])} than {whose}.")
+        if abs(about["spread"] - 1) > 0.02:
+            wide = "less" if about["spread"] < 1 else "more"
+            said.append(
+                f"That is for middling work: they use {wide} of the scale, so the correction varies with the mark."
+            )
+        return " ".join(said)
 
     def _how_sure(self, score: _Row) -> str:
         if math.isnan(score["moderated_low"]):

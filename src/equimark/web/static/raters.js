@@ -20,6 +20,7 @@ const COLUMNS = {
   prompt: ["Prompt"],
   id: ["Essay"],
   moderated: ["Moderated mark", fixed],
+  label: ["Level"],
   grade: ["Grade"],
   grade_chance: ["Chance of that grade", (value) => (value === null ? "" : `${Math.round(100 * value)}%`)],
   raw_total: ["Raw mark", fixed],
