@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
+from round_client import Desk, Round, pupils
 from starlette.routing import Mount
-from web.round_client import Desk, Round, pupils
 
 from equimark.web.access import Token
 from equimark.web.rounds.records import Script
@@ -31,8 +31,10 @@ def routes_of(app, prefix=""):
 @pytest.mark.parametrize("token", [Token(SECRET), None], ids=["with a token", "without"])
 def test_a_markers_link_opens_no_other_route(serve, token):
     client = serve(None, token)
-    made = Round(client, headers=BEARER).start(pupils(4))
+    client.headers.update(BEARER)
+    made = Round(client).start(pupils(4))
     ann, routes = made.desk("Ann"), set(routes_of(client.app))
+    del client.headers["authorization"]
     assert {("POST", "/v1/score"), ("DELETE", "/_app/projects/{project}"), ("POST", "/_app/demo/round")} < routes
     assert {route for route in routes if route[1].startswith("/_desk")} == OF_THE_DESK
     assert {route for route in routes if route[1].endswith("*")} == {("GET", "/_app/static/*")}
@@ -50,8 +52,8 @@ def test_a_markers_link_opens_no_other_route(serve, token):
 
 def test_a_link_works_in_its_own_round_until_it_is_revoked(serve):
     client = serve(None, Token(SECRET))
-    client.headers["host"] = "school.test"
-    made, other = (Round(client, headers=BEARER).start(pupils(4)) for _ in range(2))
+    client.headers.update(BEARER | {"host": "school.test"})
+    made, other = (Round(client).start(pupils(4)) for _ in range(2))
     marker, first = made.marker("Ann"), made.desk("Ann")
     first.save(1, 7)
     first.send("GET", "/3", 404)

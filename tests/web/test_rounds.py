@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from web.round_client import RUBRIC, Round, pupils
+from round_client import RUBRIC, Round, pupils
 
 import equimark as em
 
@@ -87,7 +87,7 @@ def test_from_a_platforms_download_to_its_filled_sheet(serve):
         "Identifier,Full name,Status,Grade,Maximum Grade,Grade can be changed,Last modified (grade),Feedback comments"
     )
     rows = [f"Participant {101 + n},{name},Submitted,,48.00,Yes,-," for n, name in enumerate(names)][::-1]
-    made.send("POST", "/round/sheet/upload", files=[("files", ("Grades.csv", "\n".join([header, *rows])))])
+    made.upload("/round/sheet", ("Grades.csv", "\n".join([header, *rows])))
     problem = made.get("/round/sheet")["problem"]
     assert (problem.startswith("Grades.csv"), "tick “Convert" in problem) == (True, True)
     filled = made.table("/round/sheet.csv?convert=true")[::-1]
@@ -169,7 +169,7 @@ def test_a_rubric_changes_only_so_far_as_the_marks_fit(serve):
 def test_a_rubrics_file_with_named_or_downward_levels(serve, scale, worse, better):
     made, words = Round(serve()), 'Says "so"\nand more \\'
     toml = f'[[criteria]]\nname = "Whole"\nscale = "{scale}"\nlevels = {{ {worse} = {json.dumps(words)} }}'
-    form = made.send("POST", "/round/rubric/upload", files=[("files", ("r.toml", toml))]).json()
+    form = made.upload("/round/rubric", ("r.toml", toml)).json()
     made.start(pupils(8), moderators=(), rubric=form, kind="double", teachers={}, tolerance=1)
     (criterion,) = made.desk("Ann").send("GET")["criteria"]
     assert criterion["descriptors"] == [
@@ -194,7 +194,7 @@ def test_late_essays_new_texts_and_an_absent_marker(serve):
     ann.mark_the_rest(table)
     outdated = next(number for number, text in ben.texts().items() if text == table["text"][1])
     later = table.assign(text=table["text"].mask(table.index < 2, table["text"] + " Again."))
-    made.add_essays(later)
+    made.add_essays(later.assign(Name="Pupil " + later["id"]))
     found = made.get("/round/arrivals")
     assert (made.progress["has_arrivals"], found["new"], found["rewritten"]) == (True, ["P9006", "P9007"], ["P9001"])
     assert "P9000 has changed, but the earlier one was marked" in found["warnings"][0]
@@ -204,6 +204,9 @@ def test_late_essays_new_texts_and_an_absent_marker(serve):
     ben.save(max(ben.scripts()), 5)
     made.send("POST", f"/round/markers/{made.marker('Ben')['desk']}/hand-over", json={"to": ""})
     assert [(own["done"], own["dealt"]) for own in made.progress["markers"]] == [(3, 7), (1, 1), (0, 0)]
+    assert made.get("/files")["marks"]["choices"]["keep"] == ["Name", "class"]
+    given = made.table("/round/marks.csv")
+    assert given["Name"].tolist() == ("Pupil " + given["id"]).tolist()
 
 
 def test_a_round_without_marks_can_be_set_up_afresh(serve):
@@ -235,6 +238,23 @@ def test_a_store_of_version_1_becomes_version_2_with_no_other_change(serve, tmp_
     assert serve().get("/_app/projects").json()[0]["round"] is False
     assert json.loads((store / "store.json").read_bytes())["format_version"] == 2
     assert projects(store) == projects(FIXTURES / "store-v1")
+
+
+def test_a_store_of_version_2_opens_whole(serve, tmp_path):
+    shutil.copytree(FIXTURES / "store-v2", tmp_path / "store")
+    client = serve()
+    made = Round(client, client.get("/_app/projects").json()[0]["id"])
+    assert [(own["name"], own["done"], own["dealt"], bool(own["secret"])) for own in made.progress["markers"]] == [
+        ("Ann", 3, 3, True),
+        ("Ben", 3, 3, False),
+        ("Mo", 3, 4, True),
+    ]
+    assert made.desk("Mo").scripts()[4] == {"number": 4, "version": 1, "marks": {"Ideas": "3"}, "comment": "Später."}
+    assert (len(made.get("/round/log")["rows"]), made.get()["raters"]["stale"]) == (14, False)
+    issued = made.table("/marks.csv").set_index("id")["moderated"]
+    assert made.table("/round/sheet.csv").set_index("id")["Mark"].to_dict() == issued.to_dict()
+    made.desk("Mo").save(4, 3, version=1)
+    assert made.get()["raters"]["stale"]
 
 
 def test_the_demos_round_is_in_progress(serve):

@@ -1,10 +1,11 @@
 """A marking round's log of marks, which only grows. Its first so many bytes are the marks as they once stood."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from equimark.core.errors import DataError
 from equimark.web.app.records import Record, Upload
@@ -31,26 +32,34 @@ class Marking(Record):
     is_complete: bool
     turn: int
     """0 for the script's first marker, 1 for its second, and so on."""
-    about: dict[str, str]
-    """The script's kept columns."""
 
 
-def entries(path: Path, kind: type[_Entry], length: int | None = None) -> Iterator[_Entry]:
+class Kept(Record):
+    """The scripts' kept columns, by ID. They replace all earlier ones."""
+
+    kept: dict[str, dict[str, str]]
+
+
+LINE = TypeAdapter[Marking | Kept](Marking | Kept)
+
+
+def entries(path: Path, kind: TypeAdapter[_Entry], length: int | None = None) -> Iterator[_Entry]:
     """The lines of a log. A last one without its line break was cut short by a kill, and never confirmed."""
     with path.open("rb") as file:
         *lines, _ = file.read(length).split(b"\n")
     for number, line in enumerate(lines, 1):
         try:
-            yield kind.model_validate_json(line)
+            yield kind.validate_json(line)
         except ValueError:
             raise DataError("this log is damaged; restore it from a backup", str(path), number) from None
 
 
-def marks_table(markings: list[Marking]) -> pd.DataFrame:
+def marks_table(markings: Iterable[Marking], kept: Mapping[str, dict[str, str]]) -> pd.DataFrame:
     """One row for each mark of the latest complete markings, with a script's later markers further down."""
     latest = {(own.script, own.rater): own for own in markings}
     rows = [
-        own.about | {"id": own.script, "rater": own.rater, "item": item, "score": mark, COMMENT: own.comment}
+        kept.get(own.script, {})
+        | {"id": own.script, "rater": own.rater, "item": item, "score": mark, COMMENT: own.comment}
         for own in sorted(latest.values(), key=lambda own: (own.turn, own.script))
         if own.is_complete
         for item, mark in own.marks.items()
@@ -62,4 +71,6 @@ def marks_table(markings: list[Marking]) -> pd.DataFrame:
 
 def table_of(project: Path, marks: Upload) -> pd.DataFrame:
     """The marks as they stood when the log had the upload's length."""
-    return marks_table(list(entries(project / marks.part / FILE, Marking, marks.length)))
+    lines = list(entries(project / marks.part / FILE, LINE, marks.length))
+    kept = next((own.kept for own in reversed(lines) if isinstance(own, Kept)), {})
+    return marks_table((own for own in lines if isinstance(own, Marking)), kept)

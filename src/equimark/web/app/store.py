@@ -111,9 +111,12 @@ class Store:
         return project
 
     def get(self, project: str) -> Project:
+        with self.lock:
+            return self._with_round_marks(self._record(project))
+
+    def _record(self, project: str) -> Project:
         try:
-            with self.lock:
-                return self._with_round_marks(Project.model_validate_json(self.path(project, _RECORD).read_bytes()))
+            return Project.model_validate_json(self.path(project, _RECORD).read_bytes())
         except FileNotFoundError:
             raise GoneError("There is no such project. It may have been deleted.") from None
         except ValueError:

@@ -50,7 +50,7 @@ def as_tasks(ledger: Ledger, dealt: Sequence[Dealt]) -> list[Task]:
 
 def ratings_of(ledger: Ledger, tasks: Iterable[Task]) -> Ratings:
     """The marks of those tasks that are done."""
-    table = mark_log.marks_table([marking for task in tasks if (marking := ledger.marking(task))])
+    table = mark_log.marks_table(filter(None, map(ledger.marking, tasks)), kept={})
     return files.read_ratings(Named(table, mark_log.NAME), columns=mark_log.COLUMNS, rubric=ledger.rubric)
 
 
@@ -74,7 +74,8 @@ def _plan(barred: Mapping[str, set[str]], raters: Sequence[str], **options: Any)
     pairs = [(script, name) for script, names in barred.items() for name in sorted(names) if name in raters]
     conflicts = pd.DataFrame(pairs, columns=["id", "rater"]) if pairs else None
     essays = Essays(pd.DataFrame({"id": list(barred), "text": ""}, dtype=str))
-    return plan.run(PlanRequest(essays, raters, conflicts=conflicts, **options))
+    seed = random.getrandbits(31)  # or each late essay would go to the same markers
+    return plan.run(PlanRequest(essays, raters, conflicts=conflicts, seed=seed, **options))
 
 
 def _rows(made: plan.MarkingPlan) -> list[tuple[str, str, str]]:

@@ -16,7 +16,7 @@ from equimark.web.rounds.allocation import Dealt
 from equimark.web.rounds.ledger import Ledger, Ledgers, levels_of
 from equimark.web.rounds.records import Change, Design, Marker, Script, Task, new_secret
 from equimark.web.rounds.rubric_form import RubricForm, edition_of
-from equimark.web.rounds.scripts import intake
+from equimark.web.rounds.scripts import Intake, intake
 
 
 class NewMarker(Record):
@@ -77,7 +77,7 @@ def _markers(wanted: Sequence[NewMarker], taken: Collection[str] = ()) -> list[M
     return markers
 
 
-def start(space: Workspace, project: Project, wanted: Sequence[NewMarker], design: Design) -> None:
+def start(space: Workspace, project: Project, wanted: Sequence[NewMarker], design: Design) -> Change:
     """Take the essays in, and deal them."""
     if project.round is None:
         raise UsageError("Save a rubric first.")
@@ -90,16 +90,25 @@ def start(space: Workspace, project: Project, wanted: Sequence[NewMarker], desig
         ledger = Ledger.create(part, parse_rubric(rubric, "Rubric"))
         what = f"Started the round with {listing((own.name for own in markers), 100)}"
         ledger.record(what, design=design.model_copy(update={"teachers": teachers}), markers=markers, rubric=rubric)
-        _deal_new(ledger, project, taken.scripts, taken.warnings)
+        dealt, warnings = allocation.first_markings(ledger, taken.scripts)
+        ledger.keep(taken.kept)
+        ledger.record(
+            f"Dealt {count(len(taken.scripts), 'script')}",
+            notes=[*taken.warnings, *warnings],
+            essays=project.essays,
+            scripts=taken.scripts,
+            tasks=allocation.as_tasks(ledger, dealt),
+        )
 
         def started(now: Project) -> Project:
             _check_unstarted(now)
             if now.round is None or now.round.rubric != rubric:
                 raise BusyError("The rubric was changed in another window. Look at it, and start again.")
-            held = now.round.model_copy(update={"part": part.name, "keep": tuple(taken.scripts[0].about)})
+            held = now.round.model_copy(update={"part": part.name, "keep": taken.keep})
             return now.model_copy(update={"round": held})
 
         space.store.change(project.id, started)
+    return ledger.changes[-1]
 
 
 def _check_unstarted(project: Project) -> None:
@@ -107,12 +116,6 @@ def _check_unstarted(project: Project) -> None:
         raise BusyError("The round has been started already, perhaps in another window. Reload this page.")
     if project.marks:
         raise UsageError("This project has a marks sheet. Remove that, or start the round in a new project.")
-
-
-def _deal_new(ledger: Ledger, project: Project, scripts: Sequence[Script], warnings: Sequence[str]) -> Change:
-    dealt, more = allocation.first_markings(ledger, scripts)
-    what, tasks = f"Dealt {count(len(scripts), 'script')}", allocation.as_tasks(ledger, dealt)
-    return ledger.record(what, notes=[*warnings, *more], essays=project.essays, scripts=scripts, tasks=tasks)
 
 
 def undo_start(ledgers: Ledgers, project: str) -> None:
@@ -138,7 +141,7 @@ def add_marker(ledger: Ledger, wanted: NewMarker) -> Change:
 
 
 def marker_at(ledger: Ledger, desk: str) -> Marker:
-    for marker in ledger.markers.values():
+    for marker in list(ledger.markers.values()):
         if marker.desk == desk:
             return marker
     raise GoneError("There is no such marker.")
@@ -179,6 +182,7 @@ def hand_over(ledger: Ledger, marker: Marker, to: Marker | None) -> Change:
 class Arrivals:
     """How the project's essays now differ from the round's scripts."""
 
+    taken: Intake
     new: list[Script]
     rewritten: list[Script]
     warnings: list[str]
@@ -198,20 +202,22 @@ def arrivals(space: Workspace, project: Project, ledger: Ledger) -> Arrivals:
     if missing := [name for name in held if name not in now]:
         warnings.append(f"The essays now lack {listing(missing, 12)}, which stay in the round.")
     rewritten = [held[own.id].model_copy(update={"text": own.text}) for own in changed if own.id not in begun]
-    return Arrivals([own for own in taken.scripts if own.id not in held], rewritten, warnings)
+    return Arrivals(taken, [own for own in taken.scripts if own.id not in held], rewritten, warnings)
 
 
 def take_in(space: Workspace, project: Project, ledger: Ledger) -> Change:
     """Deal the late essays. A rewritten one gets a new number, so that no mark for its old text can be saved."""
     found = arrivals(space, project, ledger)
-    dealt, more = allocation.first_markings(ledger, found.new) if found.new else ([], [])
+    dealt = allocation.first_markings(ledger, found.new)[0] if found.new else []
+    ledger.keep(found.taken.kept)
+    change_round(space.store, project.id, keep=found.taken.keep)
     with ledger.lock:
         tasks = ledger.tasks_by_script()
         rewritten = [own for own in found.rewritten if all(map(ledger.is_untouched, tasks[own.id]))]
         old = [task for own in rewritten for task in tasks[own.id]]
         return ledger.record(
             f"Took in {count(len(found.new), 'late script')}, and {count(len(rewritten), 'new text')}",
-            notes=[*found.warnings, *more],
+            notes=found.warnings,
             essays=project.essays,
             scripts=[*found.new, *rewritten],
             tasks=[*_withdrawn(old), *allocation.as_tasks(ledger, [*dealt, *map(allocation.in_place_of, old)])],

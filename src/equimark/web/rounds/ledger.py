@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from equimark.core.errors import EquimarkError, UsageError
 from equimark.core.rubric import Criterion, Rubric
 from equimark.files.rubrics import parse_rubric
 from equimark.web.app import mark_log
-from equimark.web.app.mark_log import Marking
+from equimark.web.app.mark_log import Kept, Marking
 from equimark.web.app.records import Upload
 from equimark.web.app.store import GoneError
 from equimark.web.app.workspace import Workspace
@@ -44,6 +46,7 @@ class Ledger:
         self.markers: dict[str, Marker] = {}
         self.desks: dict[str, dict[int, Task]] = defaultdict(dict)
         self.essays: Upload | None = None
+        self.kept: dict[str, dict[str, str]] = {}
         self.is_closed = False
         self.changes: list[Change] = []
         self.history: list[Marking] = []
@@ -51,10 +54,13 @@ class Ledger:
         self._versions = Counter[tuple[str, str]]()
         for name in (CHANGES, mark_log.FILE):
             log.mend(folder / name)
-        for change in mark_log.entries(folder / CHANGES, Change):
+        for change in mark_log.entries(folder / CHANGES, TypeAdapter(Change)):
             self._apply(change)
-        for marking in mark_log.entries(folder / mark_log.FILE, Marking):
-            self._note(marking)
+        for line in mark_log.entries(folder / mark_log.FILE, mark_log.LINE):
+            if isinstance(line, Kept):
+                self.kept = line.kept
+            else:
+                self._note(line)
 
     @classmethod
     def create(cls, folder: Path, rubric: Rubric) -> "Ledger":
@@ -89,13 +95,20 @@ class Ledger:
             self._apply(change)
         return change
 
+    def keep(self, kept: Mapping[str, dict[str, str]]) -> None:
+        """Set these scripts' kept columns. They go into the log of marks, since results show them."""
+        if (merged := {**self.kept, **kept}) != self.kept:
+            with log.appending(self.folder / mark_log.FILE) as file, self.lock:
+                log.append(file, Kept(kept=merged))
+                self.kept = merged
+
     def marker_with(self, secret: str) -> Marker | None:
         given = secret.encode()
         markers = list(self.markers.values())
         return next((own for own in markers if own.secret and hmac.compare_digest(own.secret.encode(), given)), None)
 
     def task(self, marker: str, number: int) -> Task:
-        task = self.desks[marker].get(number)
+        task = self.desks.get(marker, {}).get(number)
         if task is None or task.is_withdrawn:
             raise GoneError("This script is not on your desk. The coordinator may have taken it back.")
         return task
@@ -149,7 +162,6 @@ class Ledger:
                 comment=comment,
                 is_complete=len(marks) == len(self._levels),
                 turn=task.turn,
-                about=self.scripts[task.script].about,
             )
             log.append(file, marking)
             self._note(marking)

@@ -46,8 +46,6 @@ class Script(Record):
     """All that its writer is known by."""
     group: str = ""
     """The class."""
-    about: dict[str, str] = Field(default_factory=dict)
-    """Its kept columns."""
     is_partly_read: bool = False
 
 

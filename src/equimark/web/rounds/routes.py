@@ -109,8 +109,8 @@ def find_classes(space: Space, project: str, classes: Classes) -> Json:
 
 
 @router.post(_ROUND)
-def start(space: Space, now: Idle, wish: Start) -> None:
-    coordinator.start(space, now, wish.markers, wish.design)
+def start(space: Space, now: Idle, wish: Start) -> Json:
+    return _told(coordinator.start(space, now, wish.markers, wish.design))
 
 
 @router.delete(_ROUND)
@@ -207,7 +207,7 @@ def download_log(space: Space, project: str, ledger: Started, form: Literal["csv
 
 @router.get(f"{_ROUND}/marks.{{form}}")
 def download_marks(space: Space, project: str, ledger: Started, form: Literal["csv", "xlsx"]) -> Response:
-    table = mark_log.marks_table(ledger.markings())
+    table = mark_log.marks_table(ledger.markings(), ledger.kept)
     return Response(downloads.table_file(space.store, project, table, f"marks.{form}"), media_type=_FILE)
 
 

@@ -31,7 +31,13 @@ class Intake:
     """The scripts in a project's essays, and what the coordinator should know of them."""
 
     scripts: tuple[Script, ...]
+    kept: dict[str, dict[str, str]]
+    """By ID, the columns that go with the marks."""
     warnings: tuple[str, ...]
+
+    @property
+    def keep(self) -> tuple[str, ...]:
+        return tuple(self.kept[self.scripts[0].id])
 
     def classes(self) -> dict[str, int]:
         return dict(sorted(Counter(script.group for script in self.scripts).items()))
@@ -42,7 +48,7 @@ def intake(space: Workspace, project: Project, classes: Classes) -> Intake:
     essays = _read(space, project, classes.column)
     table, kept = essays.table.to_dict("records"), [] if essays.kept is None else essays.kept.to_dict("records")
     groups, warnings = _pasted_classes(essays, classes.pasted) if classes.pasted.strip() else ({}, [])
-    scripts, taken = [], (*mark_log.COLUMNS, mark_log.COMMENT)
+    scripts, carried, taken = [], {}, (*mark_log.COLUMNS, mark_log.COMMENT)
     for row, own in zip(table, kept or [{}] * len(table), strict=True):
         if row.get("problem"):
             continue
@@ -54,15 +60,15 @@ def intake(space: Workspace, project: Project, classes: Classes) -> Intake:
             text=row["text"],
             names=tuple(dict.fromkeys(filter(None, names))),
             group=clean_name(own[classes.column]) if classes.column else groups.get(row["id"], ""),
-            about={kept_name(str(name), taken): value for name, value in own.items()} | keys,
             is_partly_read=bool(row.get("partly_read")),
         )
         scripts.append(script)
+        carried[script.id] = {kept_name(str(name), taken): value for name, value in own.items()} | keys
     if unread := [row["id"] for row in table if row.get("problem")]:
         warnings.append(f"{count(len(unread), 'file')} can't be read, and will not be dealt: {listing(unread, 12)}.")
     if not scripts:
         raise DataError("none of the essays can be read", essays.reading.source)
-    return Intake(tuple(scripts), tuple(warnings))
+    return Intake(tuple(scripts), carried, tuple(warnings))
 
 
 def _read(space: Workspace, project: Project, class_column: str) -> Essays:

@@ -55,7 +55,6 @@ class Desk {
     const tools = [stepper(-1, "Previous script"), this.list, stepper(1, "Next script"), this.tally];
     const tabs = h("nav.row.desk-tools", { "aria-label": "Your scripts" }, tools);
     this.main = h("main.marking", h("div", tabs, this.alerts, this.script));
-    fill(view, this.main);
     this.learn(state);
   }
 
@@ -76,14 +75,13 @@ class Desk {
 
   /** Take in what the server says of the desk: other windows' saves, further scripts, a changed rubric. */
   learn(state) {
-    const [isFirst, hasNewRubric] = [
-      !this.state,
-      JSON.stringify(state.criteria) !== JSON.stringify(this.state?.criteria),
-    ];
+    const namesIn = (own) => JSON.stringify(own?.criteria.map(({ name }) => name));
+    const [isFirst, hasNewCriteria] = [!this.state, namesIn(state) !== namesIn(this.state)];
+    if (!this.main.isConnected) fill(view, this.main);
     this.state = state;
     this.outbox.learn(state.scripts);
     fill(document.getElementById("whose"), `${state.marker} · ${state.title}`);
-    if (hasNewRubric) {
+    if (hasNewCriteria) {
       this.sheet?.element.remove();
       this.sheet = new Sheet(
         state.criteria,
@@ -92,9 +90,10 @@ class Desk {
       );
       this.main.append(this.sheet.element);
     }
+    this.sheet.criteria = state.criteria;
     // After a change under the marker's hands, no script opens by itself: their next keys were meant for another.
     if (isFirst) this.show(this.waiting[0] ?? null);
-    else if (this.open === null || hasNewRubric || !this.outbox.saved.has(this.open)) this.show(null);
+    else if (this.open === null || hasNewCriteria || !this.outbox.saved.has(this.open)) this.show(null);
     else this.update();
   }
 
@@ -236,7 +235,9 @@ class Desk {
     const newer = this.outbox.newer(number);
     const why = newer
       ? `It was saved from another window as ${inWords(newer)}.`
-      : (draft.problem ?? checked(this.state.criteria, draft.marks).problem ?? "");
+      : this.outbox.saved.has(number)
+        ? (draft.problem ?? checked(this.state.criteria, draft.marks).problem ?? "")
+        : "The coordinator has taken it back.";
     const choices = newer
       ? [discard("Keep the newer marks"), button("Save mine instead", () => this.commit(number, newer.version))]
       : [

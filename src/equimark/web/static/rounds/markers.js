@@ -9,6 +9,8 @@ const isLocal = (address) => /^https?:\/\/(localhost|127\.[\d.]+|\[::1\])(:|\/|$
 /** What the latest act did. It is shown once, on the page that is drawn after it. */
 let outcome = null;
 
+export const showOnce = (change) => (outcome = change);
+
 async function act(...request) {
   outcome = await ask(...request);
   await refresh();

@@ -5,7 +5,6 @@ import { table } from "../layout.js";
 import { download } from "../server.js";
 import { field, guarded, note } from "../widgets.js";
 
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const warnings = (texts) => texts.map((text) => note("warning", sentence(text)));
 export const card = (id, title, ...content) => h("section.card", { id }, h("h2", { tabindex: -1 }, title), ...content);
 
@@ -57,14 +56,14 @@ export const downloadButton = (box, label, path, name) =>
 /** Show what one of the coordinator's acts did. */
 export const report = (place, { what, notes }) => fill(place, note("good", sentence(what)), warnings(notes));
 
-/** Call `action` again and again, for as long as `element` is on the page and in sight. */
+/** Call `action` again and again, for as long as `element` is on the page and in sight. The frame reports failures. */
 export function whileShown(element, interval, action) {
-  const tick = async () => {
-    if (!element.isConnected) return;
+  const tick = async (wasShown) => {
+    if (wasShown && !element.isConnected) return;
     if (!document.hidden) await action().catch(() => {});
-    setTimeout(tick, interval);
+    if (element.isConnected || !wasShown) setTimeout(tick, interval, true);
   };
-  setTimeout(tick, interval);
+  setTimeout(tick, interval, false);
 }
 
 /** An element that `update` draws again, but only when the part of the data that it shows has changed. */

@@ -1,9 +1,9 @@
 // The round as it goes on: who has marked how much and how severely, and the scripts that need another marker.
 
-import { count, fill, h, sentence } from "../dom.js";
+import { count, h, sentence, when } from "../dom.js";
 import { ask } from "../server.js";
 import { errorBox, guarded, note } from "../widgets.js";
-import { card, listTable, region, report, when, whileShown } from "./parts.js";
+import { card, listTable, region, report, whileShown } from "./parts.js";
 
 const POLL_MS = 2000;
 /** Measuring the markers takes the server a while, so it waits this many times as long before the next time. */
@@ -12,7 +12,7 @@ const Z90 = 1.645;
 
 const points = (value) => String(Math.round(value * 100) / 100);
 export const markingsOf = (row) =>
-  row.markings.map(([name, total]) => `${name} ${total === null ? "(to mark)" : points(total)}`).join(" · ");
+  row.markings.map(([name, total]) => h("div", `${name}: `, h("strong", total === null ? "to mark" : points(total))));
 
 function severityCell(own, reach) {
   if (!own) return h("span.soft", "No shared script yet");
@@ -115,13 +115,8 @@ export function progressPage({ path, round }) {
       (n) => `Send ${count(n, "script")} to a third marker`,
     ),
   };
-  const offline = h("div", { role: "status" });
   const update = (more) => Object.values(regions).forEach((own) => own.update(Object.assign(data, more)));
-  const load = () =>
-    ask("GET", `${path}/round`).then(
-      ({ progress }) => (update(progress), fill(offline)),
-      (error) => fill(offline, note("warning", `These figures may be old. ${sentence(error.message)}`)),
-    );
+  const load = async () => update((await ask("GET", `${path}/round`)).progress);
   let restUntil = 0;
   const measure = async () => {
     if (data.measured.saves === data.saves || Date.now() < restUntil) return;
@@ -130,11 +125,10 @@ export function progressPage({ path, round }) {
     restUntil = Date.now() + Math.min(60_000, REST * (Date.now() - start));
   };
   update();
-  whileShown(offline, POLL_MS, load);
-  whileShown(offline, POLL_MS / 4, measure);
+  whileShown(regions.summary.element, POLL_MS, load);
+  whileShown(regions.summary.element, POLL_MS / 4, measure);
   const sampleHint = `Once a class is marked, ${count(data.design.sample, "script")} from across its range can go to a moderator. That is what compares the teachers.`;
   return [
-    offline,
     card("round-progress", "Progress", regions.summary.element, regions.markers.element),
     data.design.kind === "classes" &&
       card("samples", "Moderation samples", h("p.hint", sampleHint), regions.samples.element),

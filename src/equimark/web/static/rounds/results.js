@@ -1,14 +1,14 @@
 // What a round gives: moderated marks, what goes back to the pupils, and a trained scorer.
 
+import { caveatNotes } from "../caveats.js";
 import { count, fill, h, refresh, sentence } from "../dom.js";
-import { dropZone } from "../drop.js";
-import { disclosure, jobButton } from "../layout.js";
+import { dropZone, replacer } from "../drop.js";
+import { jobButton, titleRow } from "../layout.js";
 import { ask } from "../server.js";
 import { choice, errorBox, field, guarded, note, select } from "../widgets.js";
-import { boundField, card, downloadButton, listTable, numberIn, typed, warnings, whileShown } from "./parts.js";
+import { boundField, card, downloadButton, listTable, numberIn, typed, warnings } from "./parts.js";
 import { markingsOf } from "./progress.js";
 
-const POLL_MS = 2000;
 const RULES = Object.entries({
   closest: "The closest two count",
   last: "The third marker decides",
@@ -50,7 +50,7 @@ function moderationCard({ project, path, link, round }) {
     "moderation",
     "Moderated marks and grades",
     unfinished(progress),
-    raters?.stale && note("warning", "Out of date: a mark or the rubric has changed since the marks were moderated."),
+    caveatNotes(raters, "A mark or the rubric has changed. Moderate again."),
     isCurrent && [
       note("good", "The moderated marks are up to date."),
       h(
@@ -105,8 +105,10 @@ function feedbackCard({ project, path }) {
 
 function sheetCard({ about, path, round }) {
   const hint = "The CSV file that Moodle, Canvas or Blackboard gave you, or a sheet of your own.";
-  const zone = dropZone({ id: "sheet", path: `${path}/round/sheet/upload`, about, what: "the grade sheet", hint });
-  if (!round.sheet) return card("sheet", "The platform’s grade sheet", zone);
+  const place = { id: "sheet", path: `${path}/round/sheet/upload`, about };
+  const title = "The platform’s grade sheet";
+  if (!round.sheet) return card("sheet", title, dropZone({ ...place, what: "the grade sheet", hint }));
+  const swap = replacer({ ...place, name: round.sheet, follows: "The marks are not touched." });
   const [key, box, verdict] = [`${path}/sheet`, errorBox(), h("div", { role: "status" })];
   const wish = typed.get(key) ?? { feedback: true, convert: false, overwrite: false, grade: "", pupil: "" };
   let latest = 0;
@@ -130,10 +132,11 @@ function sheetCard({ about, path, round }) {
   const column = (name, label) =>
     boundField(wish, name, label, { id: `sheet-${name}`, placeholder: "Let Equimark guess" });
   check();
-  return card(
-    "sheet",
-    "The platform’s grade sheet",
-    h("p.hint", round.sheet),
+  const element = h(
+    "section.card",
+    { id: "sheet" },
+    titleRow(h("h2", { tabindex: -1 }, title), round.sheet, swap.button),
+    swap.status,
     h(
       "div",
       { onchange: check },
@@ -142,8 +145,8 @@ function sheetCard({ about, path, round }) {
     ),
     verdict,
     box,
-    disclosure("other-sheet", false, "Use another sheet", zone),
   );
+  return swap.catches(element);
 }
 
 function machineCard({ project, path, link, round }) {
@@ -177,14 +180,12 @@ function machineCard({ project, path, link, round }) {
 }
 
 export function resultsPage(context) {
-  const { project, path, round } = context;
+  const { project, round } = context;
   const isCurrent = project.raters?.stale === false;
-  const first = moderationCard(context);
-  if (isCurrent) whileShown(first, POLL_MS, async () => (await ask("GET", path)).raters?.stale && refresh());
   const later =
     "Once the moderated marks are up to date, pupils’ feedback and the platform’s filled grade sheet are here.";
   return [
-    first,
+    moderationCard(context),
     isCurrent
       ? [feedbackCard(context), sheetCard(context)]
       : card("feedback", "Back to the pupils", h("p.soft", later)),

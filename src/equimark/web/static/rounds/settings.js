@@ -66,7 +66,8 @@ export async function settingsPage(context) {
     has_arrivals && (await arrivalsCard(path)),
     thresholdsCard(path, design),
     !saves && h("p.hint", "No mark has been saved yet.", h("button.quiet", { onclick: undo }, "Set up afresh")),
-    essaysCard(context, view, "Essays", "Late essays? Add the whole download again"),
+    h("p.hint", "For late essays, replace the essays with the whole download as it is now."),
+    essaysCard(context, view, "Essays", "No mark is lost, and you will see what has changed before it is dealt."),
     rubricCard(context, "Rubric").element,
   ];
 }

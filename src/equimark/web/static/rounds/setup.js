@@ -1,11 +1,12 @@
 // Setting a round up: the essays, the rubric, the markers and the design.
 
 import { count, fill, go, h } from "../dom.js";
-import { ESSAY_FORMS, dropZone } from "../drop.js";
-import { disclosure } from "../layout.js";
+import { ESSAY_FORMS, dropZone, replacer } from "../drop.js";
+import { titleRow } from "../layout.js";
 import { preview } from "../preview.js";
 import { ask } from "../server.js";
 import { choice, errorBox, field, guarded, select } from "../widgets.js";
+import { showOnce } from "./markers.js";
 import { boundField, card, numberIn, typed, warnings } from "./parts.js";
 import { rubricCard } from "./rubric.js";
 
@@ -35,12 +36,17 @@ const names = (text) =>
     .map((name) => name.trim())
     .filter(Boolean);
 
-export function essaysCard({ about, path }, view, title, again) {
+/** `follows` says what replacing the essays would do. */
+export function essaysCard({ about, path }, view, title, follows) {
   const own = `${path}/files/essays`;
-  const hint = `A platform’s download, as it is. ${ESSAY_FORMS}`;
-  const zone = dropZone({ id: "scripts", path: `${own}/upload`, about, what: "the essays", hint, many: true });
-  const shown = view && [h("p.hint", view.name), preview(view, { id: "scripts", path: own, about })];
-  return card("scripts", title, shown, view && !view.problem ? disclosure("other-essays", false, again, zone) : zone);
+  const place = { id: "scripts", path: `${own}/upload`, about, many: true };
+  const zone = dropZone({ ...place, what: "the essays", hint: `A platform’s download, as it is. ${ESSAY_FORMS}` });
+  if (!view) return card("scripts", title, zone);
+  const swap = replacer({ ...place, name: view.name, follows });
+  const top = titleRow(h("h2", { tabindex: -1 }, title), view.name, swap.button);
+  return swap.catches(
+    h("section.card", { id: "scripts" }, top, swap.status, preview(view, { id: "scripts", path: own, about })),
+  );
 }
 
 /** Where the classes are found, and each class's teacher. */
@@ -151,14 +157,15 @@ export async function setupPage(context) {
     ];
     const sizes = { sample: numberIn(form.sample, SAMPLE), tolerance: numberIn(form.tolerance || usual(), TOLERANCE) };
     const teachers = Object.fromEntries(classes.teachers);
-    await ask("POST", `${path}/round`, {
+    const started = await ask("POST", `${path}/round`, {
       markers,
       design: { kind: form.kind, classes: classes.wish, teachers, ...sizes },
     });
+    showOnce(started);
     await go(link("round/markers"));
   });
   return [
-    essaysCard(context, view, "1. Essays", "Use other essays"),
+    essaysCard(context, view, "1. Essays", "The rest of this page stays as it is."),
     rubric.element,
     card(
       "design",

@@ -68,6 +68,7 @@ export class Sheet {
   set value({ marks, comment }) {
     this.criteria.forEach(({ name }, n) => (this.inputs[n].value = Object.hasOwn(marks, name) ? marks[name] : ""));
     this.#comment.value = comment;
+    if (this.inputs.includes(document.activeElement)) document.activeElement.select();
     this.complain();
     this.#markChoice();
   }

@@ -1,9 +1,9 @@
 """A marking round through its routes, as the coordinator's pages and the markers' desks use them."""
 
 import io
-import time
 
 import pandas as pd
+from app_client import Project
 from samples import essay_table
 
 RUBRIC = {
@@ -23,19 +23,7 @@ def pupils(n):
     return table.assign(ideas=(2 * table["score"] - 1).astype(int))[["id", "class", "text", "ideas"]]
 
 
-class Round:
-    def __init__(self, client, key=None, headers=None):
-        self.client, self.headers = client, headers
-        self.key = key or client.post("/_app/projects", json={"name": "Year 9"}, headers=headers).json()["id"]
-
-    def send(self, method, path="", status=200, **options):
-        answer = self.client.request(method, f"/_app/projects/{self.key}{path}", headers=self.headers, **options)
-        assert answer.status_code == status, answer.text
-        return answer
-
-    def get(self, path=""):
-        return self.send("GET", path).json()
-
+class Round(Project):
     def table(self, path):
         return pd.read_csv(io.BytesIO(self.send("GET", path).content), dtype={"id": str}, keep_default_na=False)
 
@@ -43,7 +31,7 @@ class Round:
         """A table, or pairs of a file's name and its content."""
         if isinstance(essays, pd.DataFrame):
             essays = [("essays.csv", essays.drop(columns="ideas", errors="ignore").to_csv(index=False))]
-        self.send("POST", "/files/essays/upload", files=[("files", pair) for pair in essays])
+        self.upload("/files/essays", *essays)
 
     def start(self, essays, markers=("Ann", "Ben"), moderators=("Mo",), rubric=RUBRIC, **design):
         self.add_essays(essays)
@@ -65,9 +53,7 @@ class Round:
 
     def job(self, path, **settings):
         self.send("POST", path, json=settings)
-        while (job := self.get()["job"])["active"]:
-            time.sleep(0.02)
-        assert job["state"] == "done", job
+        assert (job := self.finish())["state"] == "done", job
 
 
 class Desk:
