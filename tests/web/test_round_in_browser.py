@@ -48,6 +48,14 @@ def pages(browser):
         yield lambda *arguments, **options: stack.enter_context(watched_page(browser, *arguments, **options))
 
 
+def type_with_tabs(page, text):
+    first, *later = text.split("\t")
+    page.keyboard.type(first)
+    for part in later:
+        page.keyboard.press("Tab")
+        page.keyboard.type(part)
+
+
 def set_up(page, table, folder):
     page.get_by_label("Token").fill(SECRET)
     page.keyboard.press("Enter")
@@ -56,9 +64,9 @@ def set_up(page, table, folder):
     page.locator("#criterion-0-name").fill("Ideas")
     page.locator("#criterion-0-best").fill("12")
     press(page, "Add a descriptor")
-    page.keyboard.type("0\t<b>Some</b> ideas")
+    type_with_tabs(page, "0\t<b>Some</b> ideas")
     press(page, "Add a criterion")
-    page.keyboard.type("Style\t\t6\t0,5")
+    type_with_tabs(page, "Style\t\t6\t0,5")
     page.locator("#markers").fill("\n".join(SHIFTS))
     table[["id", "text"]].to_csv(folder / "essays.csv", index=False)
     choose(page, "scripts", folder / "essays.csv")  # which draws the page again, and must keep what was typed
@@ -81,7 +89,7 @@ def test_three_markers_at_once_through_a_killed_server(command, pages, tmp_path)
         expect(desk.locator("h1")).to_have_text(f"Script {number}")
         row = rows.loc[desk.locator(".script-text").text_content()]
         typed[row["id"], name] = row["ideas"] + SHIFTS[name]
-        desk.keyboard.type(f"{typed[row['id'], name]}\n2,5\tFrom {name}.\n")
+        type_with_tabs(desk, f"{typed[row['id'], name]}\n2,5\tFrom {name}.\n")
 
     for number in range(1, 7):
         for name in SHIFTS:
@@ -114,8 +122,8 @@ def test_three_markers_at_once_through_a_killed_server(command, pages, tmp_path)
     assert (filled["Mark"] - table["ideas"] - 2.5).tolist() == pytest.approx([1] * 9, abs=0.2)
     assert filled["Feedback"].str.contains("From ").all()
     press(coordinator, "Log", "link")
-    given = pd.read_excel(downloaded(coordinator, "The marks as given", tmp_path / "given.xlsx"))
-    assert given.query("item == 'Ideas'").set_index(["id", "rater"])["score"].astype(int).to_dict() == typed
+    given = pd.read_excel(downloaded(coordinator, "The marks as given", tmp_path / "given.xlsx"), engine="calamine")
+    assert given.query("item == 'Ideas'").set_index(["id", "rater"])["score"].to_dict() == typed
 
 
 def test_fast_typing_a_wrong_mark_a_second_window_and_a_revoked_link(pages, tmp_path):

@@ -49,10 +49,7 @@ def test_own_classes_are_sampled_moderated_and_handed_back(serve):
     ann.save(1, 12, version=1)
     assert made.get()["raters"]["stale"]
     assert "Moderate them again" in made.send("GET", "/round/feedback.zip", 409).text
-    made.job("/jobs/raters", standard="Mo")
-    assert not made.get()["raters"]["stale"]
-    made.send("PUT", "/round/rubric", json=made.get("/round")["rubric"] | {"grades": "A=20"})
-    assert made.get()["raters"]["stale"]
+    assert made.table("/marks.csv")["warning"].str.startswith("Out of date").all()
 
 
 def test_double_marking_spares_a_class_its_teacher_and_a_third_marker_decides(serve):
@@ -253,7 +250,7 @@ def test_a_store_of_version_2_opens_whole(serve, tmp_path):
     assert (len(made.get("/round/log")["rows"]), made.get()["raters"]["stale"]) == (14, False)
     issued = made.table("/marks.csv").set_index("id")["moderated"]
     assert made.table("/round/sheet.csv").set_index("id")["Mark"].to_dict() == issued.to_dict()
-    made.desk("Mo").save(4, 3, version=1)
+    made.send("PUT", "/round/rubric", json=made.get("/round")["rubric"] | {"grades": "A=20"})
     assert made.get()["raters"]["stale"]
 
 

@@ -2,6 +2,7 @@
 
 import mimetypes
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -108,6 +109,8 @@ def address_of(listener: socket.socket) -> str:
 
 def runner(app: FastAPI) -> uvicorn.Server:
     """No access log is kept, since a client could put anything in an address."""
+    # While a job computes, a request waits this long for the interpreter at each of its dozen system calls.
+    sys.setswitchinterval(0.0002)
     return uvicorn.Server(
         uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
     )

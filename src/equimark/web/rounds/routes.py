@@ -208,6 +208,8 @@ def download_log(space: Space, project: str, ledger: Started, form: Literal["csv
 @router.get(f"{_ROUND}/marks.{{form}}")
 def download_marks(space: Space, project: str, ledger: Started, form: Literal["csv", "xlsx"]) -> Response:
     table = mark_log.marks_table(ledger.markings(), ledger.kept)
+    if not any(own.scale.labels for own in ledger.rubric.criteria):
+        table = table.astype({"score": float})
     return Response(downloads.table_file(space.store, project, table, f"marks.{form}"), media_type=_FILE)
 
 
