@@ -11,6 +11,7 @@ import equimark as em
 from equimark.evaluation import folds
 from equimark.evaluation.crossval import FoldSettings, crossval
 from equimark.evaluation.stability import stability
+from equimark.report.card import leading_findings
 from equimark.report.crossval import crossval_page
 from equimark.runtime.workers import open_workers
 from equimark.simulate.ratings import random_raters, simulate_ratings
@@ -159,5 +160,6 @@ def test_tiny_folds_are_pooled_for_the_headline():
     pooled = cohen_kappa_score(
         *result.predictions[["human", "score"]].T.to_numpy(), weights="quadratic", labels=range(6)
     )
-    assert f"QWK {pooled:.3f}" in crossval_page(result).findings[0].headline
+    first = crossval_page(result).findings[len(leading_findings(result.card))]
+    assert f"QWK {pooled:.3f}" in first.headline
     assert pooled > 0.3

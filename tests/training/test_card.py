@@ -67,6 +67,25 @@ def test_the_card_tells_when_the_marks_only_reward_length():
     assert "It beats scoring by length alone" in headlines(card)
 
 
+def test_a_scorer_that_is_behind_length_on_one_prompt_says_so_first():
+    """A run of spaces sets the marks on one prompt, and the writing measures don't see it."""
+    marks = np.arange(120) % 5 + 1
+    spaced = essay_table(120, 1, prefix="F").assign(prompt="spaces", score=marks)
+    spaced["text"] = [
+        (text * 99)[:600] + " " * 200 * mark + "End." for text, mark in zip(spaced["text"], marks, strict=True)
+    ]
+    plain = TABLE.assign(prompt="plain", text=[(text * 99)[:900] for text in TABLE["text"]])
+    essays = as_essays(pd.concat([plain, spaced]))
+    result = train(essays, None, TrainSettings.make(**QUICK))
+    first = result.model.card["limits"][0]
+    assert first.startswith("It does worse than scoring by length alone")
+    assert first.endswith("against 1.00 on prompt spaces.")
+    assert "plain" not in first
+    assert training_page(result).findings[0].headline == first
+    assert em.crossval(essays, folds=2, **QUICK).report().findings[0].headline.endswith("on prompt spaces.")
+    assert "length alone" not in em.train(as_essays(plain), **QUICK).card["limits"][0]
+
+
 def test_a_harsh_first_rater_does_not_fail_the_verdict():
     panel = [SimulatedRater("harsh", 0.8), SimulatedRater("kind", -0.8)]
     marks = simulate_ratings(TABLE["theta"], panel, per_essay=2, ids=TABLE["id"]).ratings.table.sort_values("rater")

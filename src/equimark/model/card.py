@@ -1,10 +1,10 @@
 """The model card as a model holds it, and the limits that every card states."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from equimark.core.wording import on_prompt
+from equimark.core.wording import listing, on_prompt
 from equimark.model.calibration import WEAK
 
 Card = dict[str, Any]
@@ -21,6 +21,17 @@ LIMITS = (
 UNGUARDED = (
     "It has no guards, or too few essays to set them: padded, scrambled or off-topic text may score well unflagged."
 )
+
+
+def below_length(prompts: Sequence[Card]) -> list[str]:
+    """A sentence that names the prompts on which a line through length alone has the higher QWK; none if none has."""
+    behind = []
+    for own in prompts:
+        machine, length = (round(own[part]["qwk"] or 0, 2) for part in ("accuracy", "length_only"))
+        if machine < length:
+            where = on_prompt(own["prompt"]) if len(prompts) > 1 else ""
+            behind.append(f"{machine:z.2f} against {length:z.2f}{where}")
+    return [f"It does worse than scoring by length alone: QWK {listing(behind)}."] if behind else []
 
 
 def card_of(scorer: str, about: Mapping[str, Any]) -> Card:

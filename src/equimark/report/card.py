@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from equimark.core.wording import count, listing
 from equimark.metrics.thresholds import SMALL_GROUP, Check
-from equimark.model.card import Card
+from equimark.model.card import LIMITS, Card, below_length
 from equimark.model.interval import COVERAGE
 from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.evaluation import checks_table, fairness_finding, group_tables, thresholds_finding
@@ -32,17 +32,21 @@ def card_findings(card: Card) -> list[Finding]:
     thresholds = thresholds_finding(checks)
     compared = "These compare the unrounded estimate with one human's mark, so their QWK isn't that of the scores."
     thresholds = replace(thresholds, detail=f"{thresholds.detail} {compared}")
-    findings = [thresholds, *_human_findings(prompts), *_grade_findings(prompts), _length_finding(prompts)]
+    findings = [thresholds, *_human_findings(prompts), *_grade_findings(prompts), *_length_findings(prompts)]
     findings += [*_trait_findings(card), _interval_finding(card)]
     if len(tests := _stacked(card, "fairness")):
         findings.append(fairness_finding(tests, _stacked(card, "groups")))
     return findings
 
 
-def limits_finding(card: Card) -> Finding:
-    return Finding(
-        "The scorer doesn't understand essays, so a person should check any score that matters.", card["limits"][1]
-    )
+def leading_findings(card: Card) -> list[Finding]:
+    """What a report must say before anything else."""
+    detail = "Try more marked essays or another scorer. A network may also need more epochs."
+    return [Finding(headline, detail, "warning") for headline in below_length(card["prompts"])]
+
+
+def limits_finding() -> Finding:
+    return Finding("The scorer doesn't understand essays, so a person should check any score that matters.", LIMITS[1])
 
 
 def card_section(card: Card) -> Section:
@@ -111,13 +115,17 @@ def _grade_findings(prompts: list[Card]) -> list[Finding]:
     return [Finding(f"{headline} of the time.", detail)]
 
 
-def _length_finding(prompts: list[Card]) -> Finding:
+def _length_findings(prompts: list[Card]) -> list[Finding]:
+    if below_length(prompts):  # among the leading findings
+        return []
     machine, length = (_mean(prompts, part, "qwk") for part in ("accuracy", "length_only"))
     figures = f"QWK {machine:z.2f} against {length:z.2f}"
     if machine >= length + _CLEAR_LEAD:
-        return Finding(f"It beats scoring by length alone: {figures}.", "The gap is what it has learned beyond length.")
+        return [
+            Finding(f"It beats scoring by length alone: {figures}.", "The gap is what it has learned beyond length.")
+        ]
     detail = "So far it has learned little else, and a longer essay will tend to score higher whatever it says."
-    return Finding(f"It does little or no better than scoring by length alone: {figures}.", detail, "warning")
+    return [Finding(f"It does little or no better than scoring by length alone: {figures}.", detail, "warning")]
 
 
 def _trait_findings(card: Card) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 from equimark.core.wording import count
 from equimark.evaluation.crossval import CrossValidation
-from equimark.report.card import card_findings, card_sections
+from equimark.report.card import card_findings, card_sections, leading_findings
 from equimark.report.page import Finding, Page, Section
 from equimark.report.scorer_charts import loss_curves, machine_against_human
 from equimark.report.scorer_findings import accuracy_table, agreement_finding, settings_section, warning_findings
@@ -66,4 +66,4 @@ def _findings(result: CrossValidation) -> list[Finding]:
                 f"{worst['prompt']} ({worst['qwk']:z.3f})."
             )
         )
-    return [*findings, *card_findings(result.card)]
+    return [*leading_findings(result.card), *findings, *card_findings(result.card)]

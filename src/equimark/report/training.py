@@ -10,7 +10,7 @@ from equimark.core.wording import count
 from equimark.raters import RaterFit
 from equimark.raters.analysis import analyse_fit
 from equimark.report.advice import advice_findings, advice_sections
-from equimark.report.card import card_findings, card_sections, limits_finding
+from equimark.report.card import card_findings, card_sections, leading_findings, limits_finding
 from equimark.report.page import Finding, Page, Section
 from equimark.report.raters import figures
 from equimark.report.raters.findings import adjusting, severity
@@ -41,12 +41,13 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
 
     findings = [
+        *leading_findings(card),
         agreement_finding(accuracy, f"the {human.lower()}s"),
         *warning_findings(warning for warning in training.warnings if warning not in training.naming_essays),
         *card_findings(card),
         *advice_findings(training),
         *about_raters,
-        limits_finding(card),
+        limits_finding(),
     ]
     first = next(iter(prompts.values())).labels
     essays = count(sum(len(own.labels.essays) for own in prompts.values()), "essay")

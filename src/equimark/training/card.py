@@ -19,7 +19,7 @@ from equimark.core.wording import listing
 from equimark.files.output.writers import plain
 from equimark.metrics.evaluation import HEADLINE, EvaluationSettings, evaluate
 from equimark.metrics.thresholds import SMALL_GROUP
-from equimark.model.card import LIMITS, UNGUARDED, Card
+from equimark.model.card import LIMITS, UNGUARDED, Card, below_length
 from equimark.model.interval import COVERAGE
 from equimark.training.accuracy import accuracy, coverage, from_length
 from equimark.training.labels import Labels
@@ -40,7 +40,7 @@ def check_groups(essays: Essays, groups: Sequence[str]) -> None:
 
 def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: str, guarded: bool) -> Card:
     """The card, from each `prompt_card`. `tested_by` says in a sentence where the out-of-sample scores came from."""
-    limits = list(LIMITS)
+    limits = [*below_length(plain(prompts)), *LIMITS]
     limits.append("Its guards flag common kinds of gaming, but not every kind." if guarded else UNGUARDED)
     if not settings.groups:
         limits.append("Its fairness between groups of writers has not been checked.")
