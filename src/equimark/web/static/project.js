@@ -40,13 +40,13 @@ function sidebar(project, path, current) {
   const steps = Object.entries(STEPS).map(([name, step], n) => {
     const results = step.results?.(project).filter(Boolean) ?? [];
     const isDone = step.done?.(project) ?? results.length > 0;
-    const state = results.some((result) => result.stale) ? "stale" : isDone && "done";
+    const state = results.some((result) => result.stale) ? "dated" : isDone && "done";
     const attributes = {
       id: `step-${name}`,
       href: `#/${project.id}/${name}`,
       "aria-current": name === current && "step",
     };
-    const [sign, said] = { stale: ["!", " (out of date)"], done: ["✓", " (done)"] }[state] ?? [n + 1];
+    const [sign, said] = { dated: ["!", " (out of date)"], done: ["✓", " (done)"] }[state] ?? [n + 1];
     const number = h(state ? `span.number.${state}` : "span.number", { "aria-hidden": "true" }, sign);
     return h("li", h("a", attributes, number, step.title, said && h("span.unseen", said)));
   });
