@@ -29,8 +29,8 @@ class Project:
             time.sleep(0.02)
         return job
 
-    def score(self, pile):
-        self.upload("/piles", pile)
+    def score(self, *files):
+        self.upload("/piles", *files)
         path = f"/piles/{self.get()['piles'][-1]['id']}"
         self.send("POST", f"{path}/score", json={})
         assert self.finish()["state"] == "done"

@@ -27,6 +27,8 @@ from equimark.web.app import steps
 from equimark.web.app.piles import Review
 from equimark.web.app.workspace import Workspace
 
+pytestmark = pytest.mark.usefixtures("blank_charts")
+
 TRANSFER = """([name, text]) => { const transfer = new DataTransfer(); transfer.items.add(new File([text], name));
                                  return transfer; }"""
 
@@ -134,7 +136,7 @@ def test_a_replaced_sheet_keeps_its_corrections_and_dates_every_later_result(pro
     for name in ("Raters", "Train", "Score", "Review", "Download"):
         expect(step(page, name).locator(".stale").first).to_contain_text(said)
         expect(page.locator(f"#step-{name.lower()}")).to_contain_text("out of date")
-    expect(page.locator("main .stale")).to_have_count(3)
+    expect(page.locator(".stale")).to_have_count(3)
     with page.expect_download() as download:
         press(page, "CSV: pile gradebook")
     assert download.value.suggested_filename == "pile gradebook (out of date).csv"
@@ -207,7 +209,7 @@ def test_a_mark_below_the_guessed_scale_can_be_insisted_on(project, visit):
     page = visit(project, "review")
     expect(page.locator("#mark")).to_be_in_viewport(ratio=1)
     page.locator("#mark").press_sequentially("0\n")
-    press(page, "The rubric has 0")
+    press(page, "Widen the scale to 0")
     expect(page.locator("#mark-hint")).to_contain_text("0 to 5")
     assert project.gradebook(project.pile).loc["7", ["score", "source"]].tolist() == [0, "human"]
 
@@ -364,6 +366,14 @@ def test_piles_show_names_keep_boundaries_and_are_told_apart(project, visit):
     project.send("DELETE", f"/piles/{project.get()['piles'][1]['id']}")
     page.reload()
     expect(page.locator("main")).to_contain_text("There is no such pile")
+
+
+def test_an_unreadable_file_is_explained_once(project, visit):
+    pile = project.score(("Kim.docx", b"PK\x03\x04 cut short"), ("Lou.txt", b"Gardens matter."))
+    cause = project.get(f"{pile}/essays/0")["problem"]
+    card = visit(project, "review").locator("article")
+    expect(card).to_contain_text("There is no text to show")
+    assert card.inner_text().lower().count(cause.lower()) == 1
 
 
 def test_one_sheet_with_criteria_offers_them_and_the_table_shows_them(client, visit, inputs):

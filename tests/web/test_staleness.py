@@ -61,6 +61,7 @@ def test_a_correction_dates_the_raters_until_it_is_taken_back(released):
         assert (project.get()["raters"]["stale"], project.get()["model"]["stale"]) == (is_stale, False)
 
 
+@pytest.mark.usefixtures("blank_charts")
 def test_essays_in_the_marks_sheet_are_replaced_with_it_and_its_unread_criteria_can_be_trained(serve):
     project, table = Project(serve()), essay_table(24)[["id", "text", "score"]].assign(rater="Ann")
     table = table.assign(Content=table["score"][::-1].to_numpy(), Grammar=1 + table.index % 5)

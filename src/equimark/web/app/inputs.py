@@ -42,9 +42,9 @@ def keep_files(uploaded: Sequence[tuple[str, IO[bytes]]], part: Path) -> Upload:
         except (FileExistsError, NotADirectoryError):
             raise DataError(f"Two files are called {'/'.join(path)}. Rename one of them.") from None
         with target.open("rb") as kept:
-            is_named = not single or name.lower().endswith(tuple(SUFFIXES))  # a document's name is its essay's ID
+            is_named = not single or Path(name).suffix.lower() in SUFFIXES  # a document's name is its essay's ID
             digests.append((path if is_named else [], hashlib.file_digest(kept, "sha256").hexdigest()))
-    return Upload(part=part.name, name=name, digest=stamp(sorted(digests)), keeps_names=True)
+    return Upload(part=part.name, name=name, digest=stamp(sorted(digests)))
 
 
 def _safe_names(name: str) -> list[str]:

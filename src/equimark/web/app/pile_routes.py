@@ -1,8 +1,9 @@
 """The routes of piles: adding, correcting, scoring, reviewing and downloading them."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
@@ -15,6 +16,8 @@ from equimark.web.app.piles import NewerMarkError, OffScaleError, Review, find_p
 from equimark.web.app.records import Choices, Pile, Project, Settings, Upload
 from equimark.web.wording import for_people
 
+_T = TypeVar("_T")
+
 router = APIRouter(prefix="/projects/{project}/piles")
 
 
@@ -24,10 +27,19 @@ class TypedMark(BaseModel):
     widen: bool = False
 
 
+def _of_review(space: Space, project: str, pile: str, use: Callable[[Review], _T]) -> _T:
+    """Scoring again removes the earlier scores, perhaps just as they are being read. Then the new ones are."""
+    try:
+        return use(Review(space, project, pile))
+    except FileNotFoundError:
+        return use(Review(space, project, pile))
+
+
 @router.post("/upload")
 def add_pile(space: Space, now: Idle, uploaded: Files) -> None:
     with space.store.draft(now.id) as part:
-        upload = space.with_names(now.id, inputs.keep_files(uploaded, part), "essays")
+        upload = inputs.keep_files(uploaded, part).model_copy(update={"keeps_names": True})
+        upload = space.with_names(now.id, upload, "essays")
         pile = Pile(upload=upload, added=datetime.now(UTC).isoformat(timespec="seconds"))
         space.store.change(now.id, lambda project: project.with_pile(project.titled(pile, upload.name)))
 
@@ -84,7 +96,7 @@ def score(space: Space, now: Idle, pile: str, settings: Settings) -> None:
 
 @router.get("/{pile}/queue")
 def queue(space: Space, project: str, pile: str) -> Json:
-    return Review(space, project, pile).queue()
+    return _of_review(space, project, pile, Review.queue)
 
 
 @router.put("/{pile}/budget")
@@ -95,14 +107,16 @@ def set_budget(space: Space, project: str, pile: str, budget: Text) -> None:
 
 @router.get("/{pile}/essays/{key}")
 def essay(space: Space, project: str, pile: str, key: str) -> Json:
-    return Review(space, project, pile).essay(key)
+    return _of_review(space, project, pile, lambda review: review.essay(key))
 
 
 @router.put("/{pile}/essays/{key}")
 def type_mark(space: Space, project: str, pile: str, key: str, typed: TypedMark) -> Response:
     """A refusal that can be overruled says how: with the `newer` mark as `was`, or with `widen`."""
     try:
-        mark = Review(space, project, pile).type_mark(key, typed.mark, was=typed.was, widen=typed.widen)
+        mark = _of_review(
+            space, project, pile, lambda own: own.type_mark(key, typed.mark, was=typed.was, widen=typed.widen)
+        )
     except NewerMarkError as error:
         return JSONResponse({"detail": for_people(error.message), "newer": error.newer}, 409)
     except OffScaleError as error:

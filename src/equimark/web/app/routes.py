@@ -17,6 +17,7 @@ from equimark.web import limits
 from equimark.web.access import PRIVATE, Token
 from equimark.web.app import downloads, inputs, marked, pile_routes, sources, steps
 from equimark.web.app.parameters import Files, Idle, Json, Name, Space
+from equimark.web.app.preview import UploadKind
 from equimark.web.app.records import Choices, Settings, Upload
 from equimark.web.app.store import BusyError, GoneError
 from equimark.web.app.workspace import Workspace
@@ -126,10 +127,13 @@ def upload(space: Space, now: Idle, slot: Slot, uploaded: Files) -> None:
         raise UsageError("The marks must be in one file, such as .xlsx or .csv.")
     with space.store.draft(now.id) as part:
         earlier, new = getattr(now, slot), inputs.keep_files(uploaded, part)
-        new = new.model_copy(update={"keeps_names": slot == "marks"})
-        changes = {slot: space.in_place_of(now.id, earlier, new, "marks" if slot == "marks" else "essays")}
+        kind: UploadKind = "marks" if slot == "marks" else "essays"
+        named = new.model_copy(update={"keeps_names": slot == "marks"})
+        changes = {
+            slot: space.in_place_of(now.id, earlier, new, kind) if earlier else space.with_names(now.id, named, kind)
+        }
         if slot == "marks" and earlier and now.essays and now.essays.part == earlier.part:
-            changes["essays"] = new.model_copy(update={"choices": now.essays.choices, "keeps_names": False})
+            changes["essays"] = new.model_copy(update={"choices": now.essays.choices})
         space.store.update(now.id, **changes)
     space.forget()
 

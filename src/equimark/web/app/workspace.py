@@ -119,10 +119,9 @@ class Workspace:
         named = upload.corrected(keep=names)
         return upload if isinstance(self._read(project, named, kind), EquimarkError) else named
 
-    def in_place_of(self, project: str, earlier: Upload | None, upload: Upload, kind: UploadKind) -> Upload:
+    def in_place_of(self, project: str, earlier: Upload, upload: Upload, kind: UploadKind) -> Upload:
         """A new upload with the corrections of the one that it replaces, less any kept column that it lacks."""
-        if earlier:
-            upload = upload.model_copy(update={"choices": earlier.choices, "keeps_names": earlier.keeps_names})
+        upload = upload.model_copy(update={"choices": earlier.choices, "keeps_names": earlier.keeps_names})
         while upload.choices.keep and isinstance(lack := self._read(project, upload, kind), MissingColumnError):
             if lack.option != "keep" or lack.name not in upload.choices.keep:
                 break

@@ -30,7 +30,7 @@ export const stemOf = (pile) => pile.name.replace(/\.[a-z]\w{1,4}(?= \(\d+\)$|$)
 
 const group = (title, result, notes, ...entries) => [
   h("h2", title, caveatTags(result)),
-  result.own && h("p.hint", `Made from ${[...new Set(result.files)].join(" and ")}.`),
+  result.own && result.files[0] !== title && h("p.hint", `Made from ${[...new Set(result.files)].join(" and ")}.`),
   notes,
   h("ul.card.listing", entries),
 ];

@@ -1,7 +1,7 @@
 // Step 4: piles of essays to score.
 
 import { caveatNotes, caveatTags, pileNotes } from "./caveats.js";
-import { count, h, refresh, sentence, when } from "./dom.js";
+import { count, fill, h, refresh, sentence, when } from "./dom.js";
 import { downloadButtons, stemOf } from "./download.js";
 import { ESSAY_FORMS, dropZone, replacer } from "./drop.js";
 import { isUnapplied, jobForm } from "./forms.js";
@@ -41,8 +41,8 @@ function scoringForm(context, pile, own) {
 /** The columns of a scored pile. Its file is read only once they are asked for, unless `isOpen`. */
 async function columns(context, pile, own, isOpen) {
   const [id, place] = [`columns-${pile.id}`, h("div")];
-  const load = async () =>
-    place.append(h("div", preview(await ask("GET", `${own}/preview`), { id: `pile-${pile.id}`, path: own, about: context.about })));
+  const options = { id: `pile-${pile.id}`, path: own, about: context.about };
+  const load = async () => fill(place, preview(await ask("GET", `${own}/preview`), options));
   isOpen ||= document.getElementById(id)?.open;
   const element = disclosure(id, isOpen, "Columns, and names to show", place);
   if (isOpen) await load();
@@ -58,8 +58,10 @@ async function scored(context, pile, own) {
     h("div", h("strong", essays.filter(test).length.toLocaleString("en")), h("span.soft", label));
   const box = errorBox();
   const isOpen = !project.job?.active && (pile.stale || isUnapplied(project, pile.id, pile.scored));
+  const again = disclosure(`again-${pile.id}`, isOpen, "Score again", scoringForm(context, pile, own));
   return [
     pileNotes(project, pile, link),
+    pile.stale && again,
     lost.length > 0 &&
       note("warning", `You marked essays that are no longer in this pile: ${lost.join(", ")}. Those marks are not used.`),
     pile.scored.warnings.map((warning) => note("warning", sentence(warning))),
@@ -80,7 +82,7 @@ async function scored(context, pile, own) {
     box,
     resultsTable(essays, pile.id, (essay) => context.link(`review/${pile.id}/${essay.key}`)),
     await columns(context, pile, own, pile.is_changed),
-    disclosure(`again-${pile.id}`, isOpen, "Score again", scoringForm(context, pile, own)),
+    !pile.stale && again,
   ];
 }
 

@@ -60,7 +60,7 @@ function noteOn(entry) {
     h(
       "div.row",
       isNewer && action(mark ? `Save ${mark} instead` : "Take it back", insist({ was: refusal.newer })),
-      refusal.can_widen && action(`The rubric has ${mark}: save it`, insist({ widen: true })),
+      refusal.can_widen && action(`Widen the scale to ${mark}`, insist({ widen: true })),
       action("Go to the essay", () => go(entry.link)),
       action(refusal.newer ? `Keep ${refusal.newer}` : "Discard", () => discardUnder(entry.path)),
     ),
