@@ -168,7 +168,7 @@ class Review:
         return scores
 
     def _book(self, scores: pd.DataFrame, marks: Mapping[str, str], scales: _Scales) -> pd.DataFrame:
-        grades = self._grades and self._grades.text
+        grades = self._grades.text if self._grades else None
         return gradebook(scores, marks, scales=scales, rubric=self._model.rubric, grades=grades).table
 
     def _bars(self) -> list[tuple[str, int]]:
