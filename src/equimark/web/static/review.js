@@ -87,7 +87,7 @@ class Desk {
     if (before && same) {
       this.current = same;
       this.showMark();
-      if (isRescored) this.showEssay();
+      if (isRescored || this.text.querySelector(".error")) this.showEssay();
     } else this.open(same ?? waiting.find(this.isOpen) ?? waiting[0], false);
     fill(this.notes, pileNotes(project, pile, this.context.link));
     const isSettled = !pile.stale && !(project.job?.active && project.job.step === "score");

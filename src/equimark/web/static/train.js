@@ -64,7 +64,7 @@ function trainingForm(context, { marks, essays, together }) {
 
 /** How a model from elsewhere is received. */
 function arrival({ about, project, path }) {
-  const follows = "It will be erased, unless a pile was scored with it; and such piles will be marked out of date.";
+  const follows = "This can’t be undone, and the scores that it gave will be marked out of date.";
   const replaces = project.model && { name: "this project’s scorer", follows };
   return { path: `${path}/model/upload`, about, what: "the model", replaces };
 }
