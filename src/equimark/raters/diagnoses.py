@@ -82,7 +82,8 @@ def discoveries(p: Floats, rate: float = FALSE_DISCOVERY_RATE) -> Bools:
 def screen(fit: RaterFit, residuals: Residuals, halo: Halo, time: "pd.Series[float] | None") -> Screening:
     """Diagnose the raters of a fit of the full model with shrinkage."""
     marks, step = fit.marks, fit.marks.span.step
-    effects, unit = rater_effects(fit, halo.inflation), max(float(marks.level.std()), 0.1)
+    effects, unit = rater_effects(fit), max(float(marks.level.std()), 0.1)
+    effects["offset"] = replace(effects["offset"], se=effects["offset"].se * np.sqrt(halo.inflation))
     panel = fit.design.rater_panel.to_numpy()
     tests = _panel_tests(effects, marks, np.bincount(panel)[panel] > 1, halo, unit)
     if len(marks.items) > 1:
@@ -201,13 +202,12 @@ def _drift_words(periods: pd.DataFrame, scale: Scale) -> str:
     )
 
 
-def rater_effects(fit: RaterFit, inflation: Floats | float = 1.0) -> dict[str, Effect]:
+def rater_effects(fit: RaterFit) -> dict[str, Effect]:
     """What each rater would do with the same essays, a standard normal population, against their panel's mean.
 
     `offset` is the mean mark. The others are taken at the panel's mean severity, so that bunching at one end doesn't
     count: `spread` is the log SD of the marks, `noise` that of repeated marks of one essay, and `scatter` the log ratio
     of that noise to the SD that follows ability. A rater who is alone is compared with all the other raters.
-    `inflation` is halo's factor on the error variances.
     """
     layout, raters = fit.estimate.layout, fit.parameters.raters.coordinates
     panel = fit.design.rater_panel.to_numpy() - 1
@@ -225,7 +225,7 @@ def rater_effects(fit: RaterFit, inflation: Floats | float = 1.0) -> dict[str, E
         means = (np.bincount(panel, value) / np.bincount(panel))[panel]
         prior_variance = slope**2 @ fit.estimate.own_sd**2 * (1 - 1 / np.where(alone, len(panel) + 1, size))
         share = np.clip(1 - se**2 / np.maximum(prior_variance, 1e-12), 0.02, 1)
-        effects[name] = Effect(value - np.where(alone, value.mean(), means), se * np.sqrt(inflation), share)
+        effects[name] = Effect(value - np.where(alone, value.mean(), means), se, share)
     return effects
 
 
@@ -297,7 +297,7 @@ def drift(residuals: Residuals, inflation: Floats, time: "pd.Series[float]") -> 
 
     # A rater's own scatter replaces the model's, as far as they have the essays to show it.
     dispersion = (total(periods["scatter"]) + 20) / (total(periods["markings"] - 1) + 20)
-    periods["variance"] *= np.maximum(dispersion, 0.7)[rater]
+    periods["variance"] *= np.maximum(dispersion, 0.7 / inflation)[rater]
     weight = 1 / periods["variance"]
     weights = np.maximum(total(weight), 1e-12)
     periods["mean"] -= (total(weight * periods["mean"]) / weights)[rater]
