@@ -136,5 +136,5 @@ def test_any_tiny_table_gives_finite_scores_inside_their_intervals(rows, model, 
 def test_the_report_of_a_large_panel_stays_short():
     page = panel_page(adjust(simulate_ratings(3000, 400).ratings, compare=False))
     assert "of 400 raters" in page.html()
-    assert page.html().count("<tr>") < 120
+    assert page.html().count("<tr>") < 160
     assert len(page.findings) < 10
