@@ -104,8 +104,10 @@ def test_a_desk_is_told_nothing_of_the_pupil_or_of_other_markers(serve):
         ),
         (["Will Rose"], "Title\nWill a rose grow?\nYours, Will", "Title\nWill a rose grow?\nYours, [name]"),
         (["12", "s-20417"], "For 12 days\nI, s-20417, dug.\nEnd", "For 12 days\nI, [name], dug.\nEnd"),
+        (["Ana de Souza"], "Title\nSo Ana de Souza says.\nana souza", "Title\nSo [name] says.\n[name]"),
+        (["The value of gardens"], "Hi\nThe value of gardens is one of the best.\nBye", None),
         (["佐藤 花子"], "私は佐藤花子です。", "私は[name]です。"),
     ],
 )
 def test_the_writers_name_is_hidden_in_the_text(names, text, shown):
-    assert anonymous_text(Script(id=names[0], text=text, names=names)) == shown
+    assert anonymous_text(Script(id=names[0], text=text, names=names)) == (shown or text)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import regex
 
@@ -54,7 +53,7 @@ def intake(space: Workspace, project: Project, classes: Classes) -> Intake:
             continue
         keys = {name: row[name] for name in ("platform_id", "platform_name") if name in row}
         named = " ".join(value for name, value in own.items() if meaning(str(name)).kind in _OF_THE_WRITER)
-        names = (row["id"], row.get("writer"), PurePosixPath(row.get("file", "")).stem, named, *keys.values())
+        names = (row["id"], row.get("writer"), named, *keys.values())
         script = Script(
             id=row["id"],
             text=row["text"],
@@ -106,7 +105,8 @@ def _pasted_classes(essays: Essays, pasted: str) -> tuple[dict[str, str], list[s
 def anonymous_text(script: Script) -> str:
     """The text without its writer's name or code.
 
-    One word of a name may be an ordinary word too, so alone it is hidden only in a short first or last line.
+    A name's words may be ordinary ones too, all the more where the ID is a file's title. So it takes two of them with
+    capitals; or, in a short first or last line, two of any kind or one with a capital.
     """
     text, parts = script.text, {fold(word) for name in script.names for word in _WORD.findall(name)}
     for name in script.names:
@@ -122,15 +122,18 @@ def anonymous_text(script: Script) -> str:
 
 def _hidden(line: str, parts: set[str], codes: set[str], *, is_edge: bool) -> str:
     words, runs = list(_WORD.finditer(line)), list[list["regex.Match[str]"]]()
-    for word in (own for own in words if fold(own[0]) in parts | codes):
+    sought = parts | codes
+    for word in (own for own in words if fold(own[0]) in sought):
         if runs and regex.fullmatch(r"[ ,._'’@/-]{1,2}", line[runs[-1][-1].end() : word.start()]):
             runs[-1].append(word)
         else:
             runs.append([word])
     is_signature = is_edge and len(words) <= _MOST_SIGNATURE_WORDS
     for run in reversed(runs):
-        folded, letters = [fold(word[0]) for word in run], "".join(word[0] for word in run)
-        is_name = len(set(folded)) > 1 or (is_signature and len(letters) > 1 and letters[0].isupper())
-        if "".join(folded) in codes or (is_name and not letters.isdigit()):
-            line = line[: run[0].start()] + HIDDEN + line[run[-1].end() :]
+        capitals = [word for word in run if len(word[0]) > 1 and word[0][0].isalpha() and not word[0][0].islower()]
+        is_signed = is_signature and (capitals or sum(word[0].isalpha() for word in run) > 1)
+        is_code = "".join(fold(word[0]) for word in run) in codes or any(fold(word[0]) in codes for word in run)
+        if is_code or is_signed or len({word[0] for word in capitals}) > 1:
+            hidden = run if is_code or is_signed else capitals
+            line = line[: hidden[0].start()] + HIDDEN + line[hidden[-1].end() :]
     return line

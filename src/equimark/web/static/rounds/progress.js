@@ -25,7 +25,7 @@ function severityCell(own, reach) {
   return [
     h("div.severity", { vars, "aria-hidden": "true" }, h("i"), h("b")),
     h(isClear ? "strong" : "span", `${size}${margin === null ? "" : ` ± ${margin.toFixed(1)}`} ${direction}`),
-    h("span.soft", ` on ${count(own.shared_scripts, "shared script")}`),
+    h("div.soft", `On ${count(own.shared_scripts, "shared script")}`),
   ];
 }
 
