@@ -184,6 +184,16 @@ def test_a_rubrics_file_with_named_or_downward_levels(serve, scale, worse, bette
     assert "Add a moderator" in made.send("POST", "/round/third-markings", 422).text
 
 
+def test_no_mark_is_taken_for_a_summary_or_a_gap_as_it_might_be_in_a_file(serve):
+    levels, table = ["-", "X", "NA", "abs"], pupils(4).assign(id=["007", "7", "Total", "Mean"])
+    rubric = {"criteria": [{"name": "Total", "named": ",".join(levels)}]}
+    made = Round(serve()).start(table, ("Average", "NA"), (), rubric, kind="double", teachers={})
+    for desk in map(made.desk, ("Average", "NA")):
+        for number, level in enumerate(levels, 1):
+            desk.send("PUT", f"/{number}", json={"version": 0, "marks": {"Total": level}})
+    assert made.get("/files")["marks"]["headline"] == "8 marks for 4 essays by 2 raters"
+
+
 def test_late_essays_new_texts_and_an_absent_marker(serve):
     table = pupils(8)
     made = Round(serve()).start(table[:6])

@@ -81,14 +81,22 @@ def _summary_beside(scores: Source, scored: Scored) -> Moderated:
         return Moderated()
 
 
-def marks_given(source: Source, own: TableOptions, comment: str | None, scored: Scored, how: Moderated) -> MarksGiven:
+def marks_given(
+    source: Ratings | Source, own: TableOptions, comment: str | None, scored: Scored, how: Moderated
+) -> MarksGiven:
     """Read as `adjust` read them. An essay whose marks don't give its `raw_total` gets no levels and no comments."""
 
     def read(keep: list[str]) -> Ratings:
+        if isinstance(source, Ratings):
+            return source
         asked = replace(own, keep=[*own.keep, *keep], scale=None if how.rubric else own.scale)
         return files.read_ratings(source, rubric=how.rubric, **vars(asked))
 
-    names = list(filter(is_comment, read([]).reading.unused)) if comment is None else named_columns(comment)
+    if isinstance(source, Ratings):
+        spare = [] if source.kept is None else list(source.kept.columns)
+        names = [name for name in spare if (is_comment(name) if comment is None else name in named_columns(comment))]
+    else:
+        names = list(filter(is_comment, read([]).reading.unused)) if comment is None else named_columns(comment)
     ratings = read(names)
     ratings, totals = _counting(ratings, how.settings)
     issued = scored.table.set_index("id")["raw_total"].dropna()

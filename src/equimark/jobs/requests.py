@@ -130,7 +130,9 @@ class GradebookRequest(UsesRubric, WritesTable):
     convert: bool = option("", "Convert the marks to the sheet's maximum.", False)
     overwrite: bool = option("", "Replace grades and feedback that the sheet has already.", False)
     feedback: bool = option("", "Write a page of feedback for each pupil, and fill the sheet's column for it.", False)
-    ratings: Source | None = option("FILE", "For feedback on moderated marks: the marks that `adjust` read.", path=True)
+    ratings: Ratings | Source | None = option(
+        "FILE", "For feedback on moderated marks: the marks that `adjust` read.", path=True
+    )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A marking round's log of marks, which only grows. Its first so many bytes are the marks as they once stood."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,14 +8,19 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from equimark.core.errors import DataError
+from equimark.core.ratings import Ratings
+from equimark.core.reading import Reading
+from equimark.core.rubric import Rubric
+from equimark.core.scale import Scale
+from equimark.files.values.criteria import spanning
 from equimark.web.app.records import Record, Upload
 
 NAME, COMMENT = "marks of the round", "comment"
 FILE = "marks.jsonl"
-COLUMNS = {"id": "id", "rater": "rater", "item": "item", "score": "score"} | dict.fromkeys(
-    ("time", "prompt", "facet"), "none"
-)
-"""The column of `marks_table` for each role."""
+COLUMNS = ("id", "rater", "item", "score", COMMENT)
+"""Those of `marks_table`, beside the kept ones."""
+ROLES = {role: role if role in COLUMNS else "none" for role in (*COLUMNS[:4], "time", "prompt", "facet")}
+"""Its column for each role, as a result records it."""
 
 _Entry = TypeVar("_Entry", bound=Record)
 
@@ -74,3 +79,16 @@ def table_of(project: Path, marks: Upload) -> pd.DataFrame:
     lines = list(entries(project / marks.part / FILE, LINE, marks.length))
     kept = next((own.kept for own in reversed(lines) if isinstance(own, Kept)), {})
     return marks_table((own for own in lines if isinstance(own, Marking)), kept)
+
+
+def value_of(scale: Scale, mark: str) -> float:
+    return round(scale.minimum + scale.step * scale.labels.index(mark), 10) if scale.labels else float(mark)
+
+
+def as_ratings(table: pd.DataFrame, rubric: Rubric, keep: Sequence[str] = ()) -> Ratings:
+    """Nothing is guessed, as it is in a file: a criterion may be called `Total`, and a level `X`."""
+    scales = {own.name: own.scale for own in rubric.criteria}
+    scores = [value_of(scales[item], mark) for item, mark in zip(table["item"], table["score"], strict=True)]
+    marks = table[["id", "rater", "item"]].astype(str).assign(score=scores)
+    kept = table.reindex(columns=list(keep), fill_value="").astype(str) if keep else None
+    return Ratings(marks, spanning(rubric), kept, Reading(NAME), rubric)

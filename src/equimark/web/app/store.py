@@ -129,7 +129,7 @@ class Store:
         log = self.path(project.id, project.round.part, mark_log.FILE)
         if not log.exists():
             raise DataError("the marks of this project's round are missing; restore them from a backup", str(log))
-        choices = Choices(columns=mark_log.COLUMNS, keep=project.round.keep, rubric=project.round.rubric)
+        choices = Choices(columns=mark_log.ROLES, keep=project.round.keep, rubric=project.round.rubric)
         marks = Upload(part=project.round.part, name=mark_log.NAME, choices=choices, length=log.stat().st_size)
         return project.model_copy(update={"marks": marks})
 

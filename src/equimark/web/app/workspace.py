@@ -18,7 +18,7 @@ from equimark.files.values.headers import meaning
 from equimark.jobs.model import Model, load
 from equimark.text.document import forget_documents
 from equimark.training.header_rubric import unread_criteria
-from equimark.web.app import sources
+from equimark.web.app import mark_log, sources
 from equimark.web.app.background import Job, Jobs
 from equimark.web.app.inputs import reader_arguments, source_of
 from equimark.web.app.preview import UploadKind, preview
@@ -82,9 +82,15 @@ class Workspace:
 
     def marks(self, project: str, upload: Upload) -> Ratings:
         key = (project, "marks", upload.model_dump_json())
-        source = source_of(self.store.path(project), upload)
+        folder, keep = self.store.path(project), upload.choices.keep
         rubric = parse_rubric(upload.choices.rubric, "Rubric") if upload.choices.rubric else None
-        return self.remembered(key, lambda: files.read_ratings(source, rubric=rubric, **reader_arguments(upload)))
+
+        def read() -> Ratings:
+            if rubric and upload.length is not None:
+                return mark_log.as_ratings(mark_log.table_of(folder, upload), rubric, keep)
+            return files.read_ratings(source_of(folder, upload), rubric=rubric, **reader_arguments(upload))
+
+        return self.remembered(key, read)
 
     def essays(self, project: str, upload: Upload, *, scored: bool, traits: Sequence[str] = ()) -> Essays:
         key = (project, scored, tuple(traits), upload.model_dump_json())

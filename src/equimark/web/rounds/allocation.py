@@ -8,12 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from equimark import files
 from equimark.core.errors import UsageError
 from equimark.core.essays import Essays
 from equimark.core.ratings import Ratings
 from equimark.core.wording import count, listing
-from equimark.files.formats.sources import Named
 from equimark.jobs import plan
 from equimark.jobs.requests import PlanRequest
 from equimark.web.app import mark_log
@@ -51,7 +49,7 @@ def as_tasks(ledger: Ledger, dealt: Sequence[Dealt]) -> list[Task]:
 def ratings_of(ledger: Ledger, tasks: Iterable[Task]) -> Ratings:
     """The marks of those tasks that are done."""
     table = mark_log.marks_table(filter(None, map(ledger.marking, tasks)), kept={})
-    return files.read_ratings(Named(table, mark_log.NAME), columns=mark_log.COLUMNS, rubric=ledger.rubric)
+    return mark_log.as_ratings(table, ledger.rubric)
 
 
 def _active(ledger: Ledger, *, moderators: bool | None = None) -> list[str]:

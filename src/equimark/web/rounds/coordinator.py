@@ -165,7 +165,7 @@ def _withdrawn(tasks: Sequence[Task]) -> list[Task]:
 def hand_over(ledger: Ledger, marker: Marker, to: Marker | None) -> Change:
     """Give the scripts that a marker has not finished to one colleague, or to all."""
     left = {task.script: task for task in ledger.tasks() if task.marker == marker.name and not ledger.is_done(task)}
-    dealt = allocation.handed_over(ledger, left.values(), to and to.name)
+    dealt = allocation.handed_over(ledger, left.values(), to.name if to else None)
     with ledger.lock:  # the marker may have finished some meanwhile
         left = {script: task for script, task in left.items() if not ledger.is_done(task)}
         if not (dealt := [own for own in dealt if own.script in left]):

@@ -1,14 +1,11 @@
 """What goes back to the pupils: their feedback and the platform's sheet, both made by `gradebook`."""
 
-from pathlib import Path
-
 from equimark.core.messages import Hint, Use, worded
-from equimark.files.formats.sources import Named
 from equimark.jobs import gradebook
 from equimark.jobs.requests import GradebookRequest
 from equimark.web.app import downloads, mark_log
 from equimark.web.app.inputs import source_of
-from equimark.web.app.records import Record, Upload, Words
+from equimark.web.app.records import Record, Words
 from equimark.web.app.store import BusyError, GoneError
 from equimark.web.app.workspace import Workspace
 from equimark.web.wording import in_the_app
@@ -40,12 +37,6 @@ def on_the_form(message: str) -> str:
     return worded(message, control)
 
 
-def _marks_given(folder: Path, marks: Upload) -> Named:
-    """Without the kept columns, of which one might be taken for the raters or for comments."""
-    table = mark_log.table_of(folder, marks)
-    return Named(table[["id", "rater", "item", "score", mark_log.COMMENT]], marks.name)
-
-
 def final_scores(space: Workspace, key: str, filling: Filling | None) -> gradebook.FinalScores:
     """The moderated marks with their feedback, or in the sheet. Marks that are out of date never go to pupils."""
     project, folder = space.store.get(key), space.store.path(key)
@@ -59,14 +50,14 @@ def final_scores(space: Workspace, key: str, filling: Filling | None) -> gradebo
         if sheet is None:
             raise GoneError("Add the platform's grade sheet first.")
         columns = {role: name for role, name in (("grade", filling.grade), ("fill.id", filling.pupil)) if name}
-    wishes = filling or Filling()
+    wishes, with_comments = filling or Filling(), project.marks.corrected(keep=(mark_log.COMMENT,))
     request = GradebookRequest(
         scores,
         fill=source_of(folder, sheet) if filling and sheet else None,
         convert=wishes.convert,
         overwrite=wishes.overwrite,
         feedback=wishes.feedback,
-        ratings=_marks_given(folder, project.marks) if wishes.feedback else None,
+        ratings=space.marks(key, with_comments) if wishes.feedback else None,
         columns=columns,
     )
     return gradebook.run(request)

@@ -10,7 +10,7 @@ from equimark.core.rubric import Rubric
 from equimark.files.output.writers import records
 from equimark.jobs import adjust
 from equimark.jobs.requests import AdjustRequest
-from equimark.web.app.mark_log import Marking
+from equimark.web.app.mark_log import Marking, value_of
 from equimark.web.rounds import allocation
 from equimark.web.rounds.ledger import Ledger
 from equimark.web.rounds.records import Task
@@ -23,11 +23,7 @@ _LOG = ("at", "who", "what", "script", "marks", "before", "comment")
 
 
 def _total(rubric: Rubric, marking: Marking) -> float:
-    total = 0.0
-    for own in rubric.criteria:
-        mark, scale = marking.marks[own.name], own.scale
-        total += own.weight * (scale.minimum + scale.step * scale.labels.index(mark) if scale.labels else float(mark))
-    return round(total, 9)
+    return round(sum(own.weight * value_of(own.scale, marking.marks[own.name]) for own in rubric.criteria), 9)
 
 
 def progress(ledger: Ledger) -> Json:

@@ -99,7 +99,7 @@ def read_rubric(uploaded: Files) -> RubricForm:
 @router.get(f"{_ROUND}/essays")
 def preview_essays(space: Space, project: str) -> Json | None:
     essays = space.store.get(project).essays
-    return essays and space.preview(project, essays, "essays")
+    return space.preview(project, essays, "essays") if essays else None
 
 
 @router.post(f"{_ROUND}/classes")

@@ -47,7 +47,7 @@ def intake(space: Workspace, project: Project, classes: Classes) -> Intake:
     essays = _read(space, project, classes.column)
     table, kept = essays.table.to_dict("records"), [] if essays.kept is None else essays.kept.to_dict("records")
     groups, warnings = _pasted_classes(essays, classes.pasted) if classes.pasted.strip() else ({}, [])
-    scripts, carried, taken = [], {}, (*mark_log.COLUMNS, mark_log.COMMENT)
+    scripts, carried, taken = [], {}, mark_log.COLUMNS
     for row, own in zip(table, kept or [{}] * len(table), strict=True):
         if row.get("problem"):
             continue
