@@ -1,6 +1,7 @@
 """Putting scripts on desks. `plan` decides who gets which; this turns its rows into tasks."""
 
 import random
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -69,10 +70,11 @@ def _barred(ledger: Ledger, scripts: Iterable[Script]) -> dict[str, set[str]]:
 
 def _plan(barred: Mapping[str, set[str]], raters: Sequence[str], **options: Any) -> plan.MarkingPlan:
     """`plan` for the scripts in `barred`."""
-    pairs = [(script, name) for script, names in barred.items() for name in sorted(names) if name in raters]
+    ids = sorted(barred)
+    pairs = [(script, name) for script in ids for name in sorted(barred[script]) if name in raters]
     conflicts = pd.DataFrame(pairs, columns=["id", "rater"]) if pairs else None
-    essays = Essays(pd.DataFrame({"id": list(barred), "text": ""}, dtype=str))
-    seed = random.getrandbits(31)  # or each late essay would go to the same markers
+    essays = Essays(pd.DataFrame({"id": ids, "text": ""}, dtype=str))
+    seed = zlib.crc32("".join(ids).encode())  # or each late essay would go to the same markers
     return plan.run(PlanRequest(essays, raters, conflicts=conflicts, seed=seed, **options))
 
 

@@ -37,7 +37,7 @@ def demo_round(ledgers: Ledgers) -> str:
     )
     coordinator.start(ledgers.space, store.get(project), markers, design)
     ledger = ledgers.of(project)
-    _mark(ledger, department, sorted(ledger.tasks(), key=lambda task: (task.marker, task.number))[:-_UNMARKED])
+    _mark(ledger, department, sorted(ledger.tasks(), key=lambda task: task.script)[:-_UNMARKED])
     coordinator.deal(ledger, "as moderation samples", *allocation.samples(ledger))
     _mark(ledger, department, (task for task in ledger.tasks() if task.kind == "sample"))
     return project
