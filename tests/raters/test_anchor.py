@@ -34,6 +34,13 @@ def test_a_fit_saved_in_format_1_still_gives_its_scores():
     pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=1e-3)
 
 
+def test_a_fit_saved_in_format_2_still_gives_its_marks():
+    folder = FIXTURE.with_name("rater-fit-v2")
+    scores = adjust(folder / "ratings.csv", rubric=folder / "rubric.toml", anchor=folder).scores
+    expected = pd.read_csv(folder / "expected.csv")
+    pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=0.011, check_dtype=False)
+
+
 def test_a_single_essay_gets_the_score_that_it_had(first, tmp_path):
     truth, panel = first
     panel.save(tmp_path / "fit")
