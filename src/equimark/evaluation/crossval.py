@@ -133,6 +133,7 @@ def crossval(
     """The test folds' scores. `workers`, if any, train and score the folds. The raters are always measured here."""
     data = training_data(essays, ratings, folding.only_prompts, settings.pipeline.traits, rubric)
     essays, ratings, warnings = data.essays, data.ratings, [*data.left_out, *data.warnings]
+    warnings += grades.cautions(()) if grades else []
     check_groups(essays, settings.pipeline.groups)
     raw = replace(settings, pipeline=replace(settings.pipeline, target="raw"))
     humans = Labeller(raw, data.traits).labels(essays, ratings)[0]

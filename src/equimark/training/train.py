@@ -90,7 +90,8 @@ def train(
     labels, warnings = Labeller(settings, data.traits, progress).labels(data.essays, data.ratings)
     check_traits(data.traits, labels)
     training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
-    every = (*data.left_out, *data.warnings, *warnings, *training.warnings, *_weak_scorers(training))
+    on_grades = grades.cautions(()) if grades else []
+    every = (*data.left_out, *data.warnings, *warnings, *on_grades, *training.warnings, *_weak_scorers(training))
     model = replace(training.model, about={**training.model.about, "card": _card(training, grades, progress)})
     unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
     advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
