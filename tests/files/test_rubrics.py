@@ -101,6 +101,11 @@ def test_a_sheet_states_its_own_rubric(read, sheet):
     assert [own.scale for own in read(sheet, None).rubric.criteria] == [Scale(0, 18), Scale(0, 6)]
 
 
+def test_a_criterion_may_be_called_total(read):
+    sheet = "id,rater,criterion,score\n" + "".join(f"{n},Kim,Content,{n}\n{n},Kim,Total,{n}\n" for n in range(1, 5))
+    assert len(read(sheet, RUBRIC.replace("Topic", "Total"))) == 8
+
+
 def test_one_maximum_for_every_row_is_no_rubric(read):
     sheet = "id,rater,criterion,Score /5\nA,Kim,Content,1\nA,Kim,Style,4\nB,Kim,Content,2\nB,Kim,Style,3\n"
     assert read(sheet, None).rubric is None

@@ -174,6 +174,15 @@ def test_a_session_that_goes_with_the_rater_leaves_the_standard_whole():
     assert found["moderated"].equals(plain["moderated"])
 
 
+def test_a_moderator_who_gives_one_mark_to_all_is_weak_evidence_and_squeezes_no_class():
+    marks = school()[0].rename(columns={"Content": "score"})[["id", "rater", "score"]]
+    marks.loc[marks["rater"] == "Nia", "score"] = 10
+    panel = em.adjust(marks, scale="0:18", standard="Nia", compare=False)
+    assert panel.raters.set_index("rater")["moderation_se"].drop("Nia").min() > 0.3
+    own = panel.scores.query("n_ratings == 1")
+    assert own["moderated"].std() > 0.6 * own["raw_total"].std()
+
+
 def test_an_observer_may_leave_a_guessed_scale_or_a_criterion():
     marks = long(*((n, rater, 1 + n % 4 + gap) for n in range(12) for rater, gap in (("A", 0), ("B", 0), ("C", 1.5))))
     assert em.adjust(marks, observer="C", compare=False).raters["offset"].iloc[-1] == 1.5

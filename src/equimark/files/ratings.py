@@ -97,6 +97,8 @@ def _plan(sheet: Sheet, asked: Instructions) -> tuple[tuple[Picker, MarksLayout,
             summaries = stray_rows.summaries_of(table, column, asked.marks)
             if role == "item":  # `Final` is a common name for a task
                 summaries &= table.columns[column].where(lambda text: "fin" not in text.lower())
+                if rubric := asked.rubric:
+                    summaries &= ~table.columns[column].where(rubric.find)
             if not summaries.all():
                 table = stray_rows.without(sheet, table, table.columns[column], summaries)
     if len(table) > 3:

@@ -96,7 +96,7 @@ def fit_rater_effects(
     fit = fit_mixed(absorb(design, rows.essay, y, rows.weight), term, prior_sd)
     y = y - _owed_to_sampling(rows, y, fit.error_variance)
     corrected = y - design @ fit.effects
-    slopes = indicators(rows.rater, n + 1, rows.by_essay(corrected)[rows.essay])
+    slopes = indicators(rows.rater, n + 1, (rows.by_essay(corrected) * _show_spread(rows))[rows.essay])
     if _spread_z(slopes, rows, corrected, fit.error_variance) > _LEAST_SPREAD_Z:
         design, term = sparse.hstack([design, slopes], format="csr"), np.append(term, np.full(n + 1, _SPREAD))
         fit = fit_mixed(absorb(design, rows.essay, y, rows.weight), term, prior_sd)
@@ -110,6 +110,15 @@ def fit_rater_effects(
     used = float(fit.determined[np.isin(term, (_NEW_RATER, _SAVED_RATER, _SPREAD))].sum())
     effect = effect + sd * fit.effects[:n]
     return RaterEffects(effect, spread, group, saved, saved_se, by_facet, centre, sd, fit, design[:marked], used)
+
+
+def _show_spread(rows: Markings) -> Bools:
+    """By essay: whether none of its raters gave all their shared scripts one mark, which any spread of 0 would fit."""
+    shared = np.bincount(rows.essay)[rows.essay] > 1
+    rater, total, size = rows.rater[shared], rows.total[shared], rows.rater.max() + 1
+    varies = np.bincount(rater, np.abs(total - means(rater, total)[rater]), size) > 1e-9
+    constant = ~varies & (np.bincount(rater, minlength=size) > 2)
+    return np.bincount(rows.essay, constant[rows.rater], len(rows.ids)) == 0
 
 
 def _sd(totals: Floats) -> float:
