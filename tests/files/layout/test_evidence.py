@@ -287,3 +287,25 @@ def test_ids_that_a_workbook_has_cut_short(tmp_path, first):
     assert "lost digits" in warned(read_ratings(spreadsheet(tmp_path, rows)))
     with refused("row 5: .*lost digits.*store them as text"):
         read_ratings(spreadsheet(tmp_path, [*rows, rows[1]]))
+
+
+def test_pairs_whose_raters_are_called_rater_1_are_not_rows_of_raters(tmp_path):
+    text = "id,Marker 1,Mark 1,Marker 2,Mark 2\n1,R1,3,R2,4\n2,R2,2,R3,2\n3,R3,5,R1,4\n"
+    table = ratings_from(tmp_path, text).table
+    assert table.groupby("id")["score"].sum().to_dict() == {"1": 7, "2": 4, "3": 9}
+
+
+def by_criterion(tops):
+    """Simulated marks of three raters, a column for each criterion."""
+    return pd.DataFrame({name: marks(top=top, seed=0).stack() for name, top in tops.items()})
+
+
+def test_a_criterion_on_a_longer_scale_is_kept_and_a_word_count_is_not(tmp_path):
+    frame = by_criterion({"AO1": 4, "AO2": 5, "AO3": 40}).rename_axis(["id", "rater"])
+    frame["Size"] = frame["AO3"].groupby("id").transform("sum") * 9
+    assert set(read(tmp_path, frame).table["item"]) == {"AO1", "AO2", "AO3"}
+
+
+def test_numbers_under_teacher_name_the_raters_where_they_tell_the_rows_apart(tmp_path):
+    frame = long().replace({"Ida": "101", "Joe": "102", "Kit": "103"}).set_axis(["id", "Teacher", "Grade"], axis=1)
+    assert set(read(tmp_path, frame, index=False).table["rater"]) == {"101", "102", "103"}

@@ -142,6 +142,12 @@ def counts_up(own: Floats) -> bool:
     return bool(len(steps) > 1 and np.any(steps == 1) and np.mean((steps == 0) | (steps == 1)) >= 0.85)
 
 
+def repeats_evenly(own: Floats) -> bool:
+    """Whether each number fills one run of rows, all of one length, as IDs with a row for each rater do."""
+    counts = np.unique(own, return_counts=True)[1]
+    return bool(len(counts) == np.count_nonzero(np.diff(own)) + 1 > 2 and counts.min() == counts.max() > 1)
+
+
 def on_one_scale(own: Floats, marks: Floats) -> bool:
     """Whether a column varies, and has about the level and the spread of some columns of marks."""
     own, marks = own[~np.isnan(own)], marks[~np.isnan(marks)]

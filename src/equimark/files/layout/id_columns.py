@@ -28,6 +28,7 @@ def find_ids(picker: Picker) -> None:
     if not picker.roles["id"]:
         _number_rows(picker)
     _find_peers(picker)
+    _find_numbered_teachers(picker)
 
 
 def _first_columns(picker: Picker) -> Columns:
@@ -85,7 +86,7 @@ def _starts_with_marks(picker: Picker, first: int) -> bool:
         return not picker.is_unique(first)
     own, rest = picker.numbers([first])[:, 0], picker.numbers(others[:2])
     is_sorted = bool(np.all(np.diff(own) > 0))
-    if evidence.counts_up(own) or not evidence.on_one_scale(own, rest):
+    if evidence.counts_up(own) or evidence.repeats_evenly(own) or not evidence.on_one_scale(own, rest):
         return False
     if not picker.is_unique(first) or np.any(own % 1 > 0) or (evidence.agrees(own, rest) and not is_sorted):
         return True
@@ -142,6 +143,16 @@ def _repeating(picker: Picker, named: list[Columns], rater: int, but: Columns = 
         if is_like_id and 1 < n_names <= len(picker.table) / 1.5 and _are_distinct(picker, [*facets, *columns], 0.95):
             return columns
     return ()
+
+
+def _find_numbered_teachers(picker: Picker) -> None:
+    """Numbers under `Teacher` name the raters if they are what tells an essay's rows apart."""
+    keys = [column for role in ("id", "item", "prompt") for column in picker.roles.get(role, ())]
+    if "rater" in picker.roles or picker.rater_columns() or _are_distinct(picker, keys, 0.7):
+        return
+    for column in picker.free("teacher")[:1]:
+        if picker.holds_marks(column) and picker.is_filled(column) and _are_distinct(picker, [*keys, column]):
+            picker.meanings[column] = Meaning("rater")
 
 
 def _find_peers(picker: Picker) -> None:

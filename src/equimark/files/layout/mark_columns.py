@@ -160,6 +160,8 @@ def without_computed(picker: Picker, columns: list[int]) -> list[int]:
                 sure = formula.chance < (_IF_NAMED if is_named else _BY_CHANCE)
             if about[column].names_rater or (about[column].kind == "criterion" and not formula.is_foreign):
                 continue
+            if picker.roles.get("rater") and formula.name in ("median", "maximum", "minimum") and not is_named:
+                continue  # one criterion's scale lies between the others', or beyond them
             if sure and (is_named or len(picker.table) > 2):
                 found[formula.inputs].setdefault(column, formula)
             elif formula.chance < _DOUBTFUL and column not in suspects and len(picker.table) > 4:
@@ -197,6 +199,8 @@ def _is_a_stranger(picker: Picker, column: int, columns: list[int], raters: bool
         return False
     near = sorted((c for c in columns if c != column), key=lambda c: abs(c - column))[:8]
     own, others = picker.numbers([column])[:, 0], picker.numbers(near)
+    if not raters and not about.kind and _varies_within_essays(picker, column) and evidence.agrees(own, others):
+        return False  # a criterion on a longer scale
     own, others = own[~np.isnan(own)], others[:, ~np.isnan(others).all(axis=0)]
     if not len(own) or others.shape[1] < 2:
         return False
@@ -205,6 +209,12 @@ def _is_a_stranger(picker: Picker, column: int, columns: list[int], raters: bool
     tops = np.sort(np.nanmax(others, axis=0))
     is_above = raters and len(own) >= 8 and own.min() > 1.25 * tops[1] + 1
     return bool(len(np.unique(own)) > 2 and (np.median(own) > 2 * np.median([*tops, own.max()]) + 2 or is_above))
+
+
+def _varies_within_essays(picker: Picker, column: int) -> bool:
+    ids = joined(picker.table, picker.roles.get("id") or (column,)).codes
+    own = picker.numbers([column])[:, 0]
+    return bool(pd.Series(own).groupby(ids[: len(own)]).nunique().gt(1).mean() > 0.2)
 
 
 def tell_of_unread(picker: Picker) -> None:

@@ -67,7 +67,7 @@ def _rows_are_raters(picker: Picker, who: int) -> bool:
     """Whether the headers or the rows' labels show it. A form's export that doesn't is refused."""
     about, label = picker.meanings, picker.sheet.label
     is_headed = who in picker.rater_columns()
-    if picker.holds_marks(who) and not is_headed:
+    if about[who].slot or (picker.holds_marks(who) and not is_headed):  # `Marker 1` is one of an essay's raters
         return False
     is_headed = is_headed or about[who].kind == "teacher"
     scores = [c for c in picker.free("score", "overall", "grade") if not _GRID.fullmatch(label(c))]
@@ -85,7 +85,9 @@ def _rows_are_raters(picker: Picker, who: int) -> bool:
         could_be_ids = [c for c in picker.free("") if c not in marks and c != who and picker.is_filled(c)]
         found = not any(c < marks[0] for c in could_be_ids) and (coded or picker.is_unique(who))
     else:
-        found = all(meaning(name).names_rater for name in names) or (coded and (is_form or all(map(has_title, names))))
+        is_alone = all(who in own for own in picker.id_candidates()) and who < marks[0]
+        found = all(meaning(name).names_rater for name in names) and (coded or is_alone)
+        found = found or (coded and (is_form or all(map(has_title, names))))
     if found and not (is_headed and coded):
         advice = Remedy("; if each row is an essay, ", use_setting("rows", "essay"))
         picker.sheet.notes.warn(f"each row is taken for a rater, and {picker.labels(marks, 3)} for essays", advice)
