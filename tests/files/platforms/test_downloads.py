@@ -39,6 +39,8 @@ def by_id(essays):
         ([f"My_town_a_lee_{STAMP}_a.txt", f"My_town_bkim_{STAMP}_b.txt"], ["a_lee", "bkim"]),
         (["Submitted files/ann/Town/a.txt", "Submitted files/bo/Town/Version 1/b.txt"], ["ann", "bo"]),
         (["Student Work/Submitted files/Ann/Town/a.txt", "Student Work/Working files/Ann/Town/a.txt"], ["Ann"]),
+        (["Town/Ann Lee/Version 1/a.txt", "Town/Bo Kim/Version 1/b.txt"], ["Ann Lee", "Bo Kim"]),
+        (["essay_2024_001_a.txt", "essay_2024_002_a.txt"], ["essay_2024_001_a", "essay_2024_002_a"]),
         (["Ann Lee/Town/Version 1/a.txt", "Bo Kim/Town/Version 1/a.txt"], ["Ann Lee", "Bo Kim"]),
         (
             ["Submitted files/Ann/Town/Version 1/a.txt", "Submitted files/Ann/Town/Version 2/a.txt"],

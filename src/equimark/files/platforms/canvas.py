@@ -41,6 +41,8 @@ def _are_users(named: dict[str, re.Match[str]]) -> bool:
         return False
     if any(found["late"] or (found["page"] and file.endswith(".html")) for file, found in named.items()):
         return True
+    if len(people) == 1 < len(named):
+        return False
     long = [f for f in named.values() if len(f["user"]) > 2 and (f["page"] or len(f["attachment"]) > 2)]
     names, all_differ = len({name for name, _ in people}), len({found["attachment"] for found in long}) == len(long)
     return len(long) > len(named) / 2 and (names > 0.7 * len(people) or (all_differ and names >= len(people) / 2))

@@ -25,6 +25,9 @@ def download(files: Files) -> Download | None:
         submissions |= dict.fromkeys(drafts, Submission("", left_out="working files, which were not handed in"))
     elif _hold_one_assignment_each([parts for parts in folders.values() if len(parts) > 1], len(files)):
         submissions = {file: _by(parts[-2], parts[:-2]) for file, parts in folders.items() if len(parts) > 1}
+    elif sum(bool(_VERSION.fullmatch(PurePosixPath(file).parent.name)) for file in files) > len(files) / 2:
+        pupils = {file: _by(parts[-1], parts[:-1]) for file, parts in folders.items() if parts}
+        submissions = pupils if len({own.id for own in pupils.values()}) > 1 else {}
     return Download("Teams' folders", submissions) if submissions else None
 
 
