@@ -309,3 +309,32 @@ def test_a_criterion_on_a_longer_scale_is_kept_and_a_word_count_is_not(tmp_path)
 def test_numbers_under_teacher_name_the_raters_where_they_tell_the_rows_apart(tmp_path):
     frame = long().replace({"Ida": "101", "Joe": "102", "Kit": "103"}).set_axis(["id", "Teacher", "Grade"], axis=1)
     assert set(read(tmp_path, frame, index=False).table["rater"]) == {"101", "102", "103"}
+
+
+@pytest.mark.parametrize("header", ["Mock", "Prior attainment", "Reading Age", "Last year"])
+def test_another_figure_about_the_pupil_is_no_rater(tmp_path, header):
+    ratings = read(tmp_path, marks([*RATERS, header]))
+    assert sorted(set(ratings.table["rater"])) == RATERS
+    assert any(header in warning for warning in ratings.reading.warnings)
+
+
+def test_a_last_column_called_id_that_might_hold_marks_is_named(tmp_path):
+    ratings = ratings_from(tmp_path, "Student,Ida,Joe,ID\na,40,31,66\nb,52,60,46\nc,71,66,51\nd,60,48,72\ne,45,50,38\n")
+    assert any("'ID'" in warning for warning in ratings.reading.warnings)
+
+
+def test_no_essay_of_three_raters_rows_is_taken_for_a_formula_of_the_others(tmp_path):
+    for seed in range(20):
+        frame = marks(top=20, seed=seed).T.rename_axis("Rater")
+        assert set(read(tmp_path, frame).table["id"]) == set(IDS)
+
+
+def test_peers_are_known_by_their_student_numbers(tmp_path):
+    rows = "".join(f"{n},{5000 + n % 4},{5000 + (n + 1 + n // 4) % 4},{n % 5 + 1}\n" for n in range(8))
+    table = ratings_from(tmp_path, "id,Evaluator Student Number,Evaluatee Student Number,score\n" + rows).table
+    assert table.loc[0, ["id", "rater", "score"]].tolist() == ["5001", "5000", 1]
+
+
+def test_namesakes_are_told_apart_by_classes_under_any_header(tmp_path):
+    text = "Name,Reg,Teacher,Mark\nAnn Lee,9A,Ida,3\nBo Kim,9A,Ida,4\nAnn Lee,9F,Joe,2\nCy Fox,9F,Joe,5\n"
+    assert set(ratings_from(tmp_path, text).table["id"]) == {"Ann Lee (9A)", "Ann Lee (9F)", "Bo Kim", "Cy Fox"}

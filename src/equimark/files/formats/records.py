@@ -1,6 +1,7 @@
 """Tables whose columns come named: DataFrames, Parquet and JSON."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -185,7 +186,8 @@ def _holds_ratings(name: str, value: list[Any] | dict[str, Any]) -> bool:
     """Whether a list or an object is named for marks or raters, or holds objects that have such keys."""
     inner = [own for own in islice(value.values() if isinstance(value, dict) else value, 5) if isinstance(own, dict)]
     kinds = {meaning(own).kind or meaning(own.removesuffix("s")).kind for own in chain([name], *inner)}
-    return bool(kinds & {"score", "grade", "rater", "item", "criterion"})
+    is_named = re.fullmatch("(review|assessment|judge?ment|annotation)s", name, re.IGNORECASE)
+    return bool(is_named or kinds & {"score", "grade", "rater", "item", "criterion"})
 
 
 def _ratings(name: str, value: list[Any] | dict[str, Any], *, has_rater: bool) -> list[dict[str, Any]]:

@@ -21,6 +21,7 @@ from equimark.files.layout.mark_columns import (
 from equimark.files.layout.roles import Columns, Picker
 from equimark.files.options import use_column, use_setting
 from equimark.files.table import shown
+from equimark.files.values import vocabulary
 from equimark.files.values.headers import has_title, key, meaning, plain_name
 from equimark.files.values.marks import Kind
 
@@ -232,6 +233,10 @@ def _rater_columns(picker: Picker) -> list[int]:
         return numbered
     if sum(names_criterion(about[column]) for column in columns) >= max(len(columns) / 2, 1):
         return columns if _raters_by_criteria(picker, columns) else []
+    facts = [c for c in columns if about[c].rest.rpartition(" ")[2] in vocabulary.NO_RATERS]
+    if len(facts) < len(columns) / 2 and not any(picker.sheet.headers[c].top for c in facts):
+        picker.aside |= dict.fromkeys(facts, "is not taken for a rater")
+        columns = [column for column in columns if column not in facts]
     # A lone `Score` beside the raters is the agreed mark; but Mark may be one of them.
     finals = [c for c in columns if about[c].kind in SCORES and key(picker.sheet.label(c)) != "mark"]
     if len(finals) < len(columns) - 1:

@@ -109,6 +109,10 @@ def reclaim_marks(picker: Picker) -> None:
             marks.append(column)
             label = picker.labels([column])
             picker.sheet.notes.warn(f"{label} is read as marks, since its cells are like those beside it", _NAME_THEM)
+        elif beside and column > min(marks) and picker.meanings[column].kind == "id":
+            if evidence.on_one_scale(picker.numbers([column])[:, 0], picker.numbers(beside)):
+                what = f"{picker.labels([column])} is not read as marks, though its cells are like those beside it"
+                picker.sheet.notes.warn(what, _NAME_THEM)
 
 
 def _are_marks(picker: Picker, column: int, beside: list[int]) -> bool:
@@ -162,7 +166,7 @@ def without_computed(picker: Picker, columns: list[int]) -> list[int]:
                 continue
             if picker.roles.get("rater") and formula.name in ("median", "maximum", "minimum") and not is_named:
                 continue  # one criterion's scale lies between the others', or beyond them
-            if sure and (is_named or len(picker.table) > 2):
+            if sure and (is_named or len(picker.table) > (2 if len(left) < 7 else 5)):
                 found[formula.inputs].setdefault(column, formula)
             elif formula.chance < _DOUBTFUL and column not in suspects and len(picker.table) > 4:
                 doubtful[column] = formula

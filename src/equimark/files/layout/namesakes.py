@@ -18,13 +18,15 @@ from equimark.files.values.headers import key
 _CLASS = """class classroom classname classid classcode section homeroom tutorgroup formgroup teachinggroup school
     klasse schule classe ecole clase escuela turma escola 組 クラス 学級 学校 반 학급 학교 班级 班"""
 _MAYBE_CLASS = "form group set period course gruppe kurs groupe grupo curso"
+_LIKE_9A = re.compile(r"\d{1,2}(?!st$|nd$|rd$|th$)[A-Za-z]{1,3}\d?")
 _SURE, _UNSURE = (frozenset(map(key, words.split())) for words in (_CLASS, _MAYBE_CLASS))
 
 
 def class_columns(picker: Picker) -> list[int]:
-    """The unused columns that name a class. Numbers under `Form` are a criterion's marks."""
+    """The unused columns that name a class, in the header or as `9A` does. Numbers under `Form` are marks."""
     keys = {column: key(picker.sheet.label(column)) for column in picker.free() if picker.is_filled(column)}
-    return [c for c, own in keys.items() if own in _SURE or (own in _UNSURE and not _is_numeric(picker, c))]
+    named = [c for c, own in keys.items() if own in _SURE or (own in _UNSURE and not _is_numeric(picker, c))]
+    return named or [c for c in keys if all(map(_LIKE_9A.fullmatch, filter(str.strip, picker.table.columns[c].values)))]
 
 
 def _is_numeric(picker: Picker, column: int) -> bool:

@@ -81,13 +81,14 @@ def _kinds() -> dict[str, str]:
         return [joined for a, b in pairs for joined in (a + b, b + a)]
 
     label = v.CODE + v.NAME
+    peer_code = ("student number", "student no", "student id", "user id")
     groups = {
         "text": v.TEXT,
         "prompt_text": v.PROMPT_TEXT,
         "essay": v.ESSAY,
         "id": v.BARE_ID,
         "writer": v.WRITER,
-        "writer_id": (*v.WRITER_CODE, *both(v.WRITER, v.CODE)),
+        "writer_id": (*v.WRITER_CODE, *both(v.WRITER, v.CODE + peer_code)),
         "essay_id": ("text id kaggle", *both(v.ESSAY, v.CODE)),
         "number": v.CODE,
         "counter": v.COUNTER,
@@ -97,7 +98,7 @@ def _kinds() -> dict[str, str]:
         "name": (*v.NAME, *v.FULL_NAME, *both(v.WRITER, v.NAME)),
         "file": v.FILE,
         "rater": (*v.RATER, *both(v.RATER, v.CODE)),
-        "rater_name": both(v.RATER, v.NAME),
+        "rater_name": both(v.RATER, v.NAME + peer_code),
         "teacher": (*v.TEACHER, *both(v.TEACHER, label)),
         "score": (*v.SCORE, *both(v.SCORE, v.SCORE_KIND + v.TEACHER)),
         "overall": (*v.OVERALL, *both(v.OVERALL, (*v.SCORE, "grade", "band", "impression"))),

@@ -161,6 +161,8 @@ OTHER_MARKS = _words("""
     late, bonus, ziel, prognose, objectif, objetivo, meta, 目標, 목표, 目标
 """)
 """Alone, or with a word for a mark: a figure on the marks' own scale that no rater gave this essay."""
+NO_RATERS = _words("mock, mocks, attainment, effort, behaviour, homework, coursework, sats, age, year, term")
+"""As the last word of a header among raters' names: another figure about the pupil."""
 
 ORDINALS = (
     _words("first, erster, erste, erst, premier, premiere, primer, primero, primera, primeiro, primeira, 第一"),
