@@ -338,3 +338,22 @@ def test_peers_are_known_by_their_student_numbers(tmp_path):
 def test_namesakes_are_told_apart_by_classes_under_any_header(tmp_path):
     text = "Name,Reg,Teacher,Mark\nAnn Lee,9A,Ida,3\nBo Kim,9A,Ida,4\nAnn Lee,9F,Joe,2\nCy Fox,9F,Joe,5\n"
     assert set(ratings_from(tmp_path, text).table["id"]) == {"Ann Lee (9A)", "Ann Lee (9F)", "Bo Kim", "Cy Fox"}
+
+
+@pytest.mark.parametrize("header", ["Essay,Timestamp", "Timestamp,Essay", "Nr,Timestamp"])
+def test_a_timestamp_alone_does_not_make_a_form_of_a_sheet(tmp_path, header):
+    frame = marks().assign(Timestamp="2024-03-12 10:00", Essay=IDS, Nr=IDS)[[*header.split(","), *RATERS]]
+    assert sorted(set(read(tmp_path, frame, index=False).table["rater"])) == RATERS
+
+
+def test_a_rater_is_not_the_minimum_of_another_and_a_far_larger_number(tmp_path):
+    text = "id,Ida,Joe,Kit,Secs\n" + "".join(
+        f"e{n},{m},{m},{m + n % 2},{400 + 70 * n}\n" for n, m in enumerate([2, 4, 3, 5, 1, 3])
+    )
+    assert sorted(set(ratings_from(tmp_path, text).table["rater"])) == RATERS
+
+
+def test_a_counter_gives_way_to_the_essays_beside_a_column_of_criteria(tmp_path):
+    frame = pd.concat({"Wit": marks(), "Plot": marks(seed=1)}, names=["Criterion"]).reset_index()
+    ratings = read(tmp_path, frame.assign(Attempt=1).rename_axis("#"))
+    assert (sorted(set(ratings.table["id"])), sorted(set(ratings.table["rater"]))) == (IDS, RATERS)

@@ -24,6 +24,8 @@ def find_ids(picker: Picker) -> None:
             raters := picker.rater_columns() or [c for c in picker.free("teacher") if not picker.holds_marks(c)]
         ):
             ids = _repeating_instead(picker, ids, raters[0])
+        elif ids and picker.roles["item"] and picker.meanings[ids[0]].kind == "counter":
+            ids = _repeating_instead(picker, ids, picker.roles["item"][0])
         picker.give("id", *ids)
     if not picker.roles["id"]:
         _number_rows(picker)

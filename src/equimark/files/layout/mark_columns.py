@@ -104,15 +104,15 @@ def reclaim_marks(picker: Picker) -> None:
     marks = [c for c in mark_columns(picker) if picker.meanings[c].kind not in (*SCORES, "writer")]
     for column in sorted(suspects, reverse=True):
         beside = [c for c in marks if abs(c - column) == 1]
-        if beside and column not in picker.kept.values() and _are_marks(picker, column, beside):
+        if not beside or column in picker.kept.values():
+            continue
+        label, is_late_id = picker.labels([column]), picker.meanings[column].kind == "id" and column > min(marks)
+        if _are_marks(picker, column, beside):
             picker.meanings[column] = Meaning()
             marks.append(column)
-            label = picker.labels([column])
             picker.sheet.notes.warn(f"{label} is read as marks, since its cells are like those beside it", _NAME_THEM)
-        elif beside and column > min(marks) and picker.meanings[column].kind == "id":
-            if evidence.on_one_scale(picker.numbers([column])[:, 0], picker.numbers(beside)):
-                what = f"{picker.labels([column])} is not read as marks, though its cells are like those beside it"
-                picker.sheet.notes.warn(what, _NAME_THEM)
+        elif is_late_id and evidence.on_one_scale(picker.numbers([column])[:, 0], picker.numbers(beside)):
+            picker.sheet.notes.warn(f"{label} is not read as marks, though it is like those beside it", _NAME_THEM)
 
 
 def _are_marks(picker: Picker, column: int, beside: list[int]) -> bool:
@@ -164,8 +164,8 @@ def without_computed(picker: Picker, columns: list[int]) -> list[int]:
                 sure = formula.chance < (_IF_NAMED if is_named else _BY_CHANCE)
             if about[column].names_rater or (about[column].kind == "criterion" and not formula.is_foreign):
                 continue
-            if picker.roles.get("rater") and formula.name in ("median", "maximum", "minimum") and not is_named:
-                continue  # one criterion's scale lies between the others', or beyond them
+            if not is_named and _is_picked_across_scales(picker, column, formula):
+                continue
             if sure and (is_named or len(picker.table) > (2 if len(left) < 7 else 5)):
                 found[formula.inputs].setdefault(column, formula)
             elif formula.chance < _DOUBTFUL and column not in suspects and len(picker.table) > 4:
@@ -180,6 +180,13 @@ def without_computed(picker: Picker, columns: list[int]) -> list[int]:
         picker.aside |= {column: f"is {_in_words(picker, formula)}" for column, formula in best.items()}
         left = [column for column in left if column not in best]
     return left
+
+
+def _is_picked_across_scales(picker: Picker, column: int, formula: evidence.Formula) -> bool:
+    """Beside a column on another scale, any marks are the least or the middle ones."""
+    own, inputs = picker.numbers([column])[:, 0], picker.numbers(formula.inputs).T
+    is_picked = formula.name in ("median", "maximum", "minimum")
+    return is_picked and not all(evidence.on_one_scale(own, one) for one in inputs)
 
 
 def _in_words(picker: Picker, formula: evidence.Formula) -> str:

@@ -75,12 +75,13 @@ def _rows_are_raters(picker: Picker, who: int) -> bool:
         return False
     marks = [c for c in mark_columns(picker) if c != who and about[c].kind != "summary"]
     essays = [essay for essay, _ in _essays_and_items(picker, marks)] if marks else []
-    if len(marks) < 2 or any(map(rater_evidence, essays)) or any(about[c].names_rater for c in marks):
+    if len(marks) < 2 or any(map(rater_evidence, essays)) or any(own.names_rater for own in about):
         return False
     coded = all(map(_is_essay, essays))
     names = [name for name in picker.table.columns[who].values[:50] if name.strip()]
-    is_form = any(key(header.name) in _FORM_TIMES for header in picker.sheet.headers)
+    is_form = any(key(header.name) in _FORM_TIMES for header in picker.sheet.headers[:who])
     is_form = is_form and not any(meaning(word).kind == "writer" for word in label(who).split())
+    is_form = is_form and not any(about[own[0]].kind in _ESSAY_WORDS for own in picker.id_candidates())
     if is_headed:
         could_be_ids = [c for c in picker.free("") if c not in marks and c != who and picker.is_filled(c)]
         found = not any(c < marks[0] for c in could_be_ids) and (coded or picker.is_unique(who))

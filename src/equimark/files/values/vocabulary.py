@@ -153,7 +153,7 @@ BACKGROUND = _words("""
     sexe, classe, groupe, ecole, annee, mots, ecart, sexo, genero, edad, clase, grupo, curso, escuela, palabras, idade,
     turma, escola, serie, palavras, 性別, 年齢, 学年, 組, クラス, 学級, 学校, 文字数, 順位, 성별, 나이, 학년, 반, 학급,
     place, position, platz, rang, progress, finished, location latitude, location longitude, response type,
-    start date, end date, recorded date,
+    start date, end date, recorded date, attempt, attempts, seconds,
     학교, 글자수, 석차, 性别, 年龄, 年级, 班级, 班, 字数, 排名
 """)
 OTHER_MARKS = _words("""
