@@ -38,7 +38,7 @@ COMMANDS = {
     "stability": f"stability essays.csv --ratings marks.csv --folds 2 --data-sets 3 {_QUICK}",
     "evaluation": "evaluate machine.csv --machine machine --human first --human second --group class",
 }
-"""By output. Between them they bring every column that an option or the data can add."""
+"""By output. Between them they bring every column that the first release could write."""
 
 
 def write_inputs(n=40):

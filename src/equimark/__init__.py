@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from equimark.core.scale import Scale
     from equimark.estimator import EssayRegressor
     from equimark.files import ReadOptions
-    from equimark.jobs.adjust import Panel, load_panel
     from equimark.jobs.model import Model, load
+    from equimark.jobs.panel import Panel, load_panel
 
 
 __all__ = [
@@ -55,7 +55,7 @@ _HOMES = {
     "EssayRegressor": "estimator",
     "Essays": "core.essays",
     **dict.fromkeys(("Model", "load"), "jobs.model"),
-    **dict.fromkeys(("Panel", "load_panel"), "jobs.adjust"),
+    **dict.fromkeys(("Panel", "load_panel"), "jobs.panel"),
     "Ratings": "core.ratings",
     "ReadOptions": "files",
     "Scale": "core.scale",

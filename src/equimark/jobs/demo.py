@@ -8,9 +8,9 @@ from equimark.core.errors import UsageError
 from equimark.evaluation.demo import TEMPLATES, Cycle, Demo, demo
 from equimark.files.inputs import at_home
 from equimark.files.output.gate import OutputKind
-from equimark.jobs.adjust import Panel
 from equimark.jobs.demo_cycle import run_cycle
 from equimark.jobs.model import Model
+from equimark.jobs.panel import Panel
 from equimark.jobs.requests import DemoRequest
 from equimark.jobs.result import FolderResult, Glance, claim
 from equimark.report.page import Page

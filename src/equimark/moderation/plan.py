@@ -42,7 +42,7 @@ class FurtherRating(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class MarksSoFar:
     """One prompt's marks so far, and the dealer who hands out further ones."""
 
     ratings: Ratings

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from equimark.core.messages import Detail, Hint, Message, Remedy
 from equimark.core.wording import count, listing
-from equimark.moderation.plan import FurtherRating, Marked
+from equimark.moderation.plan import FurtherRating, MarksSoFar
 
 DISCREPANCY = "discrepancy"
 
 
-def third_ratings(marked: Marked, points: float, warnings: list[str]) -> Iterator[FurtherRating]:
+def third_ratings(marked: MarksSoFar, points: float, warnings: list[str]) -> Iterator[FurtherRating]:
     """A third marker for each script whose totals differ by more than `points`, the widest gap first.
 
     A script with three raters is resolved. Only those who marked all of a script have a total to compare.
@@ -40,7 +40,7 @@ def third_ratings(marked: Marked, points: float, warnings: list[str]) -> Iterato
     warnings.extend(_not_compared(marked, set(scripts.index[scripts["size"] > 1])))
 
 
-def _not_compared(marked: Marked, compared: set[str]) -> Iterator[str]:
+def _not_compared(marked: MarksSoFar, compared: set[str]) -> Iterator[str]:
     """Warnings about scripts that were marked twice, but have no two totals."""
     table = marked.ratings.table
     cell = [name for name in ("id", "item") if name in table]

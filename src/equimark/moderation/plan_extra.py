@@ -17,7 +17,7 @@ from equimark.core.wording import about_prompt, count, listing
 from equimark.moderation.matching import with_essay_ids
 from equimark.moderation.mixed_model import PRIOR_ERROR_SD
 from equimark.moderation.parts import moderate_in_parts
-from equimark.moderation.plan import Conflicts, FurtherRating, Marked, Plan, dealer_for, plan_table
+from equimark.moderation.plan import Conflicts, FurtherRating, MarksSoFar, Plan, dealer_for, plan_table
 from equimark.moderation.plan_discrepancy import third_ratings
 from equimark.moderation.plan_sample import sample_ratings
 from equimark.moderation.precision import classify
@@ -65,7 +65,7 @@ def extra_ratings(
     ids, doubts = pd.Index(essays.ids), wanted.links > 0 or wanted.near_boundary != 0
     rows, parts = [], {}
     for prompt, part in ratings.by_prompt().items():
-        marked, said = Marked(part, ids, raters, dealer), list[str]()
+        marked, said = MarksSoFar(part, ids, raters, dealer), list[str]()
         if marked.markings.empty:
             cause = about_prompt(prompt, "no essay has a mark on every criterion of the rubric")
             raise DataError(cause, ratings.reading.source)
@@ -97,7 +97,7 @@ def _misspelt(raters: Sequence[str], ratings: Ratings) -> Iterator[str]:
             yield f"{rater} is taken for a new rater. If that is {folded[rater.casefold()]}, spell the name alike."
 
 
-def _doubt(marked: Marked, grades: Grades | None, warnings: list[str]) -> Floats:
+def _doubt(marked: MarksSoFar, grades: Grades | None, warnings: list[str]) -> Floats:
     """By essay's position; 0 for an essay without a total."""
     scale = total_scale(marked.ratings)
     essays = moderate_in_parts(marked.markings, scale.minimum, scale.maximum, facets=facet_names(marked.ratings)).essays
@@ -119,7 +119,7 @@ def _between_levels(scale: Scale) -> list[float]:
 
 
 def _most_doubtful(
-    parts: dict[str | None, tuple[Marked, Floats]], n: int
+    parts: dict[str | None, tuple[MarksSoFar, Floats]], n: int
 ) -> Iterator[tuple[int, str, str, float, str | None]]:
     """Up to `n` rows over all prompts, each with its doubt and its prompt."""
     candidates = [
@@ -135,7 +135,7 @@ def _most_doubtful(
             n -= 1
 
 
-def _links(marked: Marked, links: int, warnings: list[str]) -> Iterator[FurtherRating]:
+def _links(marked: MarksSoFar, links: int, warnings: list[str]) -> Iterator[FurtherRating]:
     """Join each panel to the first, or to those already joined, by sending essays both ways.
 
     Essays of middling quality come first, since a mark at the end of the scale says little about severity.
@@ -165,7 +165,7 @@ def _links(marked: Marked, links: int, warnings: list[str]) -> Iterator[FurtherR
         warnings.append(f"None of the raters named can link panel {listing(apart)} to panel 1.")
 
 
-def _middling_first(marked: Marked) -> "pd.Series[int]":
+def _middling_first(marked: MarksSoFar) -> "pd.Series[int]":
     """Each essay's panel, by the essay's position, roughly in order of distance from the panel's mean mark."""
     totals = marked.totals[marked.totals["essay"] >= 0]
     essays = totals.assign(panel=totals["rater"].map(marked.rater_panel)).groupby("essay")

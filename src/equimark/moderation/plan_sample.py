@@ -8,12 +8,12 @@ import pandas as pd
 from equimark.core.arrays import Bools, Ints
 from equimark.core.messages import Detail, Hint, Message
 from equimark.core.wording import count, listing
-from equimark.moderation.plan import FurtherRating, Marked
+from equimark.moderation.plan import FurtherRating, MarksSoFar
 
 SAMPLE = "moderation sample"
 
 
-def sample_ratings(marked: Marked, n: int, warnings: list[str]) -> Iterator[FurtherRating]:
+def sample_ratings(marked: MarksSoFar, n: int, warnings: list[str]) -> Iterator[FurtherRating]:
     """`n` more scripts of each teacher, from their lowest mark to their highest, each with a moderator.
 
     Named raters without a class of their own moderate. Where there is none, or none is free, the named teachers

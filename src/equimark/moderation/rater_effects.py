@@ -118,7 +118,7 @@ def _show_spread(rows: Markings) -> Bools:
     rater, total, size = rows.rater[shared], rows.total[shared], rows.rater.max() + 1
     varies = np.bincount(rater, np.abs(total - means(rater, total)[rater]), size) > 1e-9
     constant = ~varies & (np.bincount(rater, minlength=size) > 2)
-    return np.bincount(rows.essay, constant[rows.rater], len(rows.ids)) == 0
+    return np.asarray(np.bincount(rows.essay, constant[rows.rater], len(rows.ids)) == 0)
 
 
 def _sd(totals: Floats) -> float:

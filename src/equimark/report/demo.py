@@ -30,9 +30,9 @@ def demo_page(demo: Demo, cycle: Cycle) -> Page:
     raters = demo.raters.reset_index()[["rater", "quirk", "diagnosis", "severity", "estimate", "se"]]
     headings = ["Rater", "Planted quirk", "Diagnosis", "Simulated severity", "Estimated severity", "Standard error"]
     sections = (
-        Section("A department's marking cycle", (_cycle_steps(cycle),)),
         Section("Were the raters recovered?", (_severity_chart(demo.raters),)),
         Section("Were the scores recovered?", (_score_chart(demo),)),
+        Section("A department's marking cycle", (_cycle_steps(cycle),)),
         Section("The raters", (Table(raters.set_axis(headings, axis="columns")),)),
         Section("What the guards found", (_flagged(demo),)),
         card_section(demo.training.model.card),

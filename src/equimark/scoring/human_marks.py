@@ -24,7 +24,7 @@ from equimark.scoring.sheet_scales import NAME_THE_SCALE
 
 
 @dataclass(frozen=True)
-class Marking:
+class HumanMarking:
     """What one person gave one essay."""
 
     rater: str
@@ -46,7 +46,7 @@ class HumanScore:
 
 
 @dataclass(frozen=True)
-class Marked:
+class HumanScores:
     """The human scores by the essay's position; the reading, with what was left out; and warnings."""
 
     scores: Mapping[int, HumanScore]
@@ -67,14 +67,14 @@ class Standard:
     """The user's own spellings of "no mark"."""
 
 
-def human_scores(scored: Scored, returned: Returned, standard: Standard) -> Marked:
+def human_scores(scored: Scored, returned: Returned, standard: Standard) -> HumanScores:
     """The returned marks, matched to the scored essays, checked and put together."""
     ids, source = scored.table["id"], returned.reading.source
     places, repeated = {name: place for place, name in enumerate(ids)}, set(ids[ids.duplicated()])
     pairing = pair(rows_of(returned.table["id"], returned.reading.pupils), writers_of(scored.table))
     readers = cache(lambda scale: MarkReader(scale, standard.missing))
     scales = {own.name: own.scale for own in (standard.rubric.criteria if standard.rubric else ())}
-    markings: defaultdict[int, dict[object, Marking]] = defaultdict(dict)
+    markings: defaultdict[int, dict[object, HumanMarking]] = defaultdict(dict)
     left_out, unknown = [], []
     for cell in returned.table.to_dict("records"):
         name, row = cell["id"], cell["row"] or None
@@ -95,7 +95,7 @@ def human_scores(scored: Scored, returned: Returned, standard: Standard) -> Mark
         if value is None:
             left_out.append(LeftOut(row, f"{shown(cell['mark'].strip())} means no mark"))
         else:
-            own = markings[place].setdefault((cell["rater"], cell["marking"]), Marking(cell["rater"], row))
+            own = markings[place].setdefault((cell["rater"], cell["marking"]), HumanMarking(cell["rater"], row))
             own.marks[cell["item"]] = value
     if unknown and len(unknown) == len(returned.table) and not pairing.unsure:
         cause = f"none of its IDs ({listing(unknown, 3)}) is in {scored.reading.source}"
@@ -110,7 +110,7 @@ def human_scores(scored: Scored, returned: Returned, standard: Standard) -> Mark
     if unchecked := [shown(ids.iloc[place]) for place in scores if standard.scales[place] is None]:
         warnings.append(f"No scale is known for {listing(unchecked)}, so those marks were taken unchecked.")
     reading = replace(returned.reading, left_out=(*returned.reading.left_out, *left_out))
-    return Marked(scores, reading, tuple(warnings))
+    return HumanScores(scores, reading, tuple(warnings))
 
 
 def _value(cell: str, scale: Scale | None, reader: MarkReader, *, stated: bool) -> float | None:
@@ -130,7 +130,7 @@ def _value(cell: str, scale: Scale | None, reader: MarkReader, *, stated: bool) 
 
 
 def _together(
-    markings: Sequence[Marking], scale: Scale | None, rubric: Rubric | None, essay: str, source: str
+    markings: Sequence[HumanMarking], scale: Scale | None, rubric: Rubric | None, essay: str, source: str
 ) -> HumanScore:
     """The mean of the markings, as a level of the scale."""
     raters = tuple(own.rater for own in markings if own.rater)
@@ -160,7 +160,7 @@ def _nearest(mean: float, scale: Scale) -> float:
 
 
 def _criterion_means(
-    markings: Sequence[Marking], rubric: Rubric, essay: str, source: str
+    markings: Sequence[HumanMarking], rubric: Rubric, essay: str, source: str
 ) -> tuple[dict[str, float], tuple[float, ...]]:
     """Each criterion's mean mark, and each marking's total; or one total, if the raters shared the criteria out."""
     given = {name: [own.marks[name] for own in markings if name in own.marks] for name in rubric.names}

@@ -69,7 +69,7 @@ class Token:
         return in_app and hmac.compare_digest(request.cookies.get(name, "").encode(), value.encode())
 
 
-class Gate:
+class AccessGate:
     """ASGI middleware. Without a token, only requests addressed to loopback are served, against DNS rebinding."""
 
     def __init__(self, app: ASGIApp, token: Token | None) -> None:

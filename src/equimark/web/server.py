@@ -17,7 +17,7 @@ from equimark.core.errors import UsageError
 from equimark.core.messages import Hint
 from equimark.core.version import __version__
 from equimark.jobs.model import Model
-from equimark.web.access import DESK, PRIVATE, STATIC, Gate, Token, is_loopback
+from equimark.web.access import DESK, PRIVATE, STATIC, AccessGate, Token, is_loopback
 from equimark.web.app.routes import private_app
 from equimark.web.app.store import Store
 from equimark.web.app.workspace import Workspace
@@ -56,7 +56,7 @@ def create_app(model: Model | None, store: Store, token: Token | None = None) ->
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(Gate, token=token)
+    app.add_middleware(AccessGate, token=token)
     add_handlers(app)
     app.include_router(public_routes(model))
 

@@ -25,7 +25,7 @@ ROLES = {role: role if role in COLUMNS else "none" for role in (*COLUMNS[:4], "t
 _Entry = TypeVar("_Entry", bound=Record)
 
 
-class Marking(Record):
+class LoggedMarking(Record):
     """What one marker gave one script at one time. It replaces their earlier marking of it."""
 
     at: str
@@ -45,7 +45,7 @@ class Kept(Record):
     kept: dict[str, dict[str, str]]
 
 
-LINE = TypeAdapter[Marking | Kept](Marking | Kept)
+LINE = TypeAdapter[LoggedMarking | Kept](LoggedMarking | Kept)
 
 
 def entries(path: Path, kind: TypeAdapter[_Entry], length: int | None = None) -> Iterator[_Entry]:
@@ -59,7 +59,7 @@ def entries(path: Path, kind: TypeAdapter[_Entry], length: int | None = None) ->
             raise DataError("this log is damaged; restore it from a backup", str(path), number) from None
 
 
-def marks_table(markings: Iterable[Marking], kept: Mapping[str, dict[str, str]]) -> pd.DataFrame:
+def marks_table(markings: Iterable[LoggedMarking], kept: Mapping[str, dict[str, str]]) -> pd.DataFrame:
     """One row for each mark of the latest complete markings, with a script's later markers further down."""
     latest = {(own.script, own.rater): own for own in markings}
     rows = [
@@ -78,7 +78,7 @@ def table_of(project: Path, marks: Upload) -> pd.DataFrame:
     """The marks as they stood when the log had the upload's length."""
     lines = list(entries(project / marks.part / FILE, LINE, marks.length))
     kept = next((own.kept for own in reversed(lines) if isinstance(own, Kept)), {})
-    return marks_table((own for own in lines if isinstance(own, Marking)), kept)
+    return marks_table((own for own in lines if isinstance(own, LoggedMarking)), kept)
 
 
 def value_of(scale: Scale, mark: str) -> float:

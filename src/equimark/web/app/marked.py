@@ -25,7 +25,7 @@ _Read = TypeVar("_Read", Essays, Ratings)
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class TrainingInputs:
     """What a scorer learns from."""
 
     essays: Essays
@@ -34,26 +34,26 @@ class Marked:
     rubric: Rubric | None = None
 
 
-def marked(space: Workspace, project: Project, *, by_criterion: bool) -> Marked:
+def marked(space: Workspace, project: Project, *, by_criterion: bool) -> TrainingInputs:
     """The files as training takes them; `by_criterion`, with any criteria that they have as traits."""
     if project.essays is None:
         raise UsageError("Add the marked essays first.")
     ratings = space.marks(project.id, project.marks) if project.marks else None
     essays = space.essays(project.id, project.essays, scored=ratings is None)
     if not by_criterion:
-        return Marked(essays, ratings)
+        return TrainingInputs(essays, ratings)
     if ratings is None or project.marks is None:
         unread = _criteria_among(_with_unused(space, project, project.essays, essays), essays)
         if not unread or list(essays.scores) != [OVERALL]:
-            return Marked(essays, None)
-        return Marked(space.essays(project.id, project.essays, scored=True, traits=unread), None, unread)
+            return TrainingInputs(essays, None)
+        return TrainingInputs(space.essays(project.id, project.essays, scored=True, traits=unread), None, unread)
     if items := criteria(ratings):
-        return Marked(essays, ratings, items, ratings.rubric)
+        return TrainingInputs(essays, ratings, items, ratings.rubric)
     unread = _criteria_among(_with_unused(space, project, project.marks, ratings), ratings)
     if wider := criteria_to_read(unread, ratings):
         with_them = project.marks.corrected(columns=project.marks.choices.columns | {"score": wider})
-        return Marked(essays, space.marks(project.id, with_them), unread)
-    return Marked(essays, ratings)
+        return TrainingInputs(essays, space.marks(project.id, with_them), unread)
+    return TrainingInputs(essays, ratings)
 
 
 def _with_unused(space: Workspace, project: Project, upload: Upload, read: _Read) -> _Read:

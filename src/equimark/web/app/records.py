@@ -69,7 +69,7 @@ class Settings(Record):
     name_raters: bool = False
 
 
-class Result(Record):
+class StoredResult(Record):
     part: Key
     settings: Settings = Settings()
     inputs: tuple[Upload | None, ...] = ()
@@ -82,7 +82,7 @@ class Result(Record):
 
 class Pile(Record):
     upload: Upload
-    scored: Result | None = None
+    scored: StoredResult | None = None
     model: Key | None = None
     """The one that scored it, which explains its scores even after another is trained."""
     budget: Words | None = None
@@ -126,8 +126,8 @@ class Project(Record):
     simulated: bool = False
     marks: Upload | None = None
     essays: Upload | None = None
-    raters: Result | None = None
-    model: Result | None = None
+    raters: StoredResult | None = None
+    model: StoredResult | None = None
     piles: tuple[Pile, ...] = ()
     round: Round | None = None
     unfinished: Step | None = None

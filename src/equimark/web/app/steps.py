@@ -9,17 +9,17 @@ from equimark.core.errors import UsageError
 from equimark.core.grades import Grades
 from equimark.core.progress import Progress
 from equimark.files.output.gate import Gate
-from equimark.jobs.adjust import Panel
 from equimark.jobs.adjust import run as run_adjust
 from equimark.jobs.demo import run as run_demo
 from equimark.jobs.model import Model
+from equimark.jobs.panel import Panel
 from equimark.jobs.requests import AdjustRequest, DemoRequest, ScoreRequest, TrainRequest
 from equimark.jobs.score import run as run_score
 from equimark.jobs.train import run as run_train
 from equimark.raters import describe_design
 from equimark.web.app.marked import marked
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile, markables
-from equimark.web.app.records import Pile, Project, Result, Settings, Upload
+from equimark.web.app.records import Pile, Project, Settings, StoredResult, Upload
 from equimark.web.app.typed_marks import to_confirm
 from equimark.web.app.workspace import Workspace
 from equimark.web.wording import for_people, in_the_app
@@ -49,7 +49,7 @@ def _keep_panel(space: Workspace, project: str, panel: Panel, progress: Progress
         progress("Writing the report", 0, None)
         panel.through(Gate(part / "raters", panel.KIND, force=False), in_the_app)
         progress("Writing the report", 1, 1)
-        space.store.update(project, raters=Result(part=part.name, **made))
+        space.store.update(project, raters=StoredResult(part=part.name, **made))
 
 
 def train(space: Workspace, project: Project, settings: Settings, progress: Progress) -> None:
@@ -79,10 +79,10 @@ def _keep_training(space: Workspace, project: Project, model: Model, settings: S
 
 
 def keep_model(space: Workspace, project: str, model: Model, **made: Any) -> None:
-    """`made` holds the `Result`'s fields, for a model that was trained here."""
+    """`made` holds the `StoredResult`'s fields, for a model that was trained here."""
     with space.store.draft(project) as part:
         model.through(Gate(part / "model", model.KIND, force=False), in_the_app)
-        space.store.update(project, model=Result(part=part.name, **made))
+        space.store.update(project, model=StoredResult(part=part.name, **made))
 
 
 def score(space: Workspace, project: Project, key: str, settings: Settings, progress: Progress) -> None:
@@ -100,7 +100,7 @@ def score(space: Workspace, project: Project, key: str, settings: Settings, prog
         scores.save(part / SCORES)
         files.write_table(essays.table, part / ESSAYS)
         warnings, present = tuple(map(for_people, scores.warnings)), markables(part, model)
-        scored = Result(part=part.name, settings=settings, inputs=(pile.upload,), warnings=warnings)
+        scored = StoredResult(part=part.name, settings=settings, inputs=(pile.upload,), warnings=warnings)
         done = {"scored": scored, "model": project.model.part}
 
         def with_scores(now: Project) -> Project:

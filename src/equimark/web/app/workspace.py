@@ -22,7 +22,7 @@ from equimark.web.app import mark_log, sources
 from equimark.web.app.background import Job, Jobs
 from equimark.web.app.inputs import reader_arguments, source_of
 from equimark.web.app.preview import UploadKind, preview
-from equimark.web.app.records import Pile, Project, Result, Settings, Step, Upload
+from equimark.web.app.records import Pile, Project, Settings, Step, StoredResult, Upload
 from equimark.web.app.staleness import Caveats, stamp
 from equimark.web.app.store import GoneError, Store
 
@@ -184,7 +184,7 @@ def _criteria_alone(essays: Essays) -> list[str]:
     return unread_criteria(essays) or (named if len(named) > 1 else [])
 
 
-def _result_view(made: Result | None, caveats: Caveats) -> dict[str, Any] | None:
+def _result_view(made: StoredResult | None, caveats: Caveats) -> dict[str, Any] | None:
     if made is None:
         return None
     about = {"id": made.part, "own": bool(made.inputs), "files": [each.name for each in made.inputs if each]}

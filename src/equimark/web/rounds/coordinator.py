@@ -14,7 +14,7 @@ from equimark.web.app.workspace import Workspace
 from equimark.web.rounds import allocation
 from equimark.web.rounds.allocation import Dealt
 from equimark.web.rounds.ledger import Ledger, Ledgers, levels_of
-from equimark.web.rounds.records import Change, Design, Marker, Script, Task, new_secret
+from equimark.web.rounds.records import Change, Marker, RoundDesign, Script, Task, new_secret
 from equimark.web.rounds.rubric_form import RubricForm, edition_of
 from equimark.web.rounds.scripts import Intake, intake
 
@@ -77,7 +77,7 @@ def _markers(wanted: Sequence[NewMarker], taken: Collection[str] = ()) -> list[M
     return markers
 
 
-def start(space: Workspace, project: Project, wanted: Sequence[NewMarker], design: Design) -> Change:
+def start(space: Workspace, project: Project, wanted: Sequence[NewMarker], design: RoundDesign) -> Change:
     """Take the essays in, and deal them."""
     if project.round is None:
         raise UsageError("Save a rubric first.")

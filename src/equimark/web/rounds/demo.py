@@ -11,7 +11,7 @@ from equimark.web.app.records import Round, Upload
 from equimark.web.rounds import allocation, coordinator
 from equimark.web.rounds.coordinator import NewMarker
 from equimark.web.rounds.ledger import Ledger, Ledgers
-from equimark.web.rounds.records import Classes, Design, Task
+from equimark.web.rounds.records import ClassLists, RoundDesign, Task
 
 _UNMARKED, _SAMPLE, _TOLERANCE = 6, 8, 4
 
@@ -32,8 +32,8 @@ def demo_round(ledgers: Ledgers) -> str:
         store.update(project, essays=uploads[0], round=Round(rubric=RUBRIC, sheet=uploads[1]))
     markers = [NewMarker(name=name, is_moderator=name not in TEACHERS) for name in (*TEACHERS, "Moderator", "Senior")]
     teachers = {group: name for name, group in class_of.items()}
-    design = Design(
-        kind="classes", classes=Classes(column="class"), teachers=teachers, sample=_SAMPLE, tolerance=_TOLERANCE
+    design = RoundDesign(
+        kind="classes", classes=ClassLists(column="class"), teachers=teachers, sample=_SAMPLE, tolerance=_TOLERANCE
     )
     coordinator.start(ledgers.space, store.get(project), markers, design)
     ledger = ledgers.of(project)

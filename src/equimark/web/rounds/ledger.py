@@ -13,12 +13,12 @@ from equimark.core.errors import EquimarkError, UsageError
 from equimark.core.rubric import Criterion, Rubric
 from equimark.files.rubrics import parse_rubric
 from equimark.web.app import mark_log
-from equimark.web.app.mark_log import Kept, Marking
+from equimark.web.app.mark_log import Kept, LoggedMarking
 from equimark.web.app.records import Upload
 from equimark.web.app.store import GoneError
 from equimark.web.app.workspace import Workspace
 from equimark.web.rounds import log
-from equimark.web.rounds.records import Change, Design, Marker, Script, Task
+from equimark.web.rounds.records import Change, Marker, RoundDesign, Script, Task
 
 CHANGES = "round.jsonl"
 
@@ -37,7 +37,7 @@ def levels_of(criterion: Criterion) -> list[str]:
 class Ledger:
     """One round. `lock` guards its state, and is held briefly. `planning` is held while the coordinator acts."""
 
-    design: Design
+    design: RoundDesign
 
     def __init__(self, folder: Path, rubric: Rubric) -> None:
         self.folder, self.lock, self.planning = folder, threading.RLock(), threading.Lock()
@@ -49,8 +49,8 @@ class Ledger:
         self.kept: dict[str, dict[str, str]] = {}
         self.is_closed = False
         self.changes: list[Change] = []
-        self.history: list[Marking] = []
-        self._latest: dict[tuple[str, str], Marking] = {}
+        self.history: list[LoggedMarking] = []
+        self._latest: dict[tuple[str, str], LoggedMarking] = {}
         self._versions = Counter[tuple[str, str]]()
         for name in (CHANGES, mark_log.FILE):
             log.mend(folder / name)
@@ -82,7 +82,7 @@ class Ledger:
         self.essays = change.essays or self.essays
         self.is_closed = self.is_closed if change.is_closed is None else change.is_closed
 
-    def _note(self, marking: Marking) -> None:
+    def _note(self, marking: LoggedMarking) -> None:
         self.history.append(marking)
         self._latest[marking.rater, marking.script] = marking
         self._versions[marking.rater, marking.script] += 1
@@ -124,7 +124,7 @@ class Ledger:
             found[task.script].append(task)
         return dict(found)
 
-    def marking(self, task: Task) -> Marking | None:
+    def marking(self, task: Task) -> LoggedMarking | None:
         return self._latest.get((task.marker, task.script))
 
     def version(self, task: Task) -> int:
@@ -139,7 +139,7 @@ class Ledger:
         marking = self.marking(task)
         return marking is None or not (marking.marks or marking.comment)
 
-    def markings(self) -> list[Marking]:
+    def markings(self) -> list[LoggedMarking]:
         """The latest of each marker on each script."""
         with self.lock:
             return list(self._latest.values())
@@ -154,7 +154,7 @@ class Ledger:
             if version != self.version(task):
                 raise OutdatedError("This script was saved from another window since you opened it.")
             self._check(marks)
-            marking = Marking(
+            marking = LoggedMarking(
                 at=log.now(),
                 rater=marker,
                 script=task.script,

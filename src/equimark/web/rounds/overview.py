@@ -9,8 +9,9 @@ import pandas as pd
 from equimark.core.rubric import Rubric
 from equimark.files.output.writers import records
 from equimark.jobs import adjust
+from equimark.jobs.panel import Panel
 from equimark.jobs.requests import AdjustRequest
-from equimark.web.app.mark_log import Marking, value_of
+from equimark.web.app.mark_log import LoggedMarking, value_of
 from equimark.web.rounds import allocation
 from equimark.web.rounds.ledger import Ledger
 from equimark.web.rounds.records import Task
@@ -22,7 +23,7 @@ _MOST_LISTED = 200
 _LOG = ("at", "who", "what", "script", "marks", "before", "comment")
 
 
-def _total(rubric: Rubric, marking: Marking) -> float:
+def _total(rubric: Rubric, marking: LoggedMarking) -> float:
     return round(sum(own.weight * value_of(own.scale, marking.marks[own.name]) for own in rubric.criteria), 9)
 
 
@@ -71,7 +72,7 @@ def _discrepancies(ledger: Ledger, by_script: dict[str, list[Task]]) -> list[Jso
     return sorted(found, key=lambda row: (len(row["markings"]), row["is_settled"], -row["gap"]))
 
 
-def panel_so_far(ledger: Ledger) -> adjust.Panel:
+def panel_so_far(ledger: Ledger) -> Panel:
     """`adjust` with its quickest model, on which the moderated marks don't depend."""
     return adjust.run(AdjustRequest(allocation.ratings_of(ledger, ledger.tasks()), model="mfrm", compare=False))
 

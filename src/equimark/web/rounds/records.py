@@ -16,7 +16,7 @@ def new_secret() -> str:
     return secrets.token_hex(16)
 
 
-class Classes(Record):
+class ClassLists(Record):
     """Where each pupil's class is found."""
 
     column: str = ""
@@ -25,11 +25,11 @@ class Classes(Record):
     """Or else in these lines, each with a pupil and a class."""
 
 
-class Design(Record):
+class RoundDesign(Record):
     """Who marks what."""
 
     kind: Literal["classes", "double"]
-    classes: Classes = Classes()
+    classes: ClassLists = ClassLists()
     teachers: dict[str, str] = Field(default_factory=dict)
     """By class. They mark it, or in double marking never do."""
     sample: Sample = 5
@@ -80,7 +80,7 @@ class Change(Record):
     at: str
     what: str
     notes: tuple[str, ...] = ()
-    design: Design | None = None
+    design: RoundDesign | None = None
     rubric: str | None = None
     """For the record: the project holds the one in force."""
     essays: Upload | None = None

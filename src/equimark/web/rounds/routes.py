@@ -20,7 +20,7 @@ from equimark.web.rounds.coordinator import NewMarker
 from equimark.web.rounds.demo import demo_round
 from equimark.web.rounds.handing_back import Filling, on_the_form
 from equimark.web.rounds.ledger import Ledger, Ledgers
-from equimark.web.rounds.records import Change, Classes, Design, Sample, Tolerance
+from equimark.web.rounds.records import Change, ClassLists, RoundDesign, Sample, Tolerance
 from equimark.web.rounds.rubric_form import RubricForm, edition_of
 from equimark.web.rounds.scripts import intake
 from equimark.web.wording import for_people
@@ -47,7 +47,7 @@ Started = Annotated[Ledger, Depends(_ledger)]
 
 class Start(Record):
     markers: Annotated[list[NewMarker], Field(min_length=1, max_length=limits.NAMES["rater"])]
-    design: Design
+    design: RoundDesign
 
 
 class Thresholds(Record):
@@ -103,7 +103,7 @@ def preview_essays(space: Space, project: str) -> Json | None:
 
 
 @router.post(f"{_ROUND}/classes")
-def find_classes(space: Space, project: str, classes: Classes) -> Json:
+def find_classes(space: Space, project: str, classes: ClassLists) -> Json:
     taken = intake(space, space.store.get(project), classes)
     return {"classes": list(taken.classes().items()), "warnings": taken.warnings}
 

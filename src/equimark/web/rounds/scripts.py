@@ -15,7 +15,7 @@ from equimark.files.values.names import clean_name
 from equimark.web.app import mark_log
 from equimark.web.app.records import Project
 from equimark.web.app.workspace import Workspace
-from equimark.web.rounds.records import Classes, Script
+from equimark.web.rounds.records import ClassLists, Script
 
 HIDDEN = "[name]"
 
@@ -42,7 +42,7 @@ class Intake:
         return dict(sorted(Counter(script.group for script in self.scripts).items()))
 
 
-def intake(space: Workspace, project: Project, classes: Classes) -> Intake:
+def intake(space: Workspace, project: Project, classes: ClassLists) -> Intake:
     """A file that can't be read gives no script, since nobody could mark it."""
     essays = _read(space, project, classes.column)
     table, kept = essays.table.to_dict("records"), [] if essays.kept is None else essays.kept.to_dict("records")
