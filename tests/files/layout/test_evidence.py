@@ -357,3 +357,17 @@ def test_a_counter_gives_way_to_the_essays_beside_a_column_of_criteria(tmp_path)
     frame = pd.concat({"Wit": marks(), "Plot": marks(seed=1)}, names=["Criterion"]).reset_index()
     ratings = read(tmp_path, frame.assign(Attempt=1).rename_axis("#"))
     assert (sorted(set(ratings.table["id"])), sorted(set(ratings.table["rater"]))) == (IDS, RATERS)
+
+
+def test_a_rater_who_had_only_the_best_essays_is_kept(tmp_path):
+    rows = [f"e{n},{20 + n % 5},{21 + n % 4},," if n < 8 else f"e{n},,,{70 + n % 5},{72 + n % 3}" for n in range(16)]
+    text = "\n".join(["id,Ida,Joe,Kit,Lou,Mia", *(f"{row},{'' if n else 22}" for n, row in enumerate(rows))])
+    assert ratings_from(tmp_path, text).table["rater"].nunique() == 5
+
+
+def test_a_short_criterion_that_follows_longer_ones_closely_is_kept(tmp_path):
+    quality = np.random.default_rng(0).uniform(0.1, 1, 200)
+    frame = pd.DataFrame({f"C{top}": (quality * top).round() for top in (40, 30, 4, 24)})
+    frame.insert(0, "rater", RATERS[:2] * 100)
+    frame.insert(0, "id", np.arange(200) // 2)
+    assert read(tmp_path, frame, index=False).table["item"].nunique() == 4

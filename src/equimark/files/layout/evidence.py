@@ -9,6 +9,7 @@ import pandas as pd
 from equimark.core.arrays import Bools, Floats
 
 _EXACT = 1e-6
+_ONLY_IF_NAMED = 1e-3
 _NO_RATER_WOULD = 0.003
 """The chance that a rater gives the formula's very value, where that lies off the scale that the others use."""
 
@@ -119,7 +120,16 @@ def _evidence(own: Floats, values: Floats, marks: Floats, *, fitted: bool) -> tu
         reach = np.minimum(reach, own.std())
     chances = np.minimum(1, ways * step / (step + reach))
     chances = np.sort(np.where(foreign & (not rounded or step <= 0.1 < _step(marks)), _NO_RATER_WOULD, chances)[fits])
-    return float(np.prod(chances[marks.shape[1] if fitted else 0 :])), bool(is_off.any()), is_exact
+    chance = float(np.prod(chances[marks.shape[1] if fitted else 0 :]))
+    if rounded and any(_scatter(own, one) < step for one in marks.T):  # it follows one column about as closely
+        chance = max(chance, _ONLY_IF_NAMED)
+    return chance, bool(is_off.any()), is_exact
+
+
+def _scatter(own: Floats, other: Floats) -> float:
+    """The standard deviation of a column around its straight line on another."""
+    line = np.column_stack([np.ones(len(other)), other])
+    return float(np.std(own - line @ np.linalg.lstsq(line, own, rcond=None)[0]))
 
 
 def _is_mostly_one_value(values: Floats) -> bool:
@@ -155,6 +165,13 @@ def on_one_scale(own: Floats, marks: Floats) -> bool:
         return False
     spread = max(marks.std(), _step(marks))
     return bool(abs(own.mean() - marks.mean()) <= 2 * spread and marks.std() / 3 <= own.std() <= 2.5 * spread)
+
+
+def is_near(own: Floats, marks: Floats) -> bool:
+    """Whether a column is mostly within a quarter of the lowest mark in its rows."""
+    lowest = np.fmin.reduce(marks, axis=1)
+    rows = ~np.isnan(own) & ~np.isnan(lowest)
+    return bool(rows.any() and np.mean(own[rows] <= 1.25 * lowest[rows]) > 0.5)
 
 
 def agrees(own: Floats, marks: Floats) -> bool:

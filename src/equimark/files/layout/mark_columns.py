@@ -162,7 +162,9 @@ def without_computed(picker: Picker, columns: list[int]) -> list[int]:
                 sure = sure or (is_named and formula.name in ("sum", "mean") and formula.is_exact)
             else:
                 sure = formula.chance < (_IF_NAMED if is_named else _BY_CHANCE)
-            if about[column].names_rater or (about[column].kind == "criterion" and not formula.is_foreign):
+            in_series = about[column].slot and about[column].rest == about[formula.inputs[0]].rest  # AO1, AO2, AO3
+            is_criterion = about[column].kind == "criterion" and not formula.is_foreign
+            if about[column].names_rater or (not formula.is_exact and in_series) or is_criterion:
                 continue
             if not is_named and _is_picked_across_scales(picker, column, formula):
                 continue
@@ -212,6 +214,8 @@ def _is_a_stranger(picker: Picker, column: int, columns: list[int], raters: bool
     own, others = picker.numbers([column])[:, 0], picker.numbers(near)
     if not raters and not about.kind and _varies_within_essays(picker, column) and evidence.agrees(own, others):
         return False  # a criterion on a longer scale
+    if raters and not about.kind and evidence.is_near(own, others):
+        return False  # a rater who had only the best essays
     own, others = own[~np.isnan(own)], others[:, ~np.isnan(others).all(axis=0)]
     if not len(own) or others.shape[1] < 2:
         return False

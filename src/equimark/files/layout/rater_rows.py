@@ -80,7 +80,9 @@ def _rows_are_raters(picker: Picker, who: int) -> bool:
     coded = all(map(_is_essay, essays))
     names = [name for name in picker.table.columns[who].values[:50] if name.strip()]
     is_form = any(key(header.name) in _FORM_TIMES for header in picker.sheet.headers[:who])
-    is_form = is_form and not any(meaning(word).kind == "writer" for word in label(who).split())
+    is_form = (
+        is_form and about[who].kind != "id" and not any(meaning(word).kind == "writer" for word in label(who).split())
+    )
     is_form = is_form and not any(about[own[0]].kind in _ESSAY_WORDS for own in picker.id_candidates())
     if is_headed:
         could_be_ids = [c for c in picker.free("") if c not in marks and c != who and picker.is_filled(c)]
