@@ -327,3 +327,8 @@ def test_the_sheet_is_an_input_and_saving_writes_what_the_command_does(tmp_path)
 def test_an_option_that_would_do_nothing_is_refused(keywords):
     with pytest.raises(UsageError, match=r"is for (a sheet to fill|feedback)"):
         em.gradebook(scores({"a1": 3}), {"a1": 2}, **keywords)
+
+
+def test_marks_by_login_fill_canvas(fill):
+    sheet = 'Student,ID,SIS Login ID,Section,Town (77)\n    Points Possible,,,,5.00\n"Lee, Ann",501,alee,9A,\n'
+    assert fill(scores({"alee": 4}), sheet)[1] == sheet.replace("9A,", "9A,4")

@@ -40,7 +40,8 @@ WRITER_CODE = _words("""
 BARE_ID = _words("id, identifier, uid, uuid, kennung, identifiant, identificador, 아이디")
 ACCOUNT = _words("""
     email, email address, mail, username, login, e mail adresse, adresse e mail, correo, correo electronico,
-    direccion correo electronico, endereco e mail, メールアドレス, ユーザー名, 이메일, 이메일 주소, 电子邮件地址, 邮箱
+    direccion correo electronico, endereco e mail, メールアドレス, ユーザー名, 이메일, 이메일 주소, 电子邮件地址, 邮箱,
+    sis login id
 """)
 FULL_NAME = _words("nom complet, nom et prenom, nom prenom, nombre completo, nombre y apellidos, nome completo")
 GIVEN_NAME = _words("first name, given name, forename, vorname, prenom")
