@@ -88,3 +88,16 @@ def test_a_missing_class_is_named_without_a_column_for_it(serve, ids, named):
     assert project.get("/files")["together"]["missing"] == [
         f"There are marks but no text for 8 essays: all of {named}."
     ]
+
+
+def test_a_scorer_learns_from_no_observer_and_is_out_of_date_when_they_change(serve, inputs):
+    project = Project(serve())
+    for slot in ("marks", "essays"):
+        project.upload(f"/files/{slot}", inputs / f"{slot}.csv")
+    for step, settings in (("raters", {"observer": ["Ben"]}), ("train", {})):
+        project.send("POST", f"/jobs/{step}", json=settings)
+        assert project.finish()["state"] == "done"
+    assert (project.get("/model/card")["prompts"][0]["raters"], project.get()["model"]["stale"]) == (2, False)
+    project.send("POST", "/jobs/raters", json={})
+    project.finish()
+    assert "the observers" in project.get()["model"]["out_of_date"]

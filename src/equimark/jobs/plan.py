@@ -18,12 +18,11 @@ from equimark.files.values.names import clean_name
 from equimark.jobs.reader import Reader, grades_of
 from equimark.jobs.requests import PlanRequest
 from equimark.jobs.result import TableResult, claim
-from equimark.moderation.issued import ModerationSettings
 from equimark.moderation.plan import Plan, deal
 from equimark.moderation.plan_discrepancy import DISCREPANCY
 from equimark.moderation.plan_extra import Wanted, extra_ratings
 from equimark.moderation.plan_sample import SAMPLE
-from equimark.moderation.voters import with_names_checked
+from equimark.moderation.voters import without_observers
 
 
 def run(request: PlanRequest) -> "MarkingPlan":
@@ -46,10 +45,7 @@ def run(request: PlanRequest) -> "MarkingPlan":
             each = request.per_essay or min(2, len(raters))
             plan = deal(essays, raters, per_essay=each, links=request.links or 1, conflicts=conflicts, seed=seed)
         else:
-            observers = with_names_checked(
-                ModerationSettings(observers=tuple(names(request.observer))), ratings
-            ).observers
-            ratings = ratings.select(~ratings.table["rater"].isin(observers).to_numpy())
+            ratings = without_observers(ratings, names(request.observer))
             plan = extra_ratings(essays, raters, ratings, _wanted(request), grades, conflicts, seed)
         return MarkingPlan(plan.table, plan.warnings, tuple(raters), inputs=inputs).through(gate)
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ESSAYS = "A table of essays, or a folder with one file per essay."
 _RATINGS = "Who gave which mark. Without it, the essays' own scores."
+_OBSERVER = "Leave out this rater's marks."
 _ONLY_PROMPT = "Use only this prompt's essays."
 
 
@@ -98,6 +99,7 @@ class TrainRequest(UsesRubric, TrainsTraits, Writes):
     ratings: Ratings | Source | None = option("RATINGS", _RATINGS, path=True)
     _: KW_ONLY
     output: PathLike | None = option("MODEL", "The model folder to write.", path=True)
+    observer: Names | None = option("RATER", _OBSERVER, repeat=True)
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,7 @@ class CrossvalRequest(UsesWorkers, UsesRubric, TrainsTraits, Writes):
     _: KW_ONLY
     folds: int = option("N", "The number of random folds.", 5)
     fold_column: str | None = option("NAME", "Take each essay's fold from this column instead.")
+    observer: Names | None = option("RATER", _OBSERVER, repeat=True)
     only_fold: Names | None = option("NAME", "Test on this fold alone.", repeat=True)
     only_prompt: Names | None = option("NAME", _ONLY_PROMPT, repeat=True)
 

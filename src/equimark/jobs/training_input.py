@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
-from equimark.core.errors import DataError
+from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import OVERALL, Essays
 from equimark.core.grades import Grades
+from equimark.core.messages import Hint, Use
 from equimark.core.options import names
 from equimark.core.ratings import Ratings
 from equimark.core.rubric import Rubric
@@ -16,6 +17,7 @@ from equimark.files.table import Notes
 from equimark.files.values.scales import fine_enough
 from equimark.jobs.reader import Reader, grades_of, pairs
 from equimark.jobs.requests import CrossvalRequest, StabilityRequest, TrainRequest
+from equimark.moderation.voters import without_observers
 from equimark.training import header_rubric
 from equimark.training.options import TrainsTraits
 from equimark.training.settings import TrainSettings
@@ -80,6 +82,10 @@ def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Se
         essays, ratings = reader.both(traits=further, also_keep=also_keep, more=with_traits, more_alone=with_criteria)
     except MissingColumnError as error:
         raise (error.named_by("groups") if error.name in groups else error) from None
+    if observers := [] if isinstance(request, StabilityRequest) else names(request.observer):
+        if ratings is None:
+            raise UsageError(Hint("observer"), " names a rater of the ratings; ", Use("ratings"))
+        ratings = without_observers(ratings, observers)
     if usual:
         essays = replace(essays, declared_scales=dict.fromkeys(essays.scores.columns, usual))
         ratings = None if ratings is None else replace(ratings, declared_scale=usual)

@@ -1,6 +1,6 @@
 """Whose marks count: the raters whom the user named, observers, and pupils who marked their own work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,8 +32,16 @@ def with_names_checked(settings: ModerationSettings, ratings: Ratings) -> Modera
     if standard in observers:
         raise UsageError(f"{standard} can't be both the standard and an observer, since an observer changes no mark")
     if len(observers) == len(names):
-        raise UsageError("every rater is an observer, so there are no marks to moderate")
+        raise UsageError("every rater is an observer, so no mark counts")
     return replace(settings, standard=standard, observers=observers)
+
+
+def without_observers(ratings: Ratings, observers: Sequence[str]) -> Ratings:
+    """The ratings of everyone else."""
+    if not observers:
+        return ratings
+    named = with_names_checked(ModerationSettings(observers=tuple(map(str, observers))), ratings).observers
+    return ratings.select(~ratings.table["rater"].isin(named).to_numpy())
 
 
 def self_marks(ratings: Ratings) -> Bools:

@@ -10,12 +10,12 @@ from equimark.core.errors import UsageError
 from equimark.core.grades import Grades
 from equimark.model.card import card_of, unreliable
 from equimark.model.folder import MANIFEST
-from equimark.web.app.records import Pile, Project, Upload
+from equimark.web.app.records import Pile, Project, StoredResult, Upload
 from equimark.web.app.staleness import Caveats, changed, stamp
 from equimark.web.app.store import Store
 
 MARKS, ESSAYS, KEPT = "the marks sheet", "the marked essays", "the columns to keep"
-SCORER, PILE = "the scorer", "the pile"
+SCORER, PILE, OBSERVERS = "the scorer", "the pile", "the observers"
 
 
 def as_read(upload: Upload | None) -> str:
@@ -39,10 +39,21 @@ def of_raters(project: Project) -> Caveats:
     return Caveats(changed(made_from, now))
 
 
+def observers_of(project: Project) -> tuple[str, ...]:
+    """The raters who had no vote when the marks were last moderated. No scorer learns from them either."""
+    return tuple(sorted(project.raters.settings.observer)) if project.raters and project.marks else ()
+
+
+def _of_training(project: Project, model: StoredResult) -> tuple[dict[str, str], dict[str, str]]:
+    """What a scorer was trained from, and the same things now. One from elsewhere has no sources here."""
+    made_from = _of_files(model.inputs) | ({OBSERVERS: stamp(model.settings.observer)} if model.inputs else {})
+    return made_from, _of_files((project.marks, project.essays)) | {OBSERVERS: stamp(observers_of(project))}
+
+
 def of_model(store: Store, project: Project) -> Caveats:
     if project.model is None:
         return Caveats()
-    differing = changed(_of_files(project.model.inputs), _of_files((project.marks, project.essays)))
+    differing = changed(*_of_training(project, project.model))
     return Caveats(differing, _cautions(store.path(project.id, project.model.part)))
 
 
@@ -50,10 +61,11 @@ def of_pile(store: Store, project: Project, pile: Pile) -> Caveats:
     if pile.scored is None or pile.model is None:
         return Caveats()
     made_from = {SCORER: pile.model, PILE: as_read(pile.as_scored)}
-    now = _of_files((project.marks, project.essays)) | {PILE: as_read(pile.upload)}
+    now = {PILE: as_read(pile.upload)}
     if project.model:
-        now[SCORER] = project.model.part
-        made_from |= _of_files(project.model.inputs) if project.model.part == pile.model else {}
+        trained_from, inputs_now = _of_training(project, project.model)
+        now |= inputs_now | {SCORER: project.model.part}
+        made_from |= trained_from if project.model.part == pile.model else {}
     cautions = _cautions(store.path(project.id, pile.model))
     if pile.scored.settings.grades and grades_of(pile) is None:
         cautions += ("The grade boundaries of these scores are ambiguous. Correct them, and score again.",)

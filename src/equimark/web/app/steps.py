@@ -20,6 +20,7 @@ from equimark.raters import describe_design
 from equimark.web.app.marked import marked
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile, markables
 from equimark.web.app.records import Pile, Project, Settings, StoredResult, Upload
+from equimark.web.app.sources import observers_of
 from equimark.web.app.typed_marks import to_confirm
 from equimark.web.app.workspace import Workspace
 from equimark.web.wording import for_people, in_the_app
@@ -55,6 +56,8 @@ def _keep_panel(space: Workspace, project: str, panel: Panel, progress: Progress
 def train(space: Workspace, project: Project, settings: Settings, progress: Progress) -> None:
     progress("Reading the files", 0, None)
     data = marked(space, project, by_criterion=settings.criteria)
+    settings = settings.model_copy(update={"observer": observers_of(project)})
+    raters = set(data.ratings.table["rater"].unique()) if data.ratings else set()
     # The encoder's cache is outside the store, so its vectors of the essays would outlive a deleted project.
     config = {"cache_gb": 0} if settings.scorer == "encoder" else None
     request = TrainRequest(
@@ -65,6 +68,7 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
         traits=data.traits,
         rubric=data.rubric,
         config=config,
+        observer=[name for name in settings.observer if name in raters],
         progress=progress,
     )
     _keep_training(space, project, run_train(request), settings, progress)
