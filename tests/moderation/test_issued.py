@@ -80,6 +80,16 @@ def test_when_everyone_marks_everything_the_marks_are_the_raw_means():
     assert np.allclose(found["moderated"], wide.mean(axis=1), atol=1e-9)
 
 
+def test_in_a_contest_the_totals_winner_stands_and_the_models_other_one_is_named():
+    steady = np.r_[np.arange(28) // 4 + 1, 8, 9]
+    erratic = np.r_[np.random.default_rng(0).integers(1, 11, 28), 10, 4]
+    wide = pd.DataFrame(
+        {"id": [f"E{n}" for n in range(30)], "Ann": steady, "Bob": steady, "Cy": steady, "Dee": erratic}
+    )
+    with pytest.warns(em.EquimarkWarning, match="The marks put E28, E29 .* adjusted scores E29, E28"):
+        assert scores(wide)["moderated"].idxmax() == "E28"
+
+
 @pytest.mark.parametrize("standard", [None, "Kim"])
 def test_unlinked_classes_keep_their_marks_and_the_report_names_scripts_to_mark_again(standard):
     marks, _ = school(moderated=0)

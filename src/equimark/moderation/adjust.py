@@ -1,7 +1,8 @@
 """Measure the raters and adjust the scores, one prompt at a time."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from equimark.core.errors import DataError, UsageError
 from equimark.core.essays import Essays
 from equimark.core.grades import Grades
 from equimark.core.kept import kept_name
-from equimark.core.messages import Hint, Message, Use
+from equimark.core.messages import Detail, Hint, Message, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.rubric import Rubric
@@ -165,7 +166,21 @@ def _with_marks(analysis: Analysis, issued: IssuedMarks) -> Analysis:
         issued.ratings,
         {*marks.columns, *RATER_COLUMNS, "grade_chance", "benchmark"},
     )
-    return replace(analysis, scores=analysis.scores.join(marks.drop(columns=grades.columns)))
+    scores = analysis.scores.join(marks.drop(columns=grades.columns))
+    return replace(analysis, scores=scores, warnings=(*analysis.warnings, *_other_winner(scores, issued)))
+
+
+def _other_winner(scores: pd.DataFrame, issued: IssuedMarks) -> Iterator[str]:
+    """Where everyone marked everything, as in a contest: a warning if `adjusted` has another winner than the marks."""
+    if len(issued.markings) != len(scores) * issued.markings["rater"].nunique() or scores["moderated"].isna().any():
+        return
+    ranked = (scores.set_index("id")[["moderated", "adjusted"]] * issued.scale.sign).round(6)
+    by_marks, by_model = (ranked.nlargest(3, [first, then]).index for first, then in permutations(ranked.columns))
+    if ranked["moderated"][by_model[0]] < ranked["moderated"][by_marks[0]]:
+        yield Message(
+            f"The marks put {listing(by_marks)} at the top, in that order, but the adjusted scores {listing(by_model)}.",
+            Detail(" The rater model counts an erratic rater, or criterion, for less. Rank by the moderated marks."),
+        )
 
 
 def _with_kept(analysis: Analysis, ratings: Ratings, taken: Collection[str]) -> Analysis:

@@ -92,14 +92,9 @@ class Adjustment:
             part = pd.concat([own for own in (part, theirs) if len(own)] or [part], ignore_index=True)
         if name == "raters":
             own = issued.moderation.raters.reindex(part["rater"]).set_axis(part.index)
-            values = (
-                own["shared"].fillna(0).astype(int),
-                own["mean_gap"],
-                0.0 - own["effect"],
-                own["se"],
-                part["rater"].isin(issued.settings.observers),
-            )
-            part = part.assign(**dict(zip(RATER_COLUMNS, values, strict=True)))
+            shared, is_observer = own["shared"].fillna(0).astype(int), part["rater"].isin(issued.settings.observers)
+            values = shared, own["mean_gap"], 0.0 - own["effect"], own["se"], is_observer
+            part = part.join(pd.concat(values, axis=1, keys=RATER_COLUMNS))
             return part if issued.settings.observers else part.drop(columns="observer")
         return part
 
