@@ -86,7 +86,7 @@ def test_in_a_contest_the_totals_winner_stands_and_the_models_other_one_is_named
     wide = pd.DataFrame(
         {"id": [f"E{n}" for n in range(30)], "Ann": steady, "Bob": steady, "Cy": steady, "Dee": erratic}
     )
-    with pytest.warns(em.EquimarkWarning, match="The marks put E28, E29 .* adjusted scores E29, E28"):
+    with pytest.warns(em.EquimarkWarning, match="The marks put E28, E29 .* adjusted scores put E29, E28"):
         assert scores(wide)["moderated"].idxmax() == "E28"
 
 
@@ -341,3 +341,9 @@ def test_real_marks_as_criteria_and_as_totals_agree(real_data, name):
 def test_real_essays_with_top_marks_from_both_raters_keep_the_top_grade(real_data):
     found = scores(real_data / "ellipse" / "ratings.csv", columns={"score": "overall"}, grades="B=3.5,A=4.5")
     assert found.loc[found["raw_mean"] == 5, "grade"].tolist() == ["A"] * 39
+
+
+def test_the_report_opens_with_raters_who_order_the_essays_in_opposite_ways():
+    marks = long(*((n, rater, mark) for n in range(24) for rater, mark in (("Ann", 1 + n % 6), ("Bob", 6 - n % 6))))
+    first = em.adjust(marks, compare=False).report().findings[0]
+    assert first.headline == "Ann and Bob order the essays in opposite ways."

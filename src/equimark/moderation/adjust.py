@@ -178,7 +178,7 @@ def _other_winner(scores: pd.DataFrame, issued: IssuedMarks) -> Iterator[str]:
     by_marks, by_model = (ranked.nlargest(3, [first, then]).index for first, then in permutations(ranked.columns))
     if ranked["moderated"][by_model[0]] < ranked["moderated"][by_marks[0]]:
         yield Message(
-            f"The marks put {listing(by_marks)} at the top, in that order, but the adjusted scores {listing(by_model)}.",
+            f"The marks put {listing(by_marks)} at the top, but the adjusted scores put {listing(by_model)}.",
             Detail(" The rater model counts an erratic rater, or criterion, for less. Rank by the moderated marks."),
         )
 

@@ -62,7 +62,7 @@ def opposed_raters(markings: Markings, evidence: pd.DataFrame) -> tuple[Bools, l
             f" Their marks correlate {r[at]:.2f} on {count(int(n[at]), 'shared script')}. No correction mends that:"
             " check that nobody used the scale upside down, and that the marks are in the right rows."
         )
-        warnings.append(Message(Grave(headline, Detail(detail))))
+        warnings.append(Grave(headline, Detail(detail)))
     return opposed, warnings
 
 
