@@ -45,7 +45,8 @@ def setup(name: str) -> str:
     command = ROWS[name]
     epochs = re.search(r"--epochs (\d+)", command)
     if re.search("--scorer (bert|multiscale)", command):
-        return f"{'MiniLM-L6' if 'MiniLM' in command else 'BERT-base'}, {epochs[1]} epochs"
+        length = f"{epochs[1]} epochs" if epochs else "up to 10 epochs"
+        return f"{'MiniLM-L6' if 'MiniLM' in command else 'BERT-base'}, {length}"
     return "no encoder, up to 50 epochs" if "lstm" in command else "no encoder"
 
 
@@ -63,10 +64,12 @@ def tables(results: dict) -> dict[str, str]:
     table5 = [row(f"table5/{p}-{kind}", TABLE5[kind][p - 1]) for p in range(1, 9) for kind in TABLE5]
     figure4 = [f"{scorer}-{losses}" for scorer in ("bert", "multiscale") for losses in LOSSES]
     return {
-        "defaults": table([row("defaults/lstm", 0.818), row("defaults/multiscale", 0.818)], "Published QWK"),
+        "start": measured(results, "start/"),
+        "full": measured(results, "full/") + full_japanese(results),
+        "longer": table([row("longer/lstm", 0.818), row("longer/multiscale", 0.818)], "Published QWK"),
         "seeds": table([row(f"seeds/{seed}") for seed in range(3)]),
-        "japanese-labels": japanese(results, "labels", ["kernel"]),
-        "japanese-predictions": japanese(results, "predictions", ["kernel", "lstm"]),
+        "japanese-labels": japanese(results, "labels", ["japanese/kernel"]),
+        "japanese-predictions": japanese(results, "predictions", ["japanese/kernel", "japanese/lstm"]),
         "table1": table([row(f"table1/{name}", value) for name, value in TABLE1.items()], "Published “accuracy”"),
         "figure4": table([row(f"figure4/{name}", FIGURE4.get(name, "")) for name in figure4], "Published"),
         "table5": table(table5 + [row(f"table5/{p}-tuned", "") for p in (7, 8)], "Published QWK"),
@@ -75,19 +78,36 @@ def tables(results: dict) -> dict[str, str]:
     }
 
 
-def japanese(results: dict, stage: str, scorers: list[str]) -> str:
+def measured(results: dict, prefix: str) -> str:
+    """Those of some ASAP rows that have been run."""
+    found = {name: results.get(command) for name, command in ROWS.items() if name.startswith(prefix)}
+    rows = [
+        [f"`{name}`", own["qwk"], own["pearson"], own["length_qwk"], own["chosen"]["best epoch"], own["coverage"]]
+        for name, own in found.items()
+        if own and "qwk" in own
+    ]
+    header = ["Row", "QWK", "Pearson", "QWK by length alone", "Best epoch", "Within the 90% interval"]
+    return markdown(header, rows) if rows else "None of these rows on ASAP has been run."
+
+
+def full_japanese(results: dict) -> str:
+    names = [name for name in ROWS if name.startswith("full/japanese/") and ROWS[name] in results]
+    return "\n\n" + (japanese(results, "predictions", names) if names else "Neither Japanese row has been run.")
+
+
+def japanese(results: dict, stage: str, names: list[str]) -> str:
     rows = []
-    for scorer in scorers:
-        found = results.get(ROWS[f"japanese/{scorer}"])
+    for name in names:
+        found = results.get(ROWS[name])
         for variant, label in VARIANTS.items():
-            published = JAPANESE.get((stage, variant), "") if stage == "labels" or scorer == "lstm" else ""
+            published = JAPANESE.get((stage, variant), "") if stage == "labels" or "lstm" in ROWS[name] else ""
             ours = [NOT_RUN, "", "", ""]
             if found:
                 own = found[stage][variant]
                 tests = [f"{own[f'{m}_t']:.1f} ({p_value(own[f'{m}_p'])})" for m in ("rmse", "qwk") if own[f"{m}_t"]]
                 held_out = f"{own['held_out_pearson']:.3f} / {own['held_out_rmse']:.3f}"
                 ours = [f"{own['rmse']:.3f} / {own['qwk']:.3f}", " / ".join(tests), f"{own['sd']:.2f}", held_out]
-            rows.append([f"`japanese/{scorer}`", label, published, *ours])
+            rows.append([f"`{name}`", label, published, *ours])
     header = ["Row", "Labels", "Published RMSE / QWK", "Our RMSE / QWK", "t (p) against raw", "SD", "Held-out r / RMSE"]
     return markdown(header, rows)
 

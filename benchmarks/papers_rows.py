@@ -1,7 +1,10 @@
 """The command behind each row of papers.md."""
 
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
-SMALL = f"{MINILM} --epochs 3"
+PLAIN_LSTM = "--set slow_cells=0"
+PLAIN = f"{PLAIN_LSTM} --set ridge_start=false"
+"""The networks start as in the papers, without our slow cells and ridge start."""
+SMALL = f"{MINILM} --epochs 3 {PLAIN}"
 MULTISCALE = f"--scorer multiscale {SMALL} --set segments=[30,90]"
 PANEL = "stability $WORK/panel-essays.csv --ratings $WORK/panel-ratings.csv"
 LOSSES = ("MSE", "MSE+SIM", "MSE+MR", "MSE+SIM+MR", "MSE+SIM+MR+CL")
@@ -23,12 +26,46 @@ def with_losses(scorer: str, losses: str) -> str:
     return MULTISCALE + "".join(f" --set {name}=0" for name in weights if not weights[name])
 
 
+def on_fold_4(prompt: int, options: str) -> str:
+    """For choosing settings: one fold to learn from, and no test on folds 0 to 3."""
+    return f"crossval $WORK/asap-folds-1-4.csv --fold-column fold --only-fold 4 --only-prompt {prompt} {options}"
+
+
+def at_full_strength(prompt: int, options: str) -> str:
+    """The defaults, on four folds. 50 GB hold the frozen states of all eight prompts."""
+    split = f"$DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt}"
+    return f"crossval {split} --scorer multiscale --set cache_gb=50 {options}"
+
+
+STARTS = {
+    "lstm-plain": f"--scorer lstm {PLAIN_LSTM}",
+    "lstm": "--scorer lstm",
+    "multiscale-plain": f"--scorer multiscale {MINILM} {PLAIN}",
+    "multiscale": f"--scorer multiscale {MINILM}",
+}
+# Stage 1 gives CL two more passes over the essays, so its rival gets two more epochs.
+WITH_CL = {"with": "--epochs 10 --set patience=0", "without": "--epochs 12 --set patience=0 --set cl=0"}
+FULL = {
+    **{f"full/defaults/{p}": at_full_strength(p, MINILM) for p in (7, 8, 1, 2, 3, 4, 5, 6)},
+    "full/japanese/defaults": f"{PANEL} --scorer lstm --data-sets 5",
+    "full/japanese/paper": f"{PANEL} --config irt-lstm --data-sets 5",
+    **{
+        f"full/table5/{p}-{kind}-{seed}": at_full_strength(p, f"{MINILM} {options} --seed {seed}")
+        for p in range(1, 9)
+        for seed in range(3 if p in (4, 7) else 1)
+        for kind, options in WITH_CL.items()
+    },
+    "full/base": at_full_strength(4, WITH_CL["with"]),
+}
+
 ROWS = {
-    "defaults/lstm": asap(5, "--scorer lstm"),
-    "defaults/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8"),
+    **{f"start/{p}-{name}": on_fold_4(p, options) for p in (7, 8) for name, options in STARTS.items()},
+    "longer/lstm": asap(5, f"--scorer lstm {PLAIN_LSTM}"),
+    "longer/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8 {PLAIN}"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
     "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 2 --epochs 10",
-    **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr", "bilstm")},
+    **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr")},
+    "table1/bilstm": asap(5, f"--scorer bilstm {PLAIN_LSTM}"),
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),
     "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
     **{f"table5/{p}-without": asap(p, with_losses("multiscale", "MSE+SIM+MR")) for p in range(1, 9)},
@@ -37,7 +74,8 @@ ROWS = {
     **{f"seeds/{seed}": asap(4, MULTISCALE + (f" --seed {seed}" if seed else "")) for seed in range(3)},
     **{f"figure4/{s}-{losses}": asap(2, with_losses(s, losses)) for s in ("bert", "multiscale") for losses in LOSSES},
     **{f"table6/{n}": asap(2, MULTISCALE + (f" --set batch_size={n}" if n != 24 else "")) for n in (4, 10, 20, 24)},
-    "base/multiscale": asap(4, "--scorer multiscale --epochs 2 --set segments=[90] --set stage1_epochs=1"),
+    "base/multiscale": asap(4, f"--scorer multiscale --epochs 2 --set segments=[90] --set stage1_epochs=1 {PLAIN}"),
+    **FULL,
 }
 # Neither paper cuts repeated text, as the guards do. `stability` never has them.
 ROWS = {name: command + " --set guards=false" * command.startswith("crossval") for name, command in ROWS.items()}

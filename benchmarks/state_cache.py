@@ -30,6 +30,7 @@ def main(n_essays: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["EQUIMARK_CACHE"] = folder
             config = {"cache_gb": cache_gb, "patience": 0, "segments": [30, 90], "cl": 0}
+            config |= {"ridge_start": False, "slow_cells": 0}
             start = time.perf_counter()
             model = em.train(train, scorer="multiscale", encoder=ENCODER, epochs=10, config=config)
             seconds = time.perf_counter() - start

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from command import WORK, data_folder, kept_run, markdown
-from papers_rows import MULTISCALE
+from papers_rows import MULTISCALE, PLAIN_LSTM
 
 from equimark.metrics.agreement import pearson
 
 TARGETS = ("raw", "adjusted", "joint")
 UTO = "crossval $DATA/uto/essays.csv --ratings $DATA/uto/ratings.csv --folds 3 --only-fold 0"
 ELLIPSE = "crossval $DATA/ellipse/essays.csv.gz --ratings $WORK/ellipse-overall.csv --folds 3"
-SCORERS = {"kernel": "--scorer kernel", "lstm": "--scorer lstm --epochs 15", "multiscale": MULTISCALE}
+SCORERS = {"kernel": "--scorer kernel", "lstm": f"--scorer lstm --epochs 15 {PLAIN_LSTM}", "multiscale": MULTISCALE}
 
 
 def run(name: str, command: str) -> Path:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from equimark.scorers.neural import vocabulary
 from equimark.scorers.neural.network import Network, Shape, by_similar_length, in_full_precision, in_original_order
 from equimark.scorers.neural.scorer import NeuralScorer
 from equimark.scorers.neural.settings import NeuralSettings
+from equimark.scorers.neural.start import add_slow_cells
 from equimark.scorers.protocol import State
 
 _PADDING_SLACK = 600
@@ -32,6 +33,7 @@ class LstmSettings(NeuralSettings):
     dropout: float = 0.5
     patience: int = 10
     average_weights: bool = True
+    slow_cells: float = 0.25
     precision: Literal["auto", "fp32"] = "fp32"
 
     vocabulary_size: int = 4000
@@ -112,6 +114,9 @@ class Lstm(NeuralScorer):
         if vectors:
             settings = replace(settings, embedding_size=len(next(iter(vectors.values()))))
         network = LstmNetwork(words, cls.directions, shape, settings)
+        longest = max(len(network.read(text)) for text in texts)
+        for lstm in network.directions:
+            add_slow_cells(cast(nn.LSTM, lstm), settings.slow_cells, longest)
         for word, vector in vectors.items():
             network.embedding.weight.data[network.numbers[word]] = torch.tensor(vector)
         low, high = np.nanmin(targets.values, axis=0), np.nanmax(targets.values, axis=0)

@@ -7,7 +7,7 @@ Padding is masked in the encoders, the max and the attention, and the LSTM meets
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -21,16 +21,28 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import UsageError
 from equimark.core.settings import check_range
 from equimark.core.targets import Targets
-from equimark.scorers.neural.network import Network, Shape, by_similar_length, in_full_precision, in_original_order
+from equimark.scorers.neural.network import (
+    Network,
+    OverEssays,
+    Shape,
+    by_similar_length,
+    in_full_precision,
+    in_original_order,
+)
 from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.scorer import NeuralScorer
 from equimark.scorers.neural.settings import NeuralSettings
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
+from equimark.scorers.neural.start import add_slow_cells, ridge
 from equimark.scorers.protocol import State
 from equimark.scorers.state_cache import StateCache
 from equimark.text.normalise import normalise
 
 _LEAST_WINDOW = 5
+_LEAST_SPREAD = 1e-4
+_UNDER_RIDGE = ("document_head.score.", "segment_head.score.", "lstm.", "attention.")
+_RATE_UNDER_RIDGE = 0.1
+"""The new layers that a ridge start rests on are to be refined, so they get this share of the learning rate."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,9 @@ class BertSettings(NeuralSettings):
     """Tokens per segment, the special ones included."""
     max_tokens: int = 5000
     embedding_size: int = 128
+    slow_cells: float = 0.25
+    ridge_start: bool = True
+    """Standardise each branch's vector, and start the score from a ridge regression on them."""
     cache_gb: float = 10.0
 
     def __post_init__(self) -> None:
@@ -79,17 +94,33 @@ class Windows:
 class _Head(nn.Module):
     """A branch's vector to its part of the score and of the embedding."""
 
-    def __init__(self, width: int, shape: Shape, settings: BertSettings) -> None:
+    centres: Tensor | None
+    """Scales × width. Like `spread`, it folds into the linear layer, so the network stays the paper's."""
+    spread: Tensor | None
+
+    def __init__(self, width: int, n_scales: int, shape: Shape, settings: BertSettings) -> None:
         super().__init__()
+        self.register_buffer("centres", torch.zeros(n_scales, width) if settings.ridge_start else None)
+        self.register_buffer("spread", torch.ones(width) if settings.ridge_start else None)
         self.dropout = nn.Dropout(settings.dropout)
         self.score = nn.Linear(width, shape.n_traits)
         self.projection = nn.Linear(width, settings.embedding_size)
         nn.init.zeros_(self.score.weight)  # the first prediction is the mean
         nn.init.zeros_(self.score.bias)
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        vectors = self.dropout(vectors)
-        return torch.cat([in_full_precision(self.score, vectors), self.projection(vectors).float()], dim=1)
+    def forward(self, vectors: Tensor, scale: int = 0) -> Tensor:
+        scored = projected = self.dropout(vectors)
+        if self.centres is not None and self.spread is not None:
+            scored = self.dropout((vectors - self.centres[scale]) / self.spread)
+        return torch.cat([in_full_precision(self.score, scored), self.projection(projected).float()], dim=1)
+
+    def standardise(self, vectors: Tensor) -> Tensor:
+        """Set `centres` and `spread` from essays × scales × width, and give what the score then is linear in."""
+        self.centres = vectors.mean(dim=0)
+        summed = (vectors - self.centres).sum(dim=1)
+        spread = summed.std(dim=0, correction=0)
+        self.spread = spread.clamp(min=max(float(spread.quantile(0.1)), _LEAST_SPREAD))
+        return summed / self.spread
 
 
 class MultiscaleNetwork(Network):
@@ -100,12 +131,12 @@ class MultiscaleNetwork(Network):
         self.cache = StateCache(0 if self.frozen.depth is None else settings.cache_gb * 1e9)
         width = pretrained.model.config.hidden_size
         self.document = TopLayers(self.frozen, settings.dropout, settings.attention_dropout)
-        self.document_head = _Head(2 * width, shape, settings)
+        self.document_head = _Head(2 * width, 1, shape, settings)
         if settings.segments:
             self.segment = TopLayers(self.frozen, settings.dropout, settings.attention_dropout)
             self.lstm = nn.LSTM(width, width, batch_first=True)
             self.attention = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, bias=False))
-            self.segment_head = _Head(width, shape, settings)
+            self.segment_head = _Head(width, len(settings.segments), shape, settings)
 
     def read(self, text: str) -> list[Windows]:
         """The document, then each segment size."""
@@ -129,15 +160,38 @@ class MultiscaleNetwork(Network):
     def parameter_groups(self) -> list[dict[str, Any]]:
         trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
         pretrained = [trained.pop(name) for name in list(trained) if name.startswith(("document.", "segment."))]
-        return [{"params": list(trained.values())}, {"params": pretrained, "lr": self.settings.encoder_learning_rate}]
+        groups: list[dict[str, Any]] = [{"params": pretrained, "lr": self.settings.encoder_learning_rate}]
+        if self.settings.ridge_start and not self.settings.classifier_scores:
+            fitted = [trained.pop(name) for name in list(trained) if name.startswith(_UNDER_RIDGE)]
+            groups.append({"params": fitted, "lr": self.settings.learning_rate * _RATE_UNDER_RIDGE})
+        return [{"params": list(trained.values())}, *groups]
+
+    def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
+        if not self.settings.ridge_start:
+            return
+        heads = [self.document_head, self.segment_head] if self.settings.segments else [self.document_head]
+        widths = [head.score.in_features for head in heads]
+        vectors = over_training_essays(lambda essays: torch.cat(list(self._vectors(essays)), dim=1))
+        features = [self.document_head.standardise(vectors[:, None, : widths[0]])]
+        if self.settings.segments:
+            features.append(self.segment_head.standardise(vectors[:, widths[0] :].unflatten(1, (-1, widths[1]))))
+        weights, biases = ridge(torch.cat(features, dim=1), targets)
+        for head, weight in zip(heads, weights.split(widths, dim=1), strict=True):
+            head.score.weight.data.copy_(weight)
+        self.document_head.score.bias.data.copy_(biases)
 
     def encode(self, essays: Sequence[list[Windows]]) -> tuple[Tensor, Tensor]:
+        vectors = self._vectors(essays)
+        total = self.document_head(next(vectors)) + sum(self.segment_head(own, at) for at, own in enumerate(vectors))
+        return total[:, : self.units.shape[1]], total[:, self.units.shape[1] :]
+
+    def _vectors(self, essays: Sequence[list[Windows]]) -> Iterator[Tensor]:
+        """Essays × width for the document, then for each segment size."""
         documents, *scales = zip(*essays, strict=True)
         slack = 64 if self.device.type == "cpu" else 4096
         groups = by_similar_length([windows.ids.shape[1] for windows in documents], slack)
-        vectors = in_original_order(groups, [self._documents([documents[at] for at in group]) for group in groups])
-        total = self.document_head(vectors) + sum(self.segment_head(self._segments(scale)) for scale in scales)
-        return total[:, : self.units.shape[1]], total[:, self.units.shape[1] :]
+        yield in_original_order(groups, [self._documents([documents[at] for at in group]) for group in groups])
+        yield from map(self._segments, scales)
 
     def _documents(self, essays: Sequence[Windows]) -> Tensor:
         ids, mask, states = self._inputs(essays)
@@ -175,10 +229,15 @@ class MultiscaleNetwork(Network):
 
 class Bert(NeuralScorer):
     Settings: ClassVar[type] = BertSettings
+    unless_saved: ClassVar[Mapping[str, Any]] = {**NeuralScorer.unless_saved, "ridge_start": False}
 
     @classmethod
     def new_network(cls, texts: Sequence[str], targets: Targets, shape: Shape, settings: BertSettings) -> Network:
-        return MultiscaleNetwork(Pretrained.fetch(settings.encoder), shape, settings)
+        network = MultiscaleNetwork(Pretrained.fetch(settings.encoder), shape, settings)
+        if settings.segments and settings.slow_cells:
+            longest = max(len(windows.ids) for windows in network.read(max(texts, key=len)))
+            add_slow_cells(network.lstm, settings.slow_cells, longest)
+        return network
 
     @classmethod
     def saved_network(cls, state: State, shape: Shape, settings: BertSettings) -> Network:

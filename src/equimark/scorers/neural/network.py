@@ -1,12 +1,15 @@
 """What the training loop needs from a network, and the parts that all networks share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+OverEssays = Callable[[Callable[[Sequence[Any]], Tensor]], Tensor]
+"""Runs a function of a batch over some essays, without dropout or gradients, and joins its rows."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Network(nn.Module, ABC):
 
     def prepare(self, essay: Any) -> None:
         """Do ahead of training whatever can be done once and kept."""
+
+    def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
+        """Set whatever starts from the data, just before stage 2. The targets are standardised."""
 
     def stop_caching(self) -> None:
         """From now on, leave nothing of an essay on the disk."""

@@ -40,6 +40,8 @@ _LEAST_DEV_ESSAYS = 10
 @dataclass(frozen=True, eq=False)
 class NeuralScorer(ABC):
     Settings: ClassVar[type]
+    unless_saved: ClassVar[Mapping[str, Any]] = {"slow_cells": 0.0}
+    """What a model was trained with if it was saved before these settings existed."""
 
     network: Any
     settings: NeuralSettings
@@ -144,7 +146,7 @@ class NeuralScorer(ABC):
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        settings: NeuralSettings = settings_from(cls.Settings, state.values["settings"])
+        settings: NeuralSettings = settings_from(cls.Settings, {**cls.unless_saved, **state.values["settings"]})
         learned = {name: torch.tensor(value) for name, value in state.arrays["learned"].items()}
         n_classes, n_traits = learned["class_scores"].shape
         with torch.random.fork_rng(devices=[]):

@@ -27,6 +27,8 @@ class NeuralSettings:
     """Stop after this many epochs without a better dev QWK; 0 never stops early."""
     average_weights: bool = False
     """Judge and keep each epoch's mean weights instead of its last, which smooths a constant learning rate's jitter."""
+    slow_cells: float = 0.0
+    """The share of an LSTM's cells that start with a memory as long as an essay, so that it can tell length."""
     weigh_by_certainty: bool = True
     device: Literal["auto", "cpu"] = "auto"
     precision: Literal["auto", "fp32"] = "auto"
@@ -60,7 +62,7 @@ class NeuralSettings:
         check_range(self, 1e-12, math.inf, "learning_rate", "clip", "lambda1")
         check_range(self, 0, math.inf, "weight_decay", "patience", "stage1_epochs", "margin", "lambda2")
         check_range(self, 0, math.inf, "mse", "sim", "mr", "cl", "ce")
-        check_range(self, 0, 1, "decay", "dropout", "split")
+        check_range(self, 0, 1, "decay", "dropout", "split", "slow_cells")
         check_range(self, 0.01, 0.5, "dev_share")
         if not (self.mse or self.sim or self.mr or self.ce):
             raise UsageError("one of the loss weights mse, sim, mr and ce must be above 0: cl alone trains no score")

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,9 @@ class Trainer:
         for stage, epoch in plan:
             if (stage, epoch) == (2, 0):
                 optimiser = self._optimiser({})
+                self.network.start(
+                    partial(self._in_batches, rows=self.rows), self.objective.targets[self.rows.tolist()]
+                )
                 if self.settings.cl:
                     self._fix_level_means()
             losses, weights = self._epoch(wrapped, optimiser, stage, epoch)
@@ -137,13 +141,16 @@ class Trainer:
         return optimiser
 
     @torch.no_grad()
-    def _evaluate(self, rows: Ints) -> tuple[Tensor, Tensor, Tensor]:
+    def _in_batches(self, function: Callable[[Sequence[Any]], Tensor], rows: Ints) -> Tensor:
         def compute(share: Ints) -> Tensor:
             batches = np.array_split(share, math.ceil(len(share) / 64))
-            return torch.cat([self.network([self.essays[row] for row in batch]) for batch in batches])
+            return torch.cat([function([self.essays[row] for row in batch]) for batch in batches])
 
         self.network.eval()
-        return self.network.parts(self.hardware.together(compute, rows), self.settings.classifier_scores)
+        return self.hardware.together(compute, rows)
+
+    def _evaluate(self, rows: Ints) -> tuple[Tensor, Tensor, Tensor]:
+        return self.network.parts(self._in_batches(self.network, rows), self.settings.classifier_scores)
 
     def _judge_on_dev(self, weights: dict[str, Tensor], current: dict[str, Tensor]) -> dict[str, float]:
         """By unrounded QWK. For predictions that will be rescaled to the targets' mean and SD, that is Pearson's r."""

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+import torch
+from samples import essay_table, training_set
+from sklearn.linear_model import RidgeCV
+
+from equimark.core.settings import settings_from
+from equimark.metrics.agreement import pearson
+from equimark.scorers import scorer_class
+from equimark.scorers.neural import start
+from equimark.scorers.protocol import Run, State
+from equimark.training.settings import TrainSettings
+
+TRAIN, NEW = essay_table(90), essay_table(60, seed=1)
+UNTRAINED = {"epochs": 1, "learning_rate": 1e-12, "encoder_learning_rate": 0, "cl": 0}
+
+
+def fit(name, data, settings):
+    kind = scorer_class(name)
+    return kind.fit(data, settings_from(kind.Settings, settings), Run()).scorer
+
+
+@pytest.mark.parametrize("width", [5, 80])
+def test_the_ridge_is_scikit_learns_for_each_trait(width):
+    rng = np.random.default_rng(0)
+    x = rng.normal(3, 1, (50, width))
+    y = x[:, :2] + rng.normal(size=(50, 2)) * [0.3, 2]
+    y[::4, 1] = np.nan
+    weights, biases = start.ridge(torch.tensor(x), torch.tensor(y))
+    for trait, known in enumerate(~np.isnan(y.T)):
+        penalties = start._PENALTIES * x[known].var(axis=0).sum() * known.sum()
+        theirs = RidgeCV(penalties).fit(x[known], y[known, trait])
+        assert weights[trait].numpy() == pytest.approx(theirs.coef_, abs=1e-6)
+        assert float(biases[trait]) == pytest.approx(theirs.intercept_)
+
+
+@pytest.mark.parametrize("name", ["bert", "multiscale"])
+def test_a_ridge_start_scores_before_any_step(name, tiny):
+    scorer = fit(name, training_set(TRAIN), tiny[name] | UNTRAINED)
+    scores = scorer.predict(NEW["text"].tolist())[:, 0]
+    assert pearson(NEW["theta"], scores) > 0.5
+    assert scores.mean() == pytest.approx(NEW["score"].mean(), abs=0.3)
+    plain = fit(name, training_set(TRAIN), tiny[name] | UNTRAINED | {"ridge_start": False})
+    assert plain.predict(NEW["text"].tolist()).std() < 1e-6
+
+
+def test_essays_that_are_all_alike_start_at_their_mean(tiny):
+    alike = TRAIN[:24].assign(text="gardens")
+    scores = fit("multiscale", training_set(alike), tiny["multiscale"] | UNTRAINED).predict(NEW["text"].tolist()[:5])
+    assert scores == pytest.approx(alike["score"].mean(), abs=0.5)
+
+
+def test_slow_cells_tell_long_essays_from_longer_ones():
+    """One word over and over, so that length is all there is to learn."""
+    lengths = np.random.default_rng(0).integers(100, 300, 60)
+    table = TRAIN[:60].assign(text=["word " * length for length in lengths], score=(lengths - 60) // 40)
+    settings = {"hidden_size": 32, "embedding_size": 4, "epochs": 1, "learning_rate": 1e-12}
+
+    def spread(**changes):
+        network = fit("lstm", training_set(table), settings | changes).network
+        with torch.no_grad():
+            means = network.encode([network.read("word " * length) for length in (150, 250)])[1]
+        return float((means[0] - means[1]).abs().max())
+
+    assert spread() > 5 * spread(slow_cells=0)
+
+
+def test_a_model_from_before_these_settings_is_restored_without_them(tiny):
+    plain = fit("multiscale", training_set(TRAIN), tiny["multiscale"] | {"ridge_start": False, "slow_cells": 0})
+    state = plain.state()
+    older = {key: value for key, value in state.values["settings"].items() if key not in ("ridge_start", "slow_cells")}
+    restored = plain.restore(State({**state.values, "settings": older}, state.arrays))
+    assert restored.settings == plain.settings
+    assert (restored.predict(["gardens, gardens."]) == plain.predict(["gardens, gardens."])).all()
+
+
+def test_the_papers_configs_start_as_the_papers_do():
+    lstm, multiscale = (TrainSettings.make(name).scorer for name in ("irt-lstm", "multiscale-cl"))
+    assert (lstm.slow_cells, multiscale.slow_cells, multiscale.ridge_start) == (0, 0, False)
