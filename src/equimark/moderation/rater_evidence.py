@@ -47,7 +47,7 @@ def opposed_raters(markings: Markings, evidence: pd.DataFrame) -> tuple[Bools, l
     chance = stdtr(freedom, r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-12)))
     opposed = tested & (chance * tested.sum() < _FALSE_ALARMS)
     _, essay, rater = markings.cells
-    warnings, named = [], set[int]()
+    warnings, named = list[Message](), set[int]()
     for at in np.flatnonzero(opposed)[np.argsort(chance[opposed], kind="stable")][:_MOST_WARNINGS]:
         if at in named:
             continue
