@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Packages are installed uncompiled, and the tests start many processes, so what is compiled must be kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed-core
