@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ _PINNED = {
 def revision(name: str) -> str:
     """The hub's commit to fetch. A default encoder's is fixed, so that a change on the hub changes no one's scores."""
     return _PINNED.get(name, "main")
+
+
+def is_pinned(name: str) -> bool:
+    return name in _PINNED and not Path(name).is_dir()
 
 
 def fingerprint(described: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> str:

@@ -6,14 +6,18 @@ import shutil
 import uuid
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from platformdirs import user_cache_dir
-
-from equimark.core.arrays import Floats
 
 _KEEP_FREE = 2 * 10**9
 """Bytes of the disk that the cache never takes."""
+
+
+def cache_folder(name: str) -> Path:
+    return Path(os.environ.get("EQUIMARK_CACHE") or user_cache_dir("equimark")) / name
 
 
 class StateCache:
@@ -26,7 +30,7 @@ class StateCache:
     def __init__(self, limit: float, folder: Path | None = None) -> None:
         self.enabled = limit > 0
         self._limit = limit
-        self._folder = folder or Path(os.environ.get("EQUIMARK_CACHE") or user_cache_dir("equimark")) / "states"
+        self._folder = folder or cache_folder("states")
         self._used: set[str] = set()
         self._size = 0
         self._oldest_last: list[tuple[float, int, Path]] | None = None
@@ -34,12 +38,12 @@ class StateCache:
     def holds(self, key: str) -> bool:
         return self.enabled and self._path(key).exists()
 
-    def get(self, key: str, compute: Callable[[], Floats]) -> Floats:
+    def get(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         if not self.enabled:
             return compute()
         path = self._path(key)
         try:
-            states: Floats = np.load(path, allow_pickle=False)
+            states: NDArray[Any] = np.load(path, allow_pickle=False)
         except (OSError, ValueError, EOFError):
             states = compute()
             with contextlib.suppress(OSError):  # a cache that can't be written costs time, not the run
@@ -53,7 +57,7 @@ class StateCache:
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}.npy"
 
-    def _store(self, path: Path, states: Floats) -> None:
+    def _store(self, path: Path, states: NDArray[Any]) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         size = states.nbytes + 128
         if not self._make_room(size) or shutil.disk_usage(self._folder).free < _KEEP_FREE + size:

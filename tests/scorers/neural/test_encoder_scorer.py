@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from samples import essay_table, training_set
 
 import equimark as em
 from equimark.core.errors import UsageError
+from equimark.core.progress import silent
 from equimark.metrics.agreement import pearson
-from equimark.scorers.encoder import scorer
+from equimark.scorers.encoder import prepared, scorer
 from equimark.scorers.encoder.quantise import quantise
 from equimark.scorers.encoder.reader import EncoderReader
 from equimark.scorers.encoder.scorer import Encoder, EncoderSettings
@@ -64,6 +66,23 @@ def test_onnx_gives_torchs_values(make_encoder, family, changes):
     assert exact[:totals] == pytest.approx(truth[:totals], abs=2e-3)  # half precision
     assert exact[totals:] == pytest.approx(truth[totals:], rel=1e-3, abs=2e-3)  # which is coarser for large values
     assert 0 < np.abs(rounded - exact).max() < 0.1
+
+
+def test_a_later_run_takes_the_prepared_weights_unless_the_files_have_changed(make_encoder, monkeypatch):
+    folder, readings = make_encoder(), []
+    monkeypatch.setattr(prepared, "read_weights", lambda *given: readings.append(given) or read_weights(*given))
+
+    def in_a_new_run(layers=2):
+        monkeypatch.setattr(prepared, "_LATEST", {})
+        own, truth = prepared.quantised(folder, layers, silent), quantise(read_weights(folder, layers))
+        np.testing.assert_equal((own.described, own.arrays), (truth.described, truth.arrays))
+        return len(readings)
+
+    assert [in_a_new_run(), in_a_new_run(), in_a_new_run(layers=3)] == [1, 1, 2]
+    file = Path(folder, "model.safetensors")
+    halves = {name: own.bfloat16() for name, own in safetensors.torch.load(file.read_bytes()).items()}
+    safetensors.torch.save_file(halves, file)
+    assert [in_a_new_run(), in_a_new_run()] == [3, 3]
 
 
 def test_the_end_of_a_very_long_essay_is_read(encoder):
@@ -152,7 +171,7 @@ def test_a_saved_model_scores_without_torch_or_the_encoders_folder(make_encoder,
     [("It is a fact that they have the time. ", scorer.ENGLISH), ("Das Wetter ist heute schön. ", scorer.MULTILINGUAL)],
 )
 def test_the_default_encoder_suits_the_language(monkeypatch, encoder, sentence, expected):
-    monkeypatch.setattr(scorer, "_quantised", lambda *_: read_weights(encoder, 3))
+    monkeypatch.setattr(scorer, "quantised", lambda *_: read_weights(encoder, 3))
     table = TRAIN.assign(text=[sentence * (1 + row) for row in range(len(TRAIN))]).head(20)
     assert Encoder.fit(training_set(table), EncoderSettings(), Run()).chosen["encoder"] == expected
 

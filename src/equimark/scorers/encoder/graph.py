@@ -1,16 +1,20 @@
 """The encoder as an ONNX graph. It takes one window of tokens, so no other text can touch its quantisation."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 
+from equimark.core.arrays import Floats, Ints
+from equimark.scorers.encoder import onnx_file
 from equimark.scorers.encoder.weights import Weights
+
+_OUTSIDE = ("tokenizer", "words", "words.scale", "positions")
+"""The graph is given the tokens' embeddings, so that it needs no copy of a vocabulary's 200 MB."""
 
 
 class _Graph:
@@ -18,13 +22,9 @@ class _Graph:
 
     def __init__(self, weights: Weights) -> None:
         self.described = weights.described
-        self.arrays = {name: array for name, array in weights.arrays.items() if name != "tokenizer"}
-        self.nodes: list[Any] = []
-        words = self.add("Cast", self.add("Gather", "words", "tokens"), to=TensorProto.FLOAT)
-        if "words.scale" in self.arrays:
-            words = self.add("Mul", words, self.add("Gather", "words.scale", "tokens"))
-        positions = self.add("Slice", "positions", self.constant([0]), self.add("Shape", "tokens"))
-        states = self.norm(self.add("Add", words, positions), "first_norm")
+        self.arrays = {name: array for name, array in weights.arrays.items() if name not in _OUTSIDE}
+        self.nodes: list[bytes] = []
+        states = self.norm("embedded", "first_norm")
         if "projection" in self.arrays:
             states = self.linear(states, "projection")
         for layer in range(self.described["layers"]):
@@ -32,7 +32,7 @@ class _Graph:
 
     def add(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
         name = name or f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        self.nodes.append(onnx_file.node(operator, inputs, name, **attributes))
         return name
 
     def constant(self, value: Any, dtype: type = np.int64) -> str:
@@ -42,7 +42,7 @@ class _Graph:
 
     def norm(self, states: str, part: str, name: str = "") -> str:
         return self.add(
-            "LayerNormalization", states, part, f"{part}.bias", name=name, epsilon=self.described["epsilon"]
+            "LayerNormalization", states, part, f"{part}.bias", name=name, epsilon=float(self.described["epsilon"])
         )
 
     def linear(self, states: str, part: str) -> str:
@@ -76,18 +76,11 @@ class _Graph:
         return self.norm(states, f"{layer}.down_norm", f"states.{layer + 1}")
 
 
-def session(weights: Weights, outputs: Sequence[str]) -> Any:
-    """Runs on the calling thread alone, and may be called from several. Each output is tokens × width."""
+def session(weights: Weights, outputs: Sequence[str]) -> Callable[[Ints], list[Floats]]:
+    """From tokens to the outputs, each tokens × width. It runs on the calling thread alone, which may be any."""
     built = _Graph(weights)
-    graph = helper.make_graph(
-        built.nodes,
-        "encoder",
-        [helper.make_tensor_value_info("tokens", TensorProto.INT64, ["length"])],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["length", None]) for name in outputs],
-        [numpy_helper.from_array(array, name) for name, array in built.arrays.items()],
-    )
-    operators = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(graph, opset_imports=operators, ir_version=9)
+    model = onnx_file.model(built.nodes, built.arrays, {"embedded": "float32"}, dict.fromkeys(outputs, "float32"))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level, options.enable_mem_pattern = 1, 3, False
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    running = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return lambda tokens: running.run(outputs, {"embedded": weights.embedded(tokens)})

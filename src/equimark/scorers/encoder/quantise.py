@@ -14,6 +14,7 @@ from equimark.scorers.encoder.weights import Weights
 
 _LARGEST_WEIGHT = 63
 """One bit is given up so that no CPU's integer products overflow."""
+_WORDS_AT_ONCE = 256
 _PROBE = (
     "Some people say that school should start later in the morning. I agree, because students who sleep well learn "
     "more and argue less. Last year my brother missed the bus 14 times! Was he lazy? No, he was tired. In the story, "
@@ -24,13 +25,13 @@ _PROBE = (
 
 
 def quantise(weights: Weights) -> Weights:
-    words, scales = _integers(weights.arrays["words"].T, 127)
-    arrays = {**weights.arrays, "words": words.T.copy(), "words.scale": scales[:, None]}
+    words = weights.arrays["words"]
+    blocks = [_integers(words[at : at + _WORDS_AT_ONCE].T, 127) for at in range(0, len(words), _WORDS_AT_ONCE)]
+    words, scales = (np.concatenate([block.T for block in own]) for own in zip(*blocks, strict=True))
+    arrays = {**weights.arrays, "words": words, "words.scale": scales[:, None]}
     parts = [name for name, array in arrays.items() if f"{name}.bias" in arrays and array.ndim == 2]
     tokens = np.array(weights.tokenizer.encode(_PROBE).ids[: len(arrays["positions"])])
-    inputs = session(Weights(weights.described, arrays), [f"{part}.input" for part in parts]).run(
-        None, {"tokens": tokens}
-    )
+    inputs = session(Weights(weights.described, arrays), [f"{part}.input" for part in parts])(tokens)
     for part, seen in zip(parts, inputs, strict=True):
         matrix = arrays[part]
         if not part.endswith("down"):  # its inputs are mostly near 0 already, and there are four times as many

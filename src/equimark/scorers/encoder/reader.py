@@ -59,7 +59,7 @@ class EncoderReader:
         return sorted({view.rpartition(".")[0] for view in self.views})
 
     @functools.cached_property
-    def _session(self) -> Any:
+    def _session(self) -> Callable[[Ints], list[Floats]]:
         return session(self.weights, self._outputs)
 
     @functools.cached_property
@@ -77,13 +77,13 @@ class EncoderReader:
         about = f"{self.weights.fingerprint} {self.views} {self.window}".encode()
         return cache.get(hashlib.sha256(about + pieces.tobytes()).hexdigest(), lambda: compute(pieces))
 
-    def _pooled(self, encoder: Any, pieces: Ints) -> Floats:
+    def _pooled(self, encoder: Callable[[Ints], list[Floats]], pieces: Ints) -> Floats:
         before, after = self._ends
         room = min(self.window, len(self.weights.arrays["positions"])) - len(before) - len(after)
         views = [view.rpartition(".") for view in self.views]
         pools = [(self._outputs.index(output), Pool(kind, len(pieces))) for output, _, kind in views]
         for part in np.array_split(pieces, -(-len(pieces) // room)):
-            values = encoder.run(self._outputs, {"tokens": np.concatenate([before, part, after])})
+            values = encoder(np.concatenate([before, part, after]))
             for number, pool in pools:
                 pool.add(values[number][len(before) : len(before) + len(part)])
         return np.concatenate([pool.vector() for _, pool in pools]).astype(np.float16)

@@ -7,7 +7,6 @@ The prediction is mostly that of the ordinal model in `gp.ordinal`.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,10 +15,8 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, silent, track
 from equimark.core.settings import check_range
 from equimark.scorers.encoder import kernels, wording
-from equimark.scorers.encoder.quantise import quantise
+from equimark.scorers.encoder.prepared import quantised
 from equimark.scorers.encoder.reader import EncoderReader
-from equimark.scorers.encoder.source import read_weights
-from equimark.scorers.encoder.weights import Weights
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.protocol import Arrays, Fitted, Run, State, TrainingSet
 from equimark.scorers.state_cache import StateCache
@@ -37,7 +34,6 @@ _BLOCKS = {
 }
 """Each kernel's view, and how far below the top layer it is taken."""
 _ESSAYS_FOR_LANGUAGE = 256
-_LATEST: dict[object, Weights] = {}
 
 
 @dataclass(frozen=True)
@@ -142,17 +138,8 @@ def choose_reader(
     """The encoder's name, its reader, and how many of a vector's numbers go to each kernel."""
     sample = texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE]
     name = settings.encoder or (ENGLISH if is_english(Document.of_each(sample)) else MULTILINGUAL)
-    weights = _quantised(name, settings.layers, progress)
+    weights = quantised(name, settings.layers, progress)
     top = weights.described["layers"]
     blocks = [[view.format(top - down) for down in downs if down < top] for view, downs in _BLOCKS.values()]
     reader = EncoderReader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
     return name, reader, dict(zip(_BLOCKS, map(reader.width, blocks), strict=True))
-
-
-def _quantised(name: str, layers: int, progress: Progress) -> Weights:
-    """Every prompt and fold uses the same, unless the files in its folder have changed."""
-    key = (name, layers, tuple(path.stat().st_mtime_ns for path in Path(name).glob("*.*")))
-    if (weights := _LATEST.get(key)) is None:
-        _LATEST.clear()
-        weights = _LATEST[key] = quantise(read_weights(name, layers, progress))
-    return weights

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import ml_dtypes  # noqa: F401 (teaches NumPy bfloat16, in which some encoders are saved)
 import numpy as np
 import safetensors
 import tokenizers
@@ -14,6 +13,7 @@ import tokenizers
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Remedy
 from equimark.core.progress import Progress, silent
+from equimark.core.wording import listing
 from equimark.scorers import hub
 from equimark.scorers.encoder.download import download
 from equimark.scorers.encoder.weights import Weights
@@ -34,12 +34,21 @@ _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 """They count positions from past the padding token's number."""
 _FAMILIES = ("bert", "electra", *_ROBERTAS, "distilbert")
 _ACTIVATIONS = {"gelu": "none", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def fetch(name: str, progress: Progress = silent) -> list[Path]:
+    """The `_FILES` of an encoder that can be run. One that was downloaded once is used without the network."""
+    with hub.loading(name, listing(_FILES)):
+        config = _file(name, _FILES[0], progress)
+        _check(name, json.loads(config.read_bytes()))
+        return [config, *(_file(name, file, progress) for file in _FILES[1:])]
 
 
 def read_weights(name: str, layers: int, progress: Progress = silent) -> Weights:
-    """At most this many layers. An encoder that was downloaded once is used without the network."""
-    with hub.loading(name, "config.json, tokenizer.json and model.safetensors"):
-        return _from_files(name, layers, progress)
+    """At most this many layers."""
+    with hub.loading(name, listing(_FILES)):
+        return _from_files(name, layers, *fetch(name, progress))
 
 
 def _file(name: str, file: str, progress: Progress) -> Path:
@@ -51,10 +60,12 @@ def _file(name: str, file: str, progress: Progress) -> Path:
         return download(name, file, progress)
 
 
-def _from_files(name: str, layers: int, progress: Progress) -> Weights:
-    config_file = _file(name, "config.json", progress)
-    config = json.loads(config_file.read_bytes())
-    family, activation = config.get("model_type"), config.get("hidden_act", config.get("activation"))
+def _activation(config: dict[str, Any]) -> Any:
+    return config.get("hidden_act", config.get("activation"))
+
+
+def _check(name: str, config: dict[str, Any]) -> None:
+    family, activation = config.get("model_type"), _activation(config)
     usual = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
     if family not in _FAMILIES or activation not in _ACTIVATIONS or not usual:
         raise UsageError(
@@ -62,18 +73,24 @@ def _from_files(name: str, layers: int, progress: Progress) -> Weights:
             f"{', '.join(_FAMILIES)}",
             Remedy("; ", Hint("scorer", "multiscale"), " takes any encoder"),
         )
-    layers = min(layers, config.get("num_hidden_layers") or config["n_layers"])
-    tokenizer = tokenizers.Tokenizer.from_file(str(_file(name, "tokenizer.json", progress)))
+
+
+def _from_files(name: str, layers: int, config_file: Path, tokenizer_file: Path, weights_file: Path) -> Weights:
+    config = json.loads(config_file.read_bytes())
+    family, layers = config["model_type"], min(layers, config.get("num_hidden_layers") or config["n_layers"])
+    tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
     tokenizer.no_truncation()
     tokenizer.no_padding()
     arrays: Arrays = {"tokenizer": np.frombuffer(tokenizer.to_str().encode(), dtype=np.uint8)}
-    with safetensors.safe_open(_file(name, "model.safetensors", progress), "np") as file:
+    with safetensors.safe_open(weights_file, "np") as file:
         keys = {_plain(key, family): key for key in file.keys()}  # noqa: SIM118 (it is no dictionary)
 
         def read(key: str) -> Any:
             if key not in keys:
                 raise UsageError(f"the weights of {name!r} lack {key}")
-            return file.get_tensor(keys[key]).astype(np.float32)
+            if file.get_slice(keys[key]).get_dtype() == "BF16":
+                import ml_dtypes  # noqa: F401 (teaches NumPy that type, and takes a second)
+            return file.get_tensor(keys[key]).astype(np.float32, copy=False)
 
         arrays |= _embeddings(read, config)
         for layer in range(layers):
@@ -89,7 +106,7 @@ def _from_files(name: str, layers: int, progress: Progress) -> Weights:
         "layers": layers,
         "heads": config.get("num_attention_heads") or config["n_heads"],
         "epsilon": config.get("layer_norm_eps", 1e-12),
-        "gelu": _ACTIVATIONS[activation],
+        "gelu": _ACTIVATIONS[_activation(config)],
     }
     return Weights(described, arrays)
 

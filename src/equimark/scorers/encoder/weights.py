@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from equimark.core.arrays import Floats, Ints
 from equimark.scorers import hub
 
 
@@ -21,6 +23,14 @@ class Weights:
     def __getstate__(self) -> dict[str, Any]:
         """A pickled tokenizer would forget `encode_special_tokens`."""
         return {"described": self.described, "arrays": self.arrays}
+
+    def embedded(self, tokens: Ints) -> Floats:
+        """A window's words and positions, as the first layer norm takes them."""
+        words: Floats = self.arrays["words"][tokens].astype(np.float32)
+        if "words.scale" in self.arrays:
+            words *= self.arrays["words.scale"][tokens]
+        words += self.arrays["positions"][: len(tokens)]
+        return words
 
     @functools.cached_property
     def fingerprint(self) -> str:

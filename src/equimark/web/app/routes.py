@@ -68,7 +68,7 @@ def about(request: Request, space: Space) -> Json:
         "folder": str(space.store.folder),
         "has_token": request.app.state.token is not None,
         "served_model": space.served is not None,
-        "encoder": all(map(find_spec, ("onnxruntime", "onnx", "tokenizers", "huggingface_hub"))),
+        "encoder": all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))),
         "upload_bytes": limits.UPLOAD_BYTES,
         "upload_files": limits.UPLOAD_FILES,
         "fields": FIELDS,
