@@ -12,9 +12,10 @@ from equimark.core.wording import count, listing
 from equimark.metrics.thresholds import SMALL_GROUP, Check
 from equimark.model.card import LIMITS, Card, below_length
 from equimark.model.interval import COVERAGE
-from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.charts import chart
 from equimark.report.evaluation import checks_table, fairness_finding, group_tables, thresholds_finding
 from equimark.report.page import Block, Chart, Finding, Section, Table
+from equimark.report.svg import AMBER, BLUE, GREY
 
 _CLEAR_LEAD = 0.02
 _MOST_PANELS = 8

@@ -1,4 +1,4 @@
-"""The look of every chart, and its way into a page as inline SVG."""
+"""The look of the charts that matplotlib draws, and their way into a page as inline SVG."""
 
 import hashlib
 import io
@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from equimark.report.page import Chart
-
-INK, GREY, BLUE, AMBER, GREEN = "#1d2733", "#8793a1", "#22609c", "#c8640f", "#2c7a57"
+from equimark.report.svg import COLOURS, GREY, GRID, INK
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # labels stay text, so the browser's fonts show any script
@@ -27,8 +26,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "axes.axisbelow": True,
-    "axes.prop_cycle": cycler(color=[BLUE, AMBER, GREEN, "#7b4fa3", "#b03a55", GREY]),
-    "grid.color": "#e6eaee",
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "grid.color": GRID,
     "legend.frameon": False,
 }
 _STYLE_LOCK = threading.Lock()

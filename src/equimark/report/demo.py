@@ -8,8 +8,9 @@ from equimark.core.wording import count
 from equimark.evaluation.demo import CLASS_SIZE, DRIFT, MARKED, RATERS, SAMPLE_SIZE, TOLERANCE, UNMARKED, Cycle, Demo
 from equimark.metrics.agreement import pearson, rmse
 from equimark.report.card import card_section
-from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.charts import chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
+from equimark.report.svg import AMBER, BLUE, GREY
 
 _FILES = {
     "cycle/": "The marking cycle above. Its rubric.toml and class_marks.csv serve as templates.",

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from equimark.core.wording import count, listing
 from equimark.metrics.evaluation import HEADLINE, Evaluation
 from equimark.metrics.thresholds import MOST_DSM, SMALL_GROUP, Check, figure_beside_limits
-from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.charts import chart
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.scorer_charts import machine_against_human
 from equimark.report.scorer_findings import HEADINGS, warning_findings
+from equimark.report.svg import AMBER, BLUE, GREY
 
 _NAMES = HEADINGS | {
     "smd": "SMD",

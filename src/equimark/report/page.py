@@ -28,7 +28,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Chart:
-    """Made by `report.charts.chart`, which escapes the text inside `svg`."""
+    """Made by `report.charts` or `report.svg`, which escape the text inside `svg`."""
 
     svg: str
     caption: str

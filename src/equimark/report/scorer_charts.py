@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from equimark.core.scale import Scale
-from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.charts import chart
 from equimark.report.page import Chart
+from equimark.report.svg import AMBER, BLUE, GREY
 
 _MOST_PANELS = 12
 _MOST_POINTS = 3000

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from equimark.core.wording import count
 from equimark.evaluation.stability import VARIANTS, Stability
-from equimark.report.charts import AMBER, BLUE, GREY, chart
+from equimark.report.charts import chart
 from equimark.report.page import Chart, Finding, Page, Section, Table
 from equimark.report.scorer_findings import settings_section, warning_findings
+from equimark.report.svg import AMBER, BLUE, GREY
 
 _STAGES = {"labels": "Labels", "predictions": "Machine scores"}
 

@@ -17,10 +17,10 @@ from equimark.raters.analysis import Analysis
 from equimark.raters.coding import Coding, change, direction
 from equimark.raters.intervals import Z90
 from equimark.raters.marks import ScaleUse
-from equimark.report.charts import BLUE, GREY, INK
 from equimark.report.file_names import with_file_names
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.raters.findings import points
+from equimark.report.svg import BLUE, GREY, INK
 
 _ADVICE = {
     "harsh": ("You mark more harshly than the panel.", "Compare a few of your marks with the rubric's sample essays."),
@@ -116,7 +116,7 @@ def _bias(row: dict[Any, Any], scale: Scale) -> Finding:
 
 
 def _bars(use: ScaleUse, rater: int, everyone: Ints, labels: list[str]) -> Chart:
-    """Drawn directly, since matplotlib would take minutes over a thousand raters."""
+    """The shares of the rater's marks and of everyone's, by level."""
     scale, shares = use.scale, np.array([use.counts[rater] / use.counts[rater].sum(), everyone / everyone.sum()])
     slot, heights = 760 / scale.n_levels, 110 * shares / shares.max()
     parts = []

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from equimark.core.messages import Hint, Remedy
 from equimark.core.wording import count, listing
 from equimark.moderation.text_link import Mode, TextLink
 from equimark.raters.analysis import Analysis
-from equimark.report.charts import AMBER, BLUE, GREY, chart
 from equimark.report.page import Finding, Section, Table
+from equimark.report.svg import AMBER, BLUE, GREY, Axis, as_chart, side_by_side
 
 _MOST_PANELS = 30
 _MEANS = {
@@ -68,16 +67,16 @@ def link_sections(link: TextLink, analysis: Analysis) -> list[Section]:
     table = table.sort_values(_MEANS["adjusted"], ascending=False)
     shown = table.loc[table.index.isin(table["Essays"].nlargest(_MOST_PANELS).index)]
 
-    def draw(figure: Figure) -> None:
-        axes, places = figure.subplots(), np.arange(len(shown))
-        axes.hlines(places, shown[_MEANS["raw_mean"]], shown[_MEANS["adjusted"]], color=GREY, linewidth=1)
-        for label, marker, colour in zip(_MEANS.values(), "oxo", (AMBER, GREY, BLUE), strict=True):
-            axes.plot(shown[label], places, marker, color=colour, label=label)
-        axes.set_yticks(places, [name[:40] for name in shown["Marked by"]])
-        axes.set(ylim=(len(shown) - 0.4, -0.6), xlabel="mean score of the essays that they marked")
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-
+    means = shown[list(_MEANS.values())].to_numpy()
+    x = Axis.over(means, "mean score of the essays that they marked")
+    rows = Axis.of_rows(["", *(name[:40] for name in shown["Marked by"])])
+    (plot,) = side_by_side([(x, rows)], 27 * len(shown) + 40)
+    for row, (raw, _, linked) in enumerate(means, 1):
+        plot.line((raw, linked), row, GREY, 1)
+    for at, (label, colour) in enumerate(zip(_MEANS.values(), (AMBER, GREY, BLUE), strict=True)):
+        plot.dots(means[:, at], np.arange(len(shown)) + 1, colour, 3 if colour == GREY else 4.5)
+        plot.text(x.start + (x.end - x.start) * (0.1, 0.42, 0.82)[at], 0, f"● {label}", colour, size=13)
     caption = (
         "Raw means mix the essays' quality with their raters' harshness. Without the text, all classes are made alike."
     )
-    return [Section("What the text changed", (chart(draw, caption, height=1.3 + 0.28 * len(shown)), Table(table)))]
+    return [Section("What the text changed", (as_chart([plot], caption), Table(table)))]
