@@ -1,5 +1,7 @@
 """The `equimark` command: its subcommands, and how errors become exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -41,6 +43,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exits with 0 on success, 1 on bad data and 2 on bad usage."""
+    if arguments is None:  # The process is ours, so its exit need not search every module's objects for cycles.
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(action="default", category=EquimarkWarning):

@@ -1,5 +1,6 @@
 """A job as a command, whose arguments and options are the fields of its request."""
 
+import gc
 import importlib
 import inspect
 from collections.abc import Callable
@@ -20,7 +21,11 @@ def as_command(name: str, request: type[Request]) -> Callable[..., None]:
     """The function, as Typer wants it, that makes the request, runs it and shows the result."""
 
     def command(**values: Any) -> None:
-        run = importlib.import_module(f"equimark.jobs.{name}").run
+        gc.disable()  # Imports make many objects and no garbage.
+        try:
+            run = importlib.import_module(f"equimark.jobs.{name}").run
+        finally:
+            gc.enable()
         with console.progress_bars() as progress:
             result = run(request(**values, progress=progress, on_read=console.reading_notes()))
         show(name, result, values.get("output"))

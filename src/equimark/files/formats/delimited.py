@@ -11,18 +11,23 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain, islice
 
+import numpy as np
+
 from equimark.core.errors import DataError
 from equimark.files.formats import encodings
 from equimark.files.formats.header_row import known_words, to_sheet
 from equimark.files.formats.streams import Stream, reading
 from equimark.files.options import MB, LimitError, ReadOptions
-from equimark.files.table import Notes, Row, Sheet
+from equimark.files.table import Cells, Notes, Row, Sheet, TextTable
 
 _NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _NO_DELIMITER = "\x1f"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
-_SAMPLE_LINES = 300
+_SAMPLE_LINES, _BLOCK = 300, 1 << 15
+_SHORT_LINE = 1000
+_PLAIN_LINES = 64
+"""So many are taken at a time, and looked at before more are."""
 
 
 def open_delimited(stream: Stream, options: ReadOptions, wanted: frozenset[str]) -> Sheet:
@@ -37,9 +42,10 @@ def open_delimited(stream: Stream, options: ReadOptions, wanted: frozenset[str])
     if delimiter == '"':
         raise DataError("a quote can't be the delimiter", stream.source, 1)
     lines = text_lines(stream, encoding, options)
-    rows = _Parser(islice(lines, skip, None), delimiter, stream.source, options, notes).rows()
+    parser = _Parser(islice(lines, skip, None), delimiter, stream.source, options, notes)
     split = "one column" if delimiter == _NO_DELIMITER else f"split at {_NAMES.get(delimiter, repr(delimiter))}"
-    return to_sheet(rows, stream.source, f"{encoding.name} text, {split}", notes, options, wanted, ragged=True)
+    form = f"{encoding.name} text, {split}"
+    return to_sheet(parser.rows(), stream.source, form, notes, options, wanted, ragged=True, plain=parser.plain_rows)
 
 
 def encoding_of(stream: Stream, options: ReadOptions, notes: Notes) -> encodings.Encoding:
@@ -57,15 +63,18 @@ def text_lines(stream: Stream, encoding: encodings.Encoding, options: ReadOption
     with reading(stream.source), stream.open() as file:
         text = io.TextIOWrapper(file, encoding.name, encoding.errors)
         try:
-            line = text.readline(longest).lstrip("\ufeff")
-            while line:
-                if line[-1] == "\n":
+            block = text.readline(longest).lstrip("\ufeff")
+            while block:
+                *lines, rest = block.split("\n")
+                yield from lines
+                line = rest + text.readline(longest - len(rest))
+                if line[-1:] == "\n":
                     yield line[:-1]
                 elif len(line) >= longest - 1:
                     raise options.refusal("max_essay_chars", f"a line has over {longest:,} characters", stream.source)
-                else:
+                elif line:
                     yield line.rstrip("\x1a\0")
-                line = text.readline(longest)
+                block = text.read(_BLOCK)
         except UnicodeError:
             raise encodings.undecodable(encoding, stream.source) from None
 
@@ -134,7 +143,7 @@ class _Parser:
                 self._number += 1
                 if '"' not in line:
                     cells = line.split(delimiter, most) if line else []
-                elif len(line) < 1000 and self._simply_quoted.fullmatch(line):
+                elif len(line) < _SHORT_LINE and self._simply_quoted.fullmatch(line):
                     cells = line.replace('"', "").split(delimiter)
                 else:
                     cells = self._quoted_row(line)
@@ -147,6 +156,32 @@ class _Parser:
                 if not returned:
                     break
                 line = returned.popleft()
+
+    def plain_rows(self, width: int, most: int) -> TextTable | None:
+        """The next rows at once, if all are short, filled, of this width and at most simply quoted.
+
+        Otherwise they are left to `rows`, which must be under way.
+        """
+        if self._returned or width < 2:
+            return None
+        lines, delimiter = list[str](), self._delimiter
+        while len(lines) < most and (more := list(islice(self._lines, _PLAIN_LINES))):
+            self._returned.extend(more)
+            if max(map(len, more)) >= _SHORT_LINE:
+                return None
+            lines += more
+        text = f"{delimiter}\n{delimiter}".join(lines)
+        if '"' in text and not self._simply_quoted.fullmatch(text):
+            return None
+        cells = text.replace('"', "").split(delimiter)
+        if len(cells) != len(lines) * (width + 1) - 1 or cells[width :: width + 1].count("\n") != len(lines) - 1:
+            return None
+        columns = [cells[at :: width + 1] for at in range(width)]
+        if not (all(columns[0]) or all(map(any, zip(*columns, strict=True)))):
+            return None
+        self._returned.clear()
+        self._number += len(lines)
+        return TextTable(list(map(Cells.of, columns)), np.arange(self._number - len(lines), self._number) + 1)
 
     def _next_line(self) -> str | None:
         return self._returned.popleft() if self._returned else next(self._lines, None)

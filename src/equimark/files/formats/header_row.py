@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise, zip_longest
 
 from equimark.core.errors import DataError
@@ -45,8 +45,12 @@ def to_sheet(
     *,
     ragged: bool = False,
     name: str = "",
+    plain: Callable[[int, int], TextTable | None] = lambda width, most: None,
 ) -> Sheet:
-    """The rows as a table under their header. `ragged` rows are delimited text, whose length may be wrong."""
+    """The rows as a table under their header. `ragged` rows are delimited text, whose length may be wrong.
+
+    `plain` is a quicker way to the next of the `rows`, where they need no checks.
+    """
     rows = _filled(rows, source)
     ahead = list(islice(rows, 2 * _SEARCHED + (options.header or 0)))
     filled = [(number, cells) for number, cells in ahead if any(map(str.strip, cells))]
@@ -64,23 +68,22 @@ def to_sheet(
         title = " ".join(filter(None, map(str.strip, cells)))
         notes.left_out.append(LeftOut(number, f"above the header: {shown(title)}"))
     header_row = filled[last][0] if last >= 0 else 0
-    body = chain((row for row in ahead if row[0] > header_row), rows)
     if first:
         form += f", header in row {filled[first][0]}"
-    chunks = _chunks(body, len(headers), source, notes, ragged)
+    chunks = _chunks([row for row in ahead if row[0] > header_row], rows, plain, len(headers), source, notes, ragged)
     return Sheet(source, form, headers, chunks, notes, name, header_row, "delimited" if ragged else "table")
 
 
 def _filled(rows: Iterator[Row], source: str) -> Iterator[Row]:
     """Without the blank rows. The blank cell of a one-column table stays, since it may be an empty essay."""
-    last = 0
+    started, first_blank = False, 0
     for row in rows:
         cells = row[1]
-        if (cells and cells[0]) or any(cells) or (len(cells) == 1 and last):
-            last = row[0]
+        if (cells and cells[0]) or any(cells) or (len(cells) == 1 and started):
+            started, first_blank = True, 0
             yield row
-        elif row[0] - last > _LONGEST_BLANK_RUN:
-            raise DataError("over a million blank rows in a row; is the file damaged?", source, last + 1)
+        elif row[0] - (first_blank := first_blank or row[0]) >= _LONGEST_BLANK_RUN:
+            raise DataError("over a million blank rows in a row; is the file damaged?", source, first_blank)
 
 
 def _qualtrics_header(rows: list[list[str]]) -> tuple[int, int, list[Header]] | None:
@@ -232,9 +235,18 @@ def _unescape(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _ESCAPED.match(cell) else cell
 
 
-def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: bool) -> Iterator[TextTable]:
-    warned = False
-    while chunk := list(islice(rows, max(1, min(CHUNK_ROWS, 2_000_000 // width)))):
+def _chunks(
+    ahead: list[Row],
+    rows: Iterator[Row],
+    plain: Callable[[int, int], TextTable | None],
+    width: int,
+    source: str,
+    notes: Notes,
+    ragged: bool,
+) -> Iterator[TextTable]:
+    warned, size = False, max(1, min(CHUNK_ROWS, 2_000_000 // width))
+    rows, last_ahead = chain(ahead, rows), ahead[-1][0] if ahead else 0
+    while chunk := list(islice(rows, size)):
         for number, cells in chunk:
             if len(cells) == width:
                 continue
@@ -254,8 +266,11 @@ def _chunks(rows: Iterator[Row], width: int, source: str, notes: Notes, ragged: 
                     "is the file cut short, or has an essay a line break outside quotes?"
                 )
             cells[:] = cells[:width] + [""] * (width - len(cells))
-        table = TextTable.of(chunk)
-        if ragged:
-            columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
-            table = TextTable(columns, table.rows)
-        yield table
+        yield _unescaped(TextTable.of(chunk)) if ragged else TextTable.of(chunk)
+        while chunk[-1][0] >= last_ahead and (table := plain(width, size)):
+            yield _unescaped(table)
+
+
+def _unescaped(table: TextTable) -> TextTable:
+    columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
+    return TextTable(columns, table.rows)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 from types import TracebackType
 from typing import Any, BinaryIO, Protocol, Self
@@ -17,12 +18,14 @@ import pandas as pd
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Message, on_command_line, worded
+from equimark.files.output import decimals
 from equimark.files.output.atomic import PathLike, atomic_file, writing
 
 Cell = str | int | float | bool | None
 
 _ROWS_AT_ONCE = 20_000
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_NEEDS_CARE = re.compile(r'[-=+@",;\t\r\n]')
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -47,8 +50,8 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: PathLike) -> None:
         for name, frame in sheets.items():
             sheet = _Worksheet(book, name, path)
             sheet.start([str(column) for column in frame.columns])
-            for columns in _blocks(frame):
-                sheet.add(columns)
+            for block in _blocks(frame):
+                sheet.add(block)
 
 
 class TableWriter:
@@ -82,8 +85,8 @@ class TableWriter:
                 self._format.start(names)
             elif names != self._names:
                 raise ValueError(f"the columns changed from {self._names} to {names}")
-            for columns in _blocks(frame):
-                self._format.add(columns)
+            for block in _blocks(frame):
+                self._format.add(block)
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
@@ -102,7 +105,7 @@ def _utf8(text: str) -> bytes:
 def records(frame: pd.DataFrame) -> list[dict[str, Cell]]:
     """The rows as .jsonl holds them."""
     names = [str(column) for column in frame.columns]
-    return [dict(zip(names, row, strict=True)) for columns in _blocks(frame) for row in zip(*columns, strict=True)]
+    return [dict(zip(names, row, strict=True)) for block in _blocks(frame) for row in _rows(block)]
 
 
 def plain(data: Any) -> Any:
@@ -136,20 +139,24 @@ def _cell(value: object) -> Cell:
     return None if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
-def _blocks(frame: pd.DataFrame) -> Iterator[list[list[Cell]]]:
-    """The frame as plain values, some rows at a time, column by column."""
-    for start in range(0, len(frame), _ROWS_AT_ONCE):
-        columns = []
-        for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items():
-            # Widened directly, a float32 0.1 would be written as 0.10000000149.
-            values = column.to_numpy().astype(str).astype(float) if column.dtype == np.float32 else column
-            columns.append([_cell(value) for value in values.tolist()])
-        yield columns
+def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (frame.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(frame), _ROWS_AT_ONCE))
+
+
+def _cells(column: "pd.Series[Any]") -> list[Cell]:
+    # Widened directly, a float32 0.1 would be written as 0.10000000149.
+    values = column.to_numpy().astype(str).astype(float) if column.dtype == np.float32 else column
+    cells = values.tolist()
+    return cells if set(map(type, cells)) <= {str, int} else list(map(_cell, cells))
+
+
+def _rows(block: pd.DataFrame) -> Iterator[tuple[Cell, ...]]:
+    return zip(*(_cells(column) for _, column in block.items()), strict=True)
 
 
 class _Format(Protocol):
     def start(self, names: Sequence[str]) -> None: ...
-    def add(self, columns: Sequence[Sequence[Cell]]) -> None: ...
+    def add(self, block: pd.DataFrame) -> None: ...
 
 
 class _Csv:
@@ -160,11 +167,23 @@ class _Csv:
 
     def start(self, names: Sequence[str]) -> None:
         self._file.write(_utf8("\ufeff"))
-        self.add([[name] for name in names])
+        self._write([[self._field(name)] for name in names])
 
-    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
-        rows = zip(*(map(self._field, column) for column in columns), strict=True)
-        self._file.write(_utf8("".join((",".join(row) or '""') + "\n" for row in rows)))
+    def add(self, block: pd.DataFrame) -> None:
+        parts = []
+        for are_short, run in groupby((column for _, column in block.items()), decimals.are_short):
+            columns = list(run)
+            parts += [decimals.joined(columns)] if are_short else list(map(self._fields, columns))
+        self._write(parts)
+
+    def _write(self, parts: list[list[str]]) -> None:
+        lines = [",".join(row) or '""' for row in zip(*parts, strict=True)]
+        self._file.write(_utf8("\n".join([*lines, ""])))
+
+    def _fields(self, column: "pd.Series[Any]") -> list[str]:
+        cells: list[Any] = _cells(column)
+        is_plain = set(map(type, cells)) == {str} and not _NEEDS_CARE.search("".join(cells))
+        return cells if is_plain else list(map(self._field, cells))
 
     @staticmethod
     def _field(cell: Cell) -> str:
@@ -181,9 +200,9 @@ class _JsonLines:
     def start(self, names: Sequence[str]) -> None:
         self._names = names
 
-    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
+    def add(self, block: pd.DataFrame) -> None:
         encode = json.JSONEncoder(ensure_ascii=False).encode
-        text = "".join(encode(dict(zip(self._names, row, strict=True))) + "\n" for row in zip(*columns, strict=True))
+        text = "".join(encode(dict(zip(self._names, row, strict=True))) + "\n" for row in _rows(block))
         for separator in "\x85\u2028\u2029":  # legal in JSON, but some programs split lines on them
             text = text.replace(separator, f"\\u{ord(separator):04x}")
         self._file.write(_utf8(text))
@@ -230,8 +249,8 @@ class _Worksheet:
             self._sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))
             self._write_text(column, name, self._bold)
 
-    def add(self, columns: Sequence[Sequence[Cell]]) -> None:
-        for row in zip(*columns, strict=True):
+    def add(self, block: pd.DataFrame) -> None:
+        for row in _rows(block):
             self._row += 1
             if self._row >= _EXCEL_ROWS:
                 raise self._too_much(f"{_EXCEL_ROWS:,} rows")

@@ -76,9 +76,12 @@ def _tokens(text: str) -> list[str]:
 
 @cache
 def _kinds() -> dict[str, str]:
+    keys: set[str] = set()
+
     def both(first: tuple[str, ...], second: tuple[str, ...]) -> list[str]:
         pairs = product(map(key, first), map(key, second))
-        return [joined for a, b in pairs for joined in (a + b, b + a)]
+        keys.update(found := [joined for a, b in pairs for joined in (a + b, b + a)])
+        return found
 
     label = v.CODE + v.NAME
     peer_code = ("student number", "student no", "student id", "user id")
@@ -117,7 +120,7 @@ def _kinds() -> dict[str, str]:
     kinds: dict[str, str] = {}
     for kind, words in groups.items():
         for word in words:
-            kinds.setdefault(word if word.isascii() and word.isalpha() else key(word), kind)
+            kinds.setdefault(word if word in keys else key(word), kind)
     return kinds
 
 
