@@ -1,22 +1,31 @@
 """The fast likelihood against the model's formula, and its derivatives against differences."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.interpolate import PchipInterpolator
 from scipy.special import log_softmax, logsumexp
 from scipy.stats import norm
 
+from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
-from equimark.raters import fit_raters
-from equimark.raters.information import observed_information, rater_information
-from equimark.raters.likelihood import AbilityPrior
+from equimark.raters import RaterSettings, fit_raters
+from equimark.raters.analysis import analyse
+from equimark.raters.coding import Coding
+from equimark.raters.curve import MonotoneCurve
+from equimark.raters.information import mean_shifts, observed_information, rater_information
+from equimark.raters.likelihood import AbilityPrior, Posterior
+from equimark.raters.marks import Marks
 from equimark.raters.uncertainty import Uncertainty
 from equimark.simulate.ratings import simulate_ratings
 
 
-@pytest.fixture(scope="module")
-def fit():
-    """With items, a repeated rating, a prior for each essay and a free panel mean."""
+@pytest.fixture(scope="module", params=["by logarithms", "by products"])
+def fit(request):
+    """With items, and either a repeated rating, a prior for each essay and a free panel mean, or some gaps."""
     ratings = simulate_ratings(40, 4, n_items=2, scale=Scale(1, 4)).ratings
+    if request.param == "by products":
+        return fit_raters(ratings.select(np.arange(len(ratings)) % 7 > 0))
     rng = np.random.default_rng(0)
     prior = AbilityPrior(rng.normal(0.5, 0.3, 40), rng.uniform(0.6, 1.1, 40), panel_sd=1)
     return fit_raters(ratings.select([*range(len(ratings)), 0]), prior=prior)
@@ -67,6 +76,45 @@ def test_gradient_and_information_match_differences(fit):
     assert rater_information(posterior, layout)[1] == pytest.approx(information[4:8, 4:8], rel=0.05, abs=1)
 
 
+def test_the_means_shift_as_differences_say(fit):
+    posterior = fit.estimate.posterior
+    move, shifts = np.random.default_rng(0).normal(size=posterior.cells.shape), np.zeros(40)
+    for essays, found in mean_shifts(posterior, move[:, :, None]):
+        shifts[essays] = found[:, 0]
+    up, down = (posterior.at(posterior.cells + nudge * move).mean for nudge in (1e-5, -1e-5))
+    assert shifts == pytest.approx((up - down) / 2e-5, abs=1e-5)
+
+
+def test_marks_too_unlikely_to_multiply_are_still_placed():
+    marks = Marks.of(Ratings(pd.DataFrame({"id": "a", "rater": ["A", "B"], "score": [1, 5]})), Coding(Scale(1, 5), 5))
+    cells = np.tile([np.log(200), 0, 3, 0, 0, 0], (2, 1))
+    posterior = Posterior.settle(marks, AbilityPrior.standard(1), cells)
+    assert -np.inf < posterior.log_likelihood < -750
+    assert posterior.mean == pytest.approx(0, abs=1e-3)
+
+
+def test_chunks_and_threads_change_no_result(monkeypatch):
+    ratings = simulate_ratings(400, 6).ratings
+    whole = analyse(ratings, RaterSettings())
+    monkeypatch.setattr("equimark.raters.likelihood._CHUNK_RATINGS", 100)
+    monkeypatch.setattr("equimark.core.threads._threads", lambda: 3)
+    parts = analyse(ratings, RaterSettings())
+    assert len(parts.fit.estimate.posterior.grid[0].chunks) > 6
+    for table in ("scores", "raters"):
+        pd.testing.assert_frame_equal(getattr(parts, table), getattr(whole, table), atol=1e-6)
+
+
+def test_the_curve_is_scipys_pchip():
+    rng, nodes = np.random.default_rng(0), np.linspace(-8, 8, 21)
+    for values in (rng.normal(size=21), *rng.exponential(size=(20, 21)).round().cumsum(axis=1)):
+        theirs, x = PchipInterpolator(nodes, values), rng.uniform(-12, 12, 200)
+        inside = np.clip(x, -8, 8)
+        assert MonotoneCurve.through(nodes, values)(x) == pytest.approx(
+            theirs(inside) + (x - inside) * theirs(inside, 1)
+        )
+
+
+@pytest.mark.parametrize("fit", ["by logarithms"], indirect=True)
 def test_the_sampler_has_the_same_likelihood(fit):
     pytest.importorskip("numpyro", reason='needs NumPyro; pip install ".[bayes]"')
     import jax

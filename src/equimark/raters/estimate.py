@@ -99,7 +99,7 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
     layout, vector, posterior = fit.layout, fit.vector, fit.posterior
     if not layout.size:
         return replace(fit, converged=True)
-    precision, from_cells = layout.precision(fit.own_sd), layout.to_cells.T.tocsr()
+    precision, from_cells = layout.precision(fit.own_sd), layout.from_cells
     is_slope = abs(layout.to_facets[SLOPE :: layout.base.shape[1]]).sum(axis=0) > 0
     longest = np.where(is_slope, 0.7, 1 + layout.marks.n_levels / 2)
 

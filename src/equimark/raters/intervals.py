@@ -7,6 +7,7 @@ from equimark.core.arrays import Floats
 from equimark.raters.coding import mark_at
 from equimark.raters.fit import RaterFit
 from equimark.raters.halo import Halo
+from equimark.raters.information import mean_shifts
 from equimark.raters.parameters import mean_probabilities
 
 Z90 = 1.6448536269514722
@@ -62,9 +63,14 @@ def _variance_from_raters(fit: RaterFit) -> Floats:
     work = len(layout.marks) + len(layout.marks.raters) * len(layout.marks.items) * len(levels)
     n_draws = int(np.clip(2_000_000 // work, 10, 100))
     rng, centre = np.random.default_rng(fit.settings.seed), curve(vector)
-    for _ in range(n_draws):
-        point = vector + _NUDGE * fit.uncertainty.draw(rng)
-        moved = posterior.at(layout.cells(point)).mean - theta
-        score_moved = steepness * moved + np.interp(theta, nodes, curve(point) - centre)
-        variance += (np.array([moved, score_moved]) / _NUDGE) ** 2 / n_draws
+    points = [vector + _NUDGE * fit.uncertainty.draw(rng) for _ in range(n_draws)]
+    moves = np.stack([layout.cells(point) - layout.cells(vector) for point in points], axis=2) / _NUDGE
+    bends = np.column_stack([curve(point) - centre for point in points]) / _NUDGE
+    for essays, moved in mean_shifts(posterior, moves):
+        below, beyond = np.divmod((theta[essays] - nodes[0]) / (nodes[1] - nodes[0]), 1)
+        bend = bends.take(below.astype(int), axis=0) + beyond[:, None] * np.diff(bends, axis=0).take(
+            below.astype(int), axis=0
+        )
+        score_moved = steepness[essays, None] * moved + bend
+        variance[:, essays] = [np.einsum("jd,jd->j", own, own) / n_draws for own in (moved, score_moved)]
     return variance

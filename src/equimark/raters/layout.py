@@ -98,6 +98,10 @@ class Layout:
         return self.to_facets[rows[0]] + self.to_facets[rows[1]]
 
     @cached_property
+    def from_cells(self) -> Sparse:
+        return self.to_cells.T.tocsr()
+
+    @cached_property
     def mean_slope(self) -> Floats:
         """The weights by which the vector adds to the raters' mean log α."""
         n_raters, width = len(self.marks.raters), self.base.shape[1]

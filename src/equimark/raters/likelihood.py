@@ -1,7 +1,8 @@
 """The marginal likelihood of the ratings, its gradient, and each essay's posterior, by quadrature on a grid.
 
 An essay's log likelihood is θ·Σ a·k − Σ log Z(θ) plus a constant, so one sparse product with a table of log Z by cell
-gives it on the whole grid. θ is integrated out, never maximised over: that would collapse its spread and inflate α.
+gives it on the whole grid. With few ratings it is quicker still to multiply their probabilities, which needs no
+exponential. θ is integrated out, never maximised over: that would collapse its spread and inflate α.
 
 An evenly spaced grid is nearly exact while its spacing is about the posterior's SD, and fails quickly beyond that.
 Essays are therefore sorted into tiers by how narrow their posteriors can be, and a few essays that everybody marked
@@ -9,13 +10,15 @@ don't force a fine grid on the rest.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from equimark.core.arrays import Floats, Ints
-from equimark.raters.marks import Marks, Sparse
+from equimark.core.threads import in_threads
+from equimark.raters.marks import Marks, Sparse, runs
 from equimark.raters.parameters import (
     GROUP_MEAN,
     SLOPE,
@@ -29,7 +32,9 @@ _SPACING, _WIDEST_SPACING = 1.35, 1.6
 """In SDs of the narrowest posterior: when the grid is built, and before it is built again."""
 _REACH, _SHORTEST_REACH = 5.0, 4.3
 _MOST_NODES = 801
-_CHUNK_RATINGS = 16_384
+_CHUNK_RATINGS, _CHUNK_RATINGS_A_CELL = 16_384, 6
+_MOST_FACTORS, _LEAST_PRODUCT = 8, 1e-200
+"""An essay with more ratings, or less likely ones, goes by logarithms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,10 @@ class AbilityPrior:
     def log_normaliser(self) -> float:
         return float(np.log(2 * np.pi * self.sd**2).sum() / 2)
 
+    @cached_property
+    def is_standard(self) -> bool:
+        return not self.mean.any() and bool(np.all(self.sd == 1))
+
     @classmethod
     def standard(cls, n_essays: int) -> Self:
         return cls(np.zeros(n_essays), np.ones(n_essays))
@@ -57,12 +66,27 @@ class AbilityPrior:
 @dataclass(frozen=True, eq=False)
 class Chunk:
     essays: Ints
+    """Those with the most cells first."""
     counts: Sparse
     """These essays × the tier's cells."""
+    level_sums: Ints
+    """For each entry of `counts`."""
 
     @cached_property
     def by_cell(self) -> Sparse:
         return self.counts.T
+
+    @cached_property
+    def factors(self) -> list[Ints]:
+        """For the essays' first ratings, their second and so on: the rows in a table of levels × cells.
+
+        Empty if the ratings are too many, or if a cell has two of one essay.
+        """
+        counts, sizes = self.counts, np.diff(self.counts.indptr)
+        if sizes[0] > _MOST_FACTORS or counts.data.max() > 1:
+            return []
+        rows = self.level_sums * counts.shape[1] + counts.indices
+        return [rows[counts.indptr[:-1][sizes > place] + place] for place in range(sizes[0])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +99,25 @@ class Tier:
     @property
     def spacing(self) -> float:
         return float(self.nodes[1] - self.nodes[0])
+
+    @cached_property
+    def number(self) -> Ints:
+        """Each of these cells' place among them, by its number among all."""
+        return np.cumsum(np.bincount(self.cells)) - 1
+
+    @cached_property
+    def powers(self) -> Floats:
+        """Nodes × their powers from 0 to 3."""
+        return np.vander(self.nodes, 4, increasing=True)
+
+
+class Table:
+    """What the model expects at a tier's nodes."""
+
+    def __init__(self, tier: Tier, chances: Floats, log_z: Floats) -> None:
+        self.tier, self.chances, self.log_z = tier, chances, log_z
+        self.rows = chances.reshape(-1, len(tier.nodes))
+        self.prior = np.exp(-(tier.nodes**2) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,13 +148,26 @@ def build_grid(marks: Marks, spans: Spans) -> tuple[Tier, ...]:
         low, high = spans.ends(essays, _REACH)
         wanted = (high - low + 0.6) / (_SPACING * spans.narrowest[essays].min())
         nodes = np.linspace(low - 0.3, high + 0.3, min(int(wanted) + 2, _MOST_NODES))
-        counts = marks.counts[essays]
-        cells = np.flatnonzero(np.bincount(counts.indices))
-        counts = counts[:, cells] if len(cells) < counts.shape[1] else counts
-        starts = np.unique(counts.indptr[:-1] // _CHUNK_RATINGS, return_index=True)[1]
-        bounds = zip(starts, [*starts[1:], len(essays)], strict=True)
-        tiers.append(Tier(nodes, cells, essays, tuple(Chunk(essays[a:b], counts[a:b]) for a, b in bounds)))
+        tiers.append(_tier(marks, essays, nodes))
     return tuple(tiers)
+
+
+def _tier(marks: Marks, essays: Ints, nodes: Floats) -> Tier:
+    counts, sizes = marks.counts, np.diff(marks.counts.indptr)[essays]
+    order = np.argsort(-sizes, kind="stable")
+    essays, sizes = essays[order], sizes[order]
+    is_inside = np.zeros(counts.shape[0])
+    is_inside[essays] = 1
+    is_used = marks.by_cell[0] @ is_inside > 0
+    cells, number = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
+    size = max(_CHUNK_RATINGS, _CHUNK_RATINGS_A_CELL * len(cells))
+    cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // size)) + 1
+    chunks = []
+    for own, lengths in zip(np.split(essays, cuts), np.split(sizes, cuts), strict=True):
+        entries, starts = runs(counts.indptr[own], lengths), np.append(0, np.cumsum(lengths)).astype(np.int32)
+        part = sparse.csr_array((counts.data[entries], number[counts.indices[entries]], starts), (len(own), len(cells)))
+        chunks.append(Chunk(own, part, marks.level_sums.data[entries].astype(np.int32)))
+    return Tier(nodes, cells, essays, tuple(chunks))
 
 
 def grid_suits(grid: tuple[Tier, ...], spans: Spans) -> bool:
@@ -130,20 +186,19 @@ class Posterior:
     def __init__(self, marks: Marks, prior: AbilityPrior, grid: tuple[Tier, ...], cells: Floats) -> None:
         self.marks, self.prior, self.grid, self.cells = marks, prior, grid, cells
         self.slope, self.intercept = slopes_and_intercepts(cells)
-        self.prior_mean = prior.mean
-        if cells[:, GROUP_MEAN].any():
+        self.prior_mean, self.precision = prior.mean, prior.precision
+        if has_means := cells[:, GROUP_MEAN].any():
             self.prior_mean = prior.mean + marks.counts @ cells[:, GROUP_MEAN] / marks.per_essay
-        self.precision = prior.precision
-        self._linear = marks.level_sums @ self.slope + self.prior_mean * self.precision
-        self.tables = [probabilities(cells[tier.cells], tier.nodes) for tier in grid]
-        """Per tier: the levels' probabilities and log Z."""
+        self._is_standard = prior.is_standard and not has_means
+        self.tables = [Table(tier, *probabilities(cells[tier.cells], tier.nodes)) for tier in grid]
         self._moments = np.empty((3, len(marks.essays)))
-        self.node_counts: list[Floats] = []
+        self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - prior.log_normaliser)
+        self.node_counts = [np.zeros_like(table.log_z) for table in self.tables]
         """Per tier: cells × nodes, how many ratings are expected there."""
-        constant = prior.log_normaliser + (self.prior_mean**2 * self.precision).sum() / 2
-        self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - constant)
-        for tier, (_, log_z) in zip(grid, self.tables, strict=True):
-            self._integrate(tier, log_z)
+        for table, node_counts in zip(self.tables, self.node_counts, strict=True):
+            for log_likelihood, counts in in_threads(partial(self._integrate, table), table.tier.chunks):
+                self.log_likelihood += log_likelihood
+                node_counts += counts
 
     @classmethod
     def settle(cls, marks: Marks, prior: AbilityPrior, cells: Floats) -> Self:
@@ -164,28 +219,46 @@ class Posterior:
     def spans(self) -> Spans:
         return Spans.of(self.marks, self.cells, self.prior.sd, self.mean, self.sd)
 
-    def log_density(self, tier: Tier, chunk: Chunk, log_z: Floats) -> Floats:
-        """Essays × nodes, up to a constant for each essay."""
-        terms = np.array([self._linear[chunk.essays], self.precision[chunk.essays]])
-        table: Floats = terms.T @ np.array([tier.nodes, -(tier.nodes**2) / 2])
-        table -= chunk.counts @ log_z
-        return table
+    def log_density(self, table: Table, chunk: Chunk) -> tuple[Floats, Floats]:
+        """Essays × nodes, less each essay's greatest value; and that value, without the prior's constant factor."""
+        counts, nodes, precision = chunk.counts, table.tier.nodes, self.precision[chunk.essays]
+        mean, cell = self.prior_mean[chunk.essays], table.tier.cells[counts.indices]
+        linear = np.add.reduceat(chunk.level_sums * self.slope[cell], counts.indptr[:-1]) + mean * precision
+        density: Floats = np.array([linear, precision]).T @ np.array([nodes, -(nodes**2) / 2])
+        density -= counts @ table.log_z
+        top = density[np.arange(len(density)), density.argmax(axis=1)]
+        density -= top[:, None]
+        return density, top - mean**2 * precision / 2
 
-    def _integrate(self, tier: Tier, log_z: Floats) -> None:
-        powers = np.vander(tier.nodes, 4, increasing=True)
-        node_counts = np.zeros_like(log_z)
-        for chunk in tier.chunks:
-            weights = self.log_density(tier, chunk, log_z)
-            top = weights[np.arange(len(weights)), weights.argmax(axis=1)]
-            weights -= top[:, None]
-            np.exp(weights, out=weights)
-            sums = powers.T @ weights.T
-            weights *= 1 / sums[0, :, None]
-            node_counts += chunk.by_cell @ weights
-            for moment, total in zip(self._moments, sums[1:], strict=True):
-                moment[chunk.essays] = total / sums[0]
-            self.log_likelihood += float((top + np.log(sums[0] * tier.spacing)).sum())
-        self.node_counts.append(node_counts)
+    def weights(self, table: Table, chunk: Chunk) -> Floats:
+        """Essays × nodes: each posterior's share at each node."""
+        weights, sums, _ = self._weigh(table, chunk)
+        weights *= 1 / sums[:, :1]
+        return weights
+
+    def _weigh(self, table: Table, chunk: Chunk) -> tuple[Floats, Floats, float]:
+        """Essays × nodes, each posterior times a factor; its sums with θ⁰ to θ³; and the log of what they lack."""
+        if self._is_standard and chunk.factors:
+            weights = table.rows.take(chunk.factors[0], axis=0)
+            weights *= table.prior
+            for rows in chunk.factors[1:]:
+                weights[: len(rows)] *= table.rows.take(rows, axis=0)
+            sums = weights @ table.tier.powers
+            if sums[:, 0].min() > _LEAST_PRODUCT:
+                intercepts = self.intercept[:, table.tier.cells].ravel()
+                return weights, sums, -sum(float(intercepts.take(rows).sum()) for rows in chunk.factors)
+        weights, top = self.log_density(table, chunk)
+        np.exp(weights, out=weights)
+        return weights, weights @ table.tier.powers, float(top.sum())
+
+    def _integrate(self, table: Table, chunk: Chunk) -> tuple[float, Floats]:
+        """Note the essays' moments, and give their part of the log likelihood and of the node counts."""
+        weights, sums, log_factor = self._weigh(table, chunk)
+        share = 1 / sums[:, 0]
+        weights *= share[:, None]
+        for power, moment in enumerate(self._moments, 1):
+            moment[chunk.essays] = sums[:, power] * share
+        return log_factor - float(np.log(share / table.tier.spacing).sum()), chunk.by_cell @ weights
 
     @property
     def mean(self) -> Floats:
@@ -209,9 +282,10 @@ class Posterior:
         marks = self.marks
         by_intercept = marks.cell_levels.T.copy()
         by_slope = marks.by_cell[1] @ self.mean
-        for tier, (table, _), counts in zip(self.grid, self.tables, self.node_counts, strict=True):
-            by_intercept[:, tier.cells] -= np.einsum("kcq,cq->kc", table, counts)
-            by_slope[tier.cells] -= np.arange(marks.n_levels) @ np.einsum("kcq,cq->kc", table, counts * tier.nodes)
+        for table, counts in zip(self.tables, self.node_counts, strict=True):
+            tier, chances = table.tier, table.chances
+            by_intercept[:, tier.cells] -= np.einsum("kcq,cq->kc", chances, counts)
+            by_slope[tier.cells] -= np.arange(marks.n_levels) @ np.einsum("kcq,cq->kc", chances, counts * tier.nodes)
         return np.column_stack(
             [
                 self.slope * by_slope + (self.intercept * by_intercept).sum(axis=0),

@@ -37,6 +37,13 @@ def tally(rows: Ints, columns: Ints, shape: tuple[int, int], values: Floats | No
     return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
 
 
+def runs(starts: Ints, lengths: Ints) -> Ints:
+    """The positions in runs with these starts and lengths, one run after another."""
+    ends = np.cumsum(lengths)
+    positions: Ints = np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1])
+    return positions
+
+
 @dataclass(frozen=True, eq=False)
 class ScaleUse:
     """How the raters used one scale: a criterion's own, or the one that all items share."""

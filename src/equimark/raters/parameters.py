@@ -15,10 +15,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.interpolate import PchipInterpolator
 from scipy.special import expit
 
 from equimark.core.arrays import Floats, Ints
+from equimark.raters.curve import MonotoneCurve
 
 SLOPE, LOCATION, STEPS, GROUP_MEAN = 0, 1, slice(2, -1), -1
 """The columns of a table of coordinates."""
@@ -130,16 +130,14 @@ class Parameters:
     """What a level of each item is worth in marks, against the average item's, where their scales differ."""
 
     @cached_property
-    def _curve(self) -> PchipInterpolator:
+    def _curve(self) -> MonotoneCurve:
         # The log odds of the expected level's share of the scale are nearly straight, and stay apart at both ends.
         table = mean_probabilities(self.raters.coordinates, self.items.coordinates, _CURVE_NODES, self.weights)
         levels = np.arange(len(table))
         odds = np.log(levels @ table + 1e-300) - np.log(levels[::-1] @ table + 1e-300)
-        return PchipInterpolator(_CURVE_NODES, odds)
+        return MonotoneCurve.through(_CURVE_NODES, odds)
 
     def expected_level(self, theta: Floats) -> Floats:
         """The level expected at each θ, averaged over all raters and items: (1/RI) Σ_r Σ_i Σ_k k·P(k | θ, r, i)."""
-        inside = np.clip(theta, _CURVE_NODES[0], _CURVE_NODES[-1])
-        odds = self._curve(inside) + (theta - inside) * self._curve(inside, 1)
-        level: Floats = expit(odds) * (self.raters.coordinates.shape[1] - 2)
+        level: Floats = expit(self._curve(theta)) * (self.raters.coordinates.shape[1] - 2)
         return level

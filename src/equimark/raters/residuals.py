@@ -1,15 +1,17 @@
 """What the model expects of each rating, in levels counted from 0."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+from scipy import sparse
 
 from equimark.core.arrays import Floats, Ints
-from equimark.raters.likelihood import Posterior
-from equimark.raters.marks import Marks, tally
+from equimark.core.threads import in_threads
+from equimark.raters.likelihood import Chunk, Posterior, Table
+from equimark.raters.marks import Marks, Sparse, runs
 from equimark.raters.parameters import level_moments
 
 MOST_MISFIT = 99.0
@@ -41,24 +43,19 @@ class Residuals:
     @classmethod
     def of(cls, posterior: Posterior) -> Self:
         marks = posterior.marks
-        chunk_of, row_of = np.empty((2, len(marks.essays)), dtype=int)
-        chunks = [chunk for tier in posterior.grid for chunk in tier.chunks]
-        for number, chunk in enumerate(chunks):
-            chunk_of[chunk.essays], row_of[chunk.essays] = number, np.arange(len(chunk.essays))
-        order = np.lexsort((marks.rater, marks.essay, chunk_of[marks.essay]))
-        parts = iter(np.split(order, np.cumsum(np.bincount(chunk_of[marks.essay]))))
+        order = np.argsort(marks.essay.astype(np.int64) * len(marks.raters) + marks.rater, kind="stable")
+        starts = np.cumsum(marks.per_essay) - marks.per_essay
         values = np.empty((len(fields(cls)) - 1, len(marks)), dtype=np.float32)
-        for tier, (table, log_z) in zip(posterior.grid, posterior.tables, strict=True):
-            means, variances = level_moments(table)
-            for chunk in tier.chunks:
-                part = next(parts)
-                cell, level = np.searchsorted(tier.cells, marks.cell[part]), marks.level[part]
-                density = posterior.log_density(tier, chunk, log_z)[row_of[marks.essay[part]]]
-                own = np.outer(posterior.slope[marks.cell[part]] * level, tier.nodes) - log_z[cell]
-                own = _sum_within(marks.essay[part] * len(marks.raters) + marks.rater[part], own)
-                weights, blind = softmax(density, axis=1), softmax(density - own, axis=1)
-                moments = _moments(level, means[cell], variances[cell], weights, blind)
-                values[:, part] = [*moments, *_agreement(posterior, part)]
+
+        def work(table: Table, moments: Floats, chunk: Chunk) -> tuple[Ints, list[Floats]]:
+            part = order[runs(starts[chunk.essays], marks.per_essay[chunk.essays])]
+            return part, [*_moments(posterior, table, moments, chunk, part), *_agreement(posterior, part)]
+
+        for table in posterior.tables:
+            moments = np.array(level_moments(table.chances), np.float32)
+            for part, found in in_threads(partial(work, table, moments), table.tier.chunks):
+                for row, own in zip(values, found, strict=True):
+                    row[part] = own
         return cls(marks, *values)
 
     def fit_statistics(self, group: Ints, size: int) -> tuple[Floats, Floats]:
@@ -99,39 +96,69 @@ class Residuals:
         )
 
 
-def _moments(level: Ints, mean: Floats, variance: Floats, weights: Floats, blind: Floats) -> list[Floats]:
-    def average(by: Floats, values: Floats) -> Floats:
-        result: Floats = np.einsum("nq,nq->n", by, values)
-        return result
+def _moments(posterior: Posterior, table: Table, moments: Floats, chunk: Chunk, part: Ints) -> list[Floats]:
+    """From `expected` to `blind_doubt`, for a chunk's ratings by essay and rater. `moments` are by cell and node."""
+    marks, tier = posterior.marks, table.tier
+    row = np.repeat(np.arange(len(chunk.essays)), marks.per_essay[chunk.essays])
+    cell, level = tier.number[marks.cell[part]], marks.level[part]
+    density = posterior.log_density(table, chunk)[0]
+    own = np.einsum("n,q->nq", posterior.slope[marks.cell[part]] * level, tier.nodes)
+    own -= table.log_z.take(cell, axis=0)
+    blind = density.take(row, axis=0)
+    blind -= _sum_within(_groups(row * len(marks.raters) + marks.rater[part]), own)
+    blind -= blind[np.arange(len(blind)), blind.argmax(axis=1), None]
+    weights, blind = _exp(density).take(row, axis=0), _exp(blind)
+    gap, variance = moments.take(cell, axis=1)
+    gap -= level.astype(np.float32)[:, None]
+    square = gap * gap
 
-    square, blind_mean = (level[:, None] - mean) ** 2, average(blind, mean)
-    seen = [average(weights, values) for values in (mean, variance, square, square / variance)]
-    doubt = np.sqrt(np.maximum(average(blind, mean**2) - blind_mean**2, 0))
-    return [*seen, blind_mean, average(blind, variance), doubt]
+    def averages(by: Floats, *values: Floats) -> list[Floats]:
+        total = by @ np.ones(by.shape[1], by.dtype)
+        return [np.einsum("nq,nq->n", by, own) / total for own in values]
+
+    seen_gap, *seen = averages(weights, gap, variance, square, square / variance)
+    blind_gap, blind_noise, blind_square = averages(blind, gap, variance, square)
+    doubt = np.sqrt(np.maximum(blind_square - blind_gap**2, 0))
+    return [level + seen_gap, *seen, level + blind_gap, blind_noise, doubt]
 
 
-def _sum_within(key: Ints, values: Floats) -> Floats:
-    """For each row, the sum of the rows with its key."""
-    codes, found = pd.factorize(key)
-    if len(found) == len(key):
-        return values
-    sums: Floats = tally(codes, np.arange(len(key)), (len(found), len(key))) @ values
-    return sums[codes]
+def _exp(logs: Floats) -> Floats:
+    """Of values up to 0, in single precision. The floor keeps out subnormal numbers, which are slow."""
+    values: Floats = np.maximum(logs.astype(np.float32), np.float32(-60))
+    return np.exp(values, out=values)
+
+
+def _groups(key: Ints) -> Sparse | None:
+    """Rows × groups: 1 where the row has that key. None if no two rows share one."""
+    if np.all(key[1:] > key[:-1]):
+        return None
+    codes = np.cumsum(np.diff(key, prepend=key[0]) > 0) if np.all(key[1:] >= key[:-1]) else pd.factorize(key)[0]
+    return sparse.csr_array((np.ones(len(key), np.float32), codes, np.arange(len(key) + 1)))
+
+
+def _sum_within(groups: Sparse | None, values: Floats) -> Floats:
+    """For each row, the sum of the rows in its group."""
+    return values if groups is None else (groups.T @ values).take(groups.indices, axis=0)
 
 
 def _agreement(posterior: Posterior, part: Ints) -> list[Floats]:
     """With other raters of the same essay and item: comparisons, exact agreements, and those expected."""
     marks = posterior.marks
     essay, cell, levels = marks.essay[part], marks.cell[part], np.arange(marks.n_levels)
-    target = essay * len(marks.items) + marks.item[part]
+    row = np.cumsum(np.diff(essay, prepend=-1) != 0)
+    everyone = _groups(row * len(marks.items) + marks.item[part])
+    own = _groups(row * len(marks.cell_item) + cell)
 
-    def others(values: Floats) -> Floats:
-        return _sum_within(target, values) - _sum_within(target * len(marks.raters) + marks.rater[part], values)
+    def matches(chances: Floats) -> tuple[Floats, Floats]:
+        """The others' sums of the ratings × levels, and their products with each rating's."""
+        others = _sum_within(everyone, chances) - _sum_within(own, chances)
+        return others, np.einsum("nk,nk->n", chances, others)
 
-    given = (marks.level[part, None] == levels) * 1.0
-    rivals, expected = others(given), np.zeros(len(part))
+    rivals, agreed = matches(np.eye(len(levels), dtype=np.float32).take(marks.level[part], axis=0))
+    slope, intercept, expected = posterior.slope[cell], posterior.intercept.take(cell, axis=1), np.zeros(len(part))
+    mean, sd = posterior.mean[essay], posterior.sd[essay]
     for z, weight in ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6)):
-        theta = posterior.mean[essay] + z * posterior.sd[essay]
-        chances = softmax(np.outer(posterior.slope[cell] * theta, levels) + posterior.intercept.T[cell], axis=1)
-        expected += weight * (chances * others(chances)).sum(axis=1)
-    return [rivals.sum(axis=1), (rivals * given).sum(axis=1), expected]
+        logits = levels[:, None] * (slope * (mean + z * sd)) + intercept
+        chances = _exp(logits - logits.max(axis=0))
+        expected += weight * matches(np.ascontiguousarray((chances / chances.sum(axis=0)).T))[1]
+    return [rivals @ np.ones(len(levels), np.float32), agreed, expected]

@@ -121,10 +121,10 @@ def _levels(fit: RaterFit, residuals: Residuals, use: ScaleUse) -> pd.DataFrame:
     marks, posterior = fit.marks, fit.estimate.posterior
     on_scale = np.ones(len(marks.cell_item)) if use.item is None else 1.0 * (marks.cell_item == use.item)
     n, due = use.counts.sum(axis=0), np.full(len(use.levels), 1e-12)
-    for tier, (table, _), counts in zip(posterior.grid, posterior.tables, posterior.node_counts, strict=True):
-        mean, variance = level_moments(table)
-        weights = counts * on_scale[tier.cells, None] / variance
-        due += [(table[k] * weights * (k - mean) ** 2).sum() for k in use.levels]
+    for table, counts in zip(posterior.tables, posterior.node_counts, strict=True):
+        mean, variance = level_moments(table.chances)
+        weights = counts * on_scale[table.tier.cells, None] / variance
+        due += [(table.chances[k] * weights * (k - mean) ** 2).sum() for k in use.levels]
     measure, misfit = (
         np.bincount(marks.level, values * on_scale[marks.cell], marks.n_levels)[use.levels]
         for values in (posterior.mean[marks.essay] - posterior.cells[marks.cell, LOCATION], residuals.standard_square)

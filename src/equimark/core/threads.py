@@ -1,0 +1,41 @@
+"""Array work on several cores. NumPy and SciPy let other threads run while they compute."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from equimark.core.cores import cores
+
+_Part = TypeVar("_Part")
+_Result = TypeVar("_Result")
+_FEWEST_PARTS, _MOST_THREADS = 4, 4
+
+
+def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> Iterator[_Result]:
+    """`map`, on the cores that `OMP_NUM_THREADS` allows. The order is kept, so no sum depends on their number."""
+    threads = _threads() if len(parts) >= _FEWEST_PARTS else 1
+    if threads == 1:
+        yield from map(function, parts)
+        return
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[_Result]] = deque()
+        for part in parts:
+            waiting.append(pool.submit(function, part))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+
+
+def _threads() -> int:
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(cores(), _MOST_THREADS, int(allowed) if allowed.isdecimal() else _MOST_THREADS), 1)
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
