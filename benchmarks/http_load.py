@@ -1,6 +1,6 @@
 """Load on `equimark serve`: 32 clients on loopback, against a server that this starts. For speed.md.
 
-EQUIMARK_DATA=... python benchmarks/http_load.py [--seconds 15] [--train N]
+EQUIMARK_DATA=... python benchmarks/http_load.py [--bad] [--seconds 15] [--train N]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import http_bad_load
 import numpy as np
 import pandas as pd
 import psutil
@@ -59,7 +60,7 @@ def load(server: psutil.Process, port: int, model: em.Model, texts: list[str], s
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = [pool.submit(client, port, texts, size, seed, start + seconds) for seed in range(CLIENTS)]
         while time.perf_counter() < start + seconds:
-            memory.append(server.memory_info().rss / 1e6)
+            memory.append(sum(own.memory_info().rss for own in [server, *server.children()]) / 1e6)
             time.sleep(0.1)
     took = time.perf_counter() - start
     done = [request for each in clients for request in each.result()]
@@ -78,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=15, help="of each run")
     parser.add_argument("--train", type=int, help="learn from only so many essays")
+    parser.add_argument("--bad", action="store_true", help="time /health under bad load instead")
     options = parser.parse_args()
     essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz").query("prompt == 1")
     marked, texts = essays.query("fold != 0")[: options.train], essays.query("fold == 0")["text"].tolist()
@@ -89,14 +91,18 @@ def main() -> None:
             try:
                 port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1])
                 client(port, texts, 20, 0, time.perf_counter() + 1)
-                runs = [load(psutil.Process(server.pid), port, model, texts, n, options.seconds) for n in BATCHES]
+                process = psutil.Process(server.pid)
+                if options.bad:
+                    runs = http_bad_load.runs(process, port, texts, options.seconds)
+                else:
+                    runs = [load(process, port, model, texts, n, options.seconds) for n in BATCHES]
             finally:
                 server.terminate()
-    print(markdown(HEADER, [row for row, _ in runs]))
+    print(markdown(http_bad_load.HEADER if options.bad else HEADER, [row for row, _ in runs]))
     print(
         f"\n{options.seconds:g} s a row; {len(marked):,} training essays; {psutil.cpu_count()} cores, clients included."
     )
-    sys.exit(None if all(passes for _, passes in runs) else "there were errors, or memory grew")
+    sys.exit(None if all(passes for _, passes in runs) else "there were errors, or memory grew, or /health was slow")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def test_requests_that_share_a_turn_get_their_own_answers(serve, model, inputs, 
     monkeypatch.setattr(RequestQueue, "_next", held)
     with ThreadPoolExecutor(len(bodies)) as pool:
         together = list(pool.map(lambda body: client.post("/v1/score", json=body).json(), bodies))
-    assert max(map(len, turns)) == len(essays) + 2
+    assert max(map(len, turns)) == len(bodies)
     for got, expected in zip(together, alone, strict=True):
         assert got.pop("scores", []) == [pytest.approx(row) for row in expected.pop("scores", [])]
         assert got == expected
@@ -141,6 +141,16 @@ def many(n):
         ("score", {"essays": many(51), "explain": True}, "essays: has 51 entries, past the limit of 50"),
         ("score", {"essays": [{"id": 1, "text": "a" * 200_001}]}, "essays[0].text: has 200,001 characters, past"),
         ("score", {"essays": [], "grades": "good"}, "can't read the grade 'good'"),
+        (
+            "adjust",
+            {"ratings": [{"id": 1, "rater": 1, "mark": 1}] * 9},
+            "required; ratings[0]: has the unknown",
+        ),
+        (
+            "adjust",
+            {"ratings": RATINGS} | {f"k{n}": 1 for n in range(99)},
+            "unknown key 'k2'; and more",
+        ),
         ("adjust", {"ratings": RATINGS, "scale": "1:2"}, "ratings[6]: the mark 3 is not on the scale 1 to 2"),
         ("adjust", {"ratings": RATINGS, "scale": "0:5000"}, "the scale has 5,001 levels, past the limit"),
         ("adjust", {"ratings": [{"id": 1, "rater": n, "score": 1} for n in range(1001)]}, "1,001 raters, past the"),
@@ -163,13 +173,27 @@ def test_the_limits_themselves_are_allowed(serve, model):
     [
         (b'{"essays": [', JSON, 422, "the body is not JSON"),
         (b'{"essays": ["caf\xe9"]}', JSON, 400, "UTF-8"),
+        (b"[" * 100_000, JSON, 400, "nested too deeply"),
+        (b"", {}, 422, "the body: field required"),
+        (b'{"essays": []}', {"content-type": "Application/x+JSON; charset=utf-8"}, 200, "scores"),
         (b'{"essays": []}', {"content-type": "text/plain"}, 415, "Content-Type: application/json"),
         (b" " * (limits.BODY_BYTES + 1), JSON, 413, "limit of 10 MB"),
         ([b" " * limits.BODY_BYTES, b" "], JSON, 413, "limit of 10 MB"),
         (rb'{"essays": [{"id": 1, "text": "A cut emoji \ud83d"}]}', JSON, 200, "estimate"),
         (b'\xef\xbb\xbf{"essays": []}', JSON, 200, "scores"),
     ],
-    ids=["cut short", "not UTF-8", "not JSON", "declared too large", "found too large", "half a pair", "BOM"],
+    ids=[
+        "cut short",
+        "not UTF-8",
+        "deep",
+        "none",
+        "a kind of JSON",
+        "not JSON",
+        "declared too large",
+        "found too large",
+        "half a pair",
+        "BOM",
+    ],
 )
 def test_raw_bodies(content, headers, status, detail, serve, model):
     answer = serve(model).post("/v1/score", content=content, headers=headers)
@@ -179,7 +203,7 @@ def test_raw_bodies(content, headers, status, detail, serve, model):
 def test_a_full_queue_asks_for_a_retry(serve, model, monkeypatch):
     monkeypatch.setattr(limits, "WAITING", 0)
     answer = serve(model).post("/v1/score", json={"essays": [ESSAY]})
-    assert (answer.status_code, answer.headers["retry-after"]) == (429, "1")
+    assert (answer.status_code, answer.headers["retry-after"]) == (503, "1")
 
 
 def test_a_failure_is_logged_without_the_essay(serve, model, monkeypatch, caplog):

@@ -43,7 +43,7 @@ def serve(
     secret = None if token is None else Token(token)
     with server.listen(host, port, secret) as listener:
         store = Store(data_dir)
-        app = server.create_app(None if model is None else load(model), store, secret)
+        app = server.create_app(None if model is None else load(model), store, secret, apart=True)
         if model is None:  # several servers of a model may run side by side, as long as their apps are not used
             store.open()
         address = server.address_of(listener)

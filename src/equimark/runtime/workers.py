@@ -93,10 +93,11 @@ def _start_worker(threads: int, stopped: Any, key: str, packed: bytes | None) ->
     threadpool_limits(threads)
     if packed is not None:
         hold(key, packed)
-    threading.Thread(target=_end_with_parent, args=(stopped,), daemon=True).start()
+    threading.Thread(target=end_with_parent, args=(stopped,), daemon=True).start()
 
 
-def _end_with_parent(stopped: Any) -> None:
+def end_with_parent(*stops: Any) -> None:
+    """For a thread of a child process: end it when its parent goes, or one of these pipes has something to read."""
     parent = multiprocessing.parent_process()
-    wait([stopped, *([parent.sentinel] if parent else [])])
+    wait([*stops, *([parent.sentinel] if parent else [])])
     os._exit(1)

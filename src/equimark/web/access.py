@@ -1,9 +1,11 @@
 """Who may ask, and how much they may send. Every request passes through here first."""
 
+import asyncio
 import hashlib
 import hmac
 import ipaddress
 import re
+import time
 from dataclasses import dataclass, field
 
 from starlette.datastructures import MutableHeaders
@@ -127,19 +129,35 @@ class AccessGate:
 
 
 def _bounded(request: Request, receive: Receive) -> Receive:
-    """Refuses a body as soon as it is declared or found to be too large."""
-    path = request.scope["path"]
-    most = limits.UPLOAD_BYTES if path.startswith(f"{PRIVATE}/") and path.endswith("/upload") else limits.BODY_BYTES
+    """Refuses a body as soon as it is declared or found to be too large, or too slow."""
+    most = _most_bytes(request.scope["path"])
     too_large = HTTPException(413, f"the request is larger than the limit of {most // MB} MB; send it in parts")
     declared, seen = request.headers.get("content-length", ""), 0
     if declared.isdecimal() and (len(declared) > 18 or int(declared) > most):
         raise too_large
+    patience: float | None = limits.BODY_SECONDS
 
     async def counted() -> Message:
-        nonlocal seen
-        message = await receive()
-        if (seen := seen + len(message.get("body", b""))) > most:
+        nonlocal seen, patience
+        if patience is None:  # the body is in, and the client's leaving is listened for
+            return await receive()
+        start = time.monotonic()
+        try:
+            async with asyncio.timeout(patience):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, "the body stopped arriving, or came too slowly", {"Connection": "close"}) from None
+        size = len(message.get("body", b""))
+        if (seen := seen + size) > most:
             raise too_large
+        earned = size / limits.BODY_BYTES_A_SECOND - (time.monotonic() - start)
+        patience = min(patience + earned, limits.BODY_SECONDS) if message.get("more_body") else None
         return message
 
     return counted
+
+
+def _most_bytes(path: str) -> int:
+    if path.startswith(f"{PRIVATE}/") and path.endswith("/upload"):
+        return limits.UPLOAD_BYTES
+    return limits.APP_BODY_BYTES if path.startswith((f"{PRIVATE}/", f"{DESK}/")) else limits.BODY_BYTES

@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -11,8 +11,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 UNEXPECTED = "Equimark failed in a way that it didn't foresee. The window in which it was started says where."
+NOT_JSON = "send the body as JSON, with the header Content-Type: application/json"
+MOST_PROBLEMS = 3
 
-_MOST_PROBLEMS = 3
 _log = logging.getLogger("equimark.web")
 
 
@@ -35,15 +36,19 @@ def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
         if isinstance(error.body, bytes):
-            return refusal(415, "send the body as JSON, with the header Content-Type: application/json")
-        problems = [_problem(entry) for entry in error.errors()]
-        more = [f"and {len(problems) - _MOST_PROBLEMS:,} more"] * (len(problems) > _MOST_PROBLEMS)
-        return refusal(422, "; ".join([*problems[:_MOST_PROBLEMS], *more]))
+            return refusal(415, NOT_JSON)
+        return refusal(422, described([{**entry, "loc": entry["loc"][1:]} for entry in error.errors()]))
+
+
+def described(problems: Sequence[Mapping[str, Any]]) -> str:
+    """The first few of pydantic's errors, in words."""
+    said = "; ".join(map(_problem, problems[:MOST_PROBLEMS]))
+    return f"{said}; and more" if len(problems) > MOST_PROBLEMS else said
 
 
 def _problem(entry: Mapping[str, Any]) -> str:
     """Such as `essays[2].text: field required`."""
-    _, *path = entry["loc"]
+    path = list(entry["loc"])
     message = entry["msg"].removeprefix("Value error, ")
     if entry["type"] == "json_invalid":
         return f"the body is not JSON: {entry['ctx']['error']} at character {path[0]}"

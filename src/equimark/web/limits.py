@@ -3,6 +3,8 @@
 from equimark.files.options import MB
 
 BODY_BYTES = 10 * MB
+BODY_SECONDS, BODY_BYTES_A_SECOND = 15, 10_000
+"""A body may fall so many seconds behind this rate."""
 ESSAYS = 1_000
 EXPLAINED = 50
 ESSAY_CHARACTERS = 200_000
@@ -14,6 +16,8 @@ LEVELS = 101
 WAITING = 256
 """Requests in the queue of one route."""
 
+APP_BODY_BYTES = 1 * MB
+"""Of the app's and the desks' own JSON, which FastAPI parses on the event loop."""
 UPLOAD_BYTES = 500 * MB
 UPLOAD_FILES = 20_000
 UPLOAD_OPEN_FILES = 100

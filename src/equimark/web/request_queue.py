@@ -1,71 +1,83 @@
-"""A route's requests take turns on one thread: memory stays flat, and `/health` answers meanwhile."""
+"""A route's requests wait here for their turn, unparsed. One whose client leaves is dropped, or its work stopped."""
 
 import asyncio
+import functools
+import itertools
+import re
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
 
-from fastapi import HTTPException
-from fastapi.responses import JSONResponse
+from fastapi import HTTPException, Request, Response
+from starlette.requests import ClientDisconnect
 
-from equimark.core.errors import EquimarkError
 from equimark.web import limits
-from equimark.web.wording import for_programs
+from equimark.web.errors import NOT_JSON
+from equimark.web.route_process import MOST_IN_A_TURN, Turns
+from equimark.web.turns import Answer
 
-Body = TypeVar("Body")
-
-_ROOM = 128
-"""The sizes of the requests that share a turn add up to no more."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Waiting(Generic[Body]):
-    body: Body
-    kind: Hashable
-    size: int
-    answer: Future[JSONResponse] = field(default_factory=Future)
+_BYTES_IN_A_TURN = 250_000
+"""Of the requests that share one."""
+_JSON = re.compile(r"\s*application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
 
 
-class RequestQueue(Generic[Body]):
-    """Small requests of one kind that are waiting anyway share a turn, since most of a turn's cost is fixed."""
+class RequestQueue:
+    def __init__(self, turns: Turns) -> None:
+        self._turns, self._numbers = turns, itertools.count(1)
+        self._thread, self._lock = ThreadPoolExecutor(1), threading.Lock()
+        self._waiting: dict[Future[Answer], bytes] = {}
 
-    def __init__(self, work: Callable[[Sequence[Body]], Sequence[object]]) -> None:
-        self._work, self._thread, self._lock = work, ThreadPoolExecutor(1), threading.Lock()
-        self._waiting: list[_Waiting[Body]] = []
-
-    async def answer(self, body: Body, kind: Hashable = None, size: int = _ROOM) -> JSONResponse:
-        """Bodies of one `kind` must be refused for the same causes, or not at all."""
-        request = _Waiting(body, kind, size)
+    async def answer(self, request: Request) -> Response:
+        self._need_room()
+        content = b"".join([part async for part in request.stream()])
+        if not content:
+            raise HTTPException(422, "the body: field required")
+        if not _JSON.fullmatch(request.headers.get("content-type", "")):
+            raise HTTPException(415, NOT_JSON)
+        self._need_room()
+        future = Future[Answer]()
         with self._lock:
-            if len(self._waiting) >= limits.WAITING:
-                raise HTTPException(429, f"{limits.WAITING} requests are waiting already", {"Retry-After": "1"})
-            self._waiting.append(request)
+            self._waiting[future] = content
         self._thread.submit(self._take_turn)
+        # After the body, the only message that can come is that the client has left.
+        answer, left = asyncio.wrap_future(future), asyncio.ensure_future(request.receive())
         try:
-            return await asyncio.wrap_future(request.answer)
-        except EquimarkError as error:
-            raise HTTPException(422, for_programs(error.message)) from None
+            await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                raise ClientDisconnect
+            return Response(answer.result().content, answer.result().status, media_type="application/json")
+        finally:
+            answer.cancel()
+            left.cancel()
+            with self._lock:
+                self._waiting.pop(future, None)
 
-    def _next(self) -> list[_Waiting[Body]]:
+    def _need_room(self) -> None:
+        if len(self._waiting) >= limits.WAITING:
+            raise HTTPException(503, f"{limits.WAITING} requests are waiting already", {"Retry-After": "1"})
+
+    def _next(self) -> dict[Future[Answer], bytes]:
+        """The first request, and as many of those after it as fit."""
         with self._lock:
-            chosen, room = self._waiting[:1], _ROOM - sum(first.size for first in self._waiting[:1])
-            for request in self._waiting[1:]:
-                if request.kind == chosen[0].kind and request.size <= room:
-                    chosen.append(request)
-                    room -= request.size
-            self._waiting = [request for request in self._waiting if request not in chosen]
-        return [request for request in chosen if request.answer.set_running_or_notify_cancel()]
+            sizes = itertools.accumulate(map(len, itertools.islice(self._waiting.values(), MOST_IN_A_TURN)))
+            n = max(sum(size <= _BYTES_IN_A_TURN for size in sizes), 1)
+            return {future: self._waiting.pop(future) for future in list(self._waiting)[:n]}
 
     def _take_turn(self) -> None:
         if not (requests := self._next()):
             return
+        number, futures = next(self._numbers), list(requests)
+
+        def note_left(place: int, _: object) -> None:
+            self._turns.left[place] = number
+
+        for place, future in enumerate(futures):
+            future.add_done_callback(functools.partial(note_left, place))
         try:
-            answers = [JSONResponse(content) for content in self._work([request.body for request in requests])]
+            for answer in self._turns.take(number, list(requests.values())):
+                with suppress(InvalidStateError):  # its client has left
+                    futures[answer.place].set_result(answer)
         except Exception as error:
-            for request in requests:
-                request.answer.set_exception(error)
-            return
-        for request, answer in zip(requests, answers, strict=True):
-            request.answer.set_result(answer)
+            for future in futures:
+                with suppress(InvalidStateError):
+                    future.set_exception(error)

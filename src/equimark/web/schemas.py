@@ -1,11 +1,15 @@
 """The bodies of the public routes. Their descriptions become the served reference."""
 
+from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model, model_validator
 
 from equimark.core.columns import SCORES
 from equimark.web import limits
+from equimark.web.errors import MOST_PROBLEMS
+
+_FEW_KEYS = 20
 
 
 def _name(value: object) -> object:
@@ -31,6 +35,19 @@ Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS), BeforeValidator(
 Value = Annotated[str, Field(max_length=limits.NAME_CHARACTERS), BeforeValidator(_mark), _text_or("number")]
 Text = Annotated[str, Field(max_length=limits.ESSAY_CHARACTERS), BeforeValidator(_whole_characters)]
 Setting = Annotated[str, Field(max_length=2_000)]
+Observers = Annotated[list[Name], Field(max_length=limits.NAMES["rater"], fail_fast=True)]
+
+
+class _Strict(BaseModel, extra="forbid"):
+    """Unknown keys are refused. Validation looks at the first few of those, and stops at a list's first wrong entry."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_keys(cls, data: object) -> object:
+        if not isinstance(data, dict) or len(data) <= _FEW_KEYS:
+            return data
+        unknown = islice((key for key in data if key not in cls.model_fields), MOST_PROBLEMS + 1)
+        return {key: data[key] for key in (*cls.model_fields, *unknown) if key in data}
 
 
 class Essay(BaseModel, extra="allow"):
@@ -42,12 +59,12 @@ class Essay(BaseModel, extra="allow"):
     prompt_text: Text | None = Field(None, description="The task's wording, so that a copy of it is flagged.")
 
 
-class ScoreRequest(BaseModel, extra="forbid"):
+class ScoreRequest(_Strict):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"essays": [{"id": "007", "text": "Dear editor, I disagree, because..."}]}]}
     )
 
-    essays: list[Essay] = Field(max_length=limits.ESSAYS, description="May be empty.")
+    essays: list[Essay] = Field(max_length=limits.ESSAYS, fail_fast=True, description="May be empty.")
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5. Adds a grade to each row.")
     explain: bool = Field(False, description=f"Say what moved each score. For at most {limits.EXPLAINED} essays.")
 
@@ -70,7 +87,7 @@ class ScoreResponse(BaseModel, extra="allow"):
     warnings: list[str]
 
 
-class Rating(BaseModel, extra="forbid"):
+class Rating(_Strict):
     """One mark that one rater gave."""
 
     id: Name = Field(description="The essay.")
@@ -82,7 +99,7 @@ class Rating(BaseModel, extra="forbid"):
     facet: Name | None = Field(None, description="The level of a further facet, such as the session.")
 
 
-class CriterionBody(BaseModel, extra="forbid"):
+class CriterionBody(_Strict):
     """One line of a rubric. A rating names it as its item."""
 
     name: Name
@@ -90,10 +107,10 @@ class CriterionBody(BaseModel, extra="forbid"):
     weight: float = Field(1, gt=0, le=1_000)
 
 
-class RubricBody(BaseModel, extra="forbid"):
+class RubricBody(_Strict):
     """The total is the sum of weight × mark."""
 
-    criteria: list[CriterionBody] = Field(min_length=1, max_length=limits.NAMES["item"])
+    criteria: list[CriterionBody] = Field(min_length=1, max_length=limits.NAMES["item"], fail_fast=True)
     grades: Setting | None = Field(None, description="Grade boundaries for the total.")
 
 
@@ -104,10 +121,10 @@ _RATINGS: list[Any] = [
 ]
 
 
-class AdjustRequest(BaseModel, extra="forbid"):
+class AdjustRequest(_Strict):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": _RATINGS, "scale": "1:4"}]})
 
-    ratings: list[Rating] = Field(min_length=1, max_length=limits.RATINGS)
+    ratings: list[Rating] = Field(min_length=1, max_length=limits.RATINGS, fail_fast=True)
     scale: Setting | None = Field(None, description="MIN:MAX[:STEP], or labels from lowest to highest. Else inferred.")
     model: Literal["gmfrm", "steps", "mfrm"] = Field("gmfrm", description="The rater model.")
     grades: Setting | None = Field(None, description="Grade boundaries, such as B=3.5,A=4.5.")
@@ -115,7 +132,7 @@ class AdjustRequest(BaseModel, extra="forbid"):
         None, description="Criteria with their own scales and weights, in place of scale."
     )
     standard: Name | None = Field(None, description="Put the marks on this rater's standard. Else the panel's.")
-    observer: list[Name] | None = Field(None, max_length=limits.NAMES["rater"], description="Raters who have no vote.")
+    observer: Observers | None = Field(None, description="Raters who have no vote.")
     resolve: Literal["mean", "closest", "last"] = Field("mean", description="Which marks count after a third marker.")
     drop_self_marks: bool = Field(False, description="Leave out the ratings whose rater is their id.")
 

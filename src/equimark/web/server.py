@@ -1,5 +1,6 @@
 """The whole server: the public routes, their reference and the web app, behind one gate."""
 
+import gc
 import mimetypes
 import socket
 import sys
@@ -26,7 +27,7 @@ from equimark.web.reference import DESCRIPTION, reference_page
 from equimark.web.rounds import routes as round_routes
 from equimark.web.rounds.desk import desk_app
 from equimark.web.rounds.ledger import Ledgers
-from equimark.web.service import public_routes
+from equimark.web.service import body_schemas, public_routes
 
 _PAGES = Path(__file__).with_name("static")
 
@@ -34,12 +35,14 @@ _PAGES = Path(__file__).with_name("static")
 class _Server(FastAPI):
     def openapi(self) -> dict[str, Any]:
         schema = super().openapi()
+        schema["components"]["schemas"] = dict(sorted((schema["components"]["schemas"] | body_schemas()).items()))
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{}, {"token": []}]
         return schema
 
 
-def create_app(model: Model | None, store: Store, token: Token | None = None) -> FastAPI:
+def create_app(model: Model | None, store: Store, token: Token | None = None, *, apart: bool = False) -> FastAPI:
+    """With `apart`, the public routes do their work in other processes, which last as long as this one."""
     workspace = Workspace(store, model)
 
     @asynccontextmanager
@@ -58,7 +61,7 @@ def create_app(model: Model | None, store: Store, token: Token | None = None) ->
     )
     app.add_middleware(AccessGate, token=token)
     add_handlers(app)
-    app.include_router(public_routes(model))
+    app.include_router(public_routes(model, apart=apart))
 
     @app.get("/docs", include_in_schema=False)
     def reference() -> HTMLResponse:
@@ -109,7 +112,8 @@ def address_of(listener: socket.socket) -> str:
 
 def runner(app: FastAPI) -> uvicorn.Server:
     """No access log is kept, since a client could put anything in an address."""
-    # While a job computes, a request waits this long for the interpreter at each of its dozen system calls.
+    gc.freeze()  # or each full collection would stop the server for a tenth of a second, to go through its modules
+    # While the app trains, a request waits this long for the interpreter at each of its dozen system calls.
     sys.setswitchinterval(0.0002)
     return uvicorn.Server(
         uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
