@@ -6,6 +6,7 @@ from equimark.report.evaluation import thresholds_finding
 from equimark.report.scorer_findings import agreement_finding
 
 GOOD = {"qwk": 0.8, "pearson": 0.8, "degradation_qwk": 0.0, "degradation_pearson": 0.0, "smd": 0.0}
+GOOD |= {"n": 2000, "n_double_scored": 2000, "rmse": 0.6, "human_sd": 1.0}
 
 
 @pytest.mark.parametrize(
@@ -24,8 +25,20 @@ def test_a_missed_threshold_is_not_rounded_into_a_met_one(figure, value, said):
 
 
 @pytest.mark.parametrize(
-    ("qwk", "said"), [(0.6997, "only moderately with humans: QWK 0.6997."), (0.7, "well with humans: QWK 0.700.")]
+    ("qwk", "n", "said"),
+    [
+        (0.6997, 1000, "agrees only moderately with humans: QWK 0.6997 (0.66 to 0.74)."),
+        (0.88, 10, "may agree well with humans: QWK 0.880 (0.46 to 0.98)."),
+        (0.75, 1000, "agrees well with humans: QWK 0.750 (0.72 to 0.78)."),
+    ],
 )
-def test_agreement_just_below_the_customary_level_is_shown_below_it(qwk, said):
-    by_prompt = pd.DataFrame({"prompt": ["a"], "qwk": [qwk], "exact": [0.5]})
+def test_agreement_is_called_good_only_if_its_interval_reaches_the_customary_level(qwk, n, said):
+    by_prompt = pd.DataFrame({"prompt": ["a"], "n": [n], "qwk": [qwk], "exact": [0.5]})
     assert agreement_finding(by_prompt, "humans").headline.endswith(said)
+
+
+def test_a_threshold_that_few_essays_seem_to_meet_is_undecided():
+    few = checks(GOOD | {"n": 10, "n_double_scored": 10, "smd": 0.2}, pd.DataFrame(), by_interval=True)
+    assert [check.passed for check in few] == [None, None, None, None, False]
+    assert "Too few essays to be sure of: QWK" in thresholds_finding(few).detail
+    assert all(check.passed for check in checks(GOOD, pd.DataFrame(), by_interval=True))

@@ -53,7 +53,7 @@ def test_the_card_of_a_cross_validation_holds_the_figures_of_its_predictions():
         shares = [row["coverage"] for row in own["intervals"][key]]
         assert shares == pytest.approx(inside.groupby(predictions[column]).mean().tolist())
     judged = em.evaluate(predictions, machine="estimate", human="human", groups=["half"], scale="1:5")
-    assert [check["passed"] for check in own["checks"]] == [check.passed for check in judged.checks]
+    assert [check["passed"] is False for check in own["checks"]] == [check.passed is False for check in judged.checks]
     assert [group["dsm"] for group in own["groups"]] == pytest.approx(judged.groups["dsm"].tolist())
 
 
@@ -104,3 +104,13 @@ def test_a_folder_of_format_1_has_a_short_card():
     card = em.load(Path(__file__).parents[1] / "fixtures" / "models-v1" / "kernel").card
     assert card["prompts"][0]["accuracy"]["qwk"] > 0
     assert "no guards" in card["limits"][-1]
+
+
+def test_ten_marks_meet_no_threshold_and_send_many_essays_to_review(tmp_path):
+    model = em.train(TABLE[:10], **QUICK)
+    own = model.card["prompts"][0]
+    low, high = own["accuracy"]["qwk_interval"]
+    assert low < 0.7 < high
+    assert not any(check["passed"] for check in own["checks"])
+    model.save(tmp_path / "model")
+    assert em.load(tmp_path / "model").score(TABLE[10:])["review"].mean() > 0.4

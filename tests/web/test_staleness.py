@@ -101,3 +101,19 @@ def test_a_scorer_learns_from_no_observer_and_is_out_of_date_when_they_change(se
     project.send("POST", "/jobs/raters", json={})
     project.finish()
     assert "the observers" in project.get()["model"]["out_of_date"]
+
+
+def test_a_project_without_marks_starts_from_another_projects_scorer(serve, model, blank_charts):
+    client = serve(model)
+    earlier, new = Project(client), Project(client)
+    earlier.send("POST", "/model/served")
+    new.upload("/files/essays", ("new.csv", essay_table(20)[["id", "text"]].to_csv(index=False).encode()))
+    new.send("PUT", "/files/essays", json={"scale": "0:10"})
+    assert new.get("/files")["together"]["needs_base"]
+    new.send("POST", "/jobs/train", json={"base": earlier.key})
+    assert new.finish()["state"] == "done"
+    assert new.get("/model/card")["prompts"][0]["scale"] == "0 to 10"
+    assert "is a guess" in str(new.get()["model"])
+    earlier.send("DELETE")
+    new.send("POST", "/jobs/train", json={"base": earlier.key})
+    assert "has been deleted" in str(new.finish())

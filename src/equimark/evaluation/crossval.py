@@ -82,7 +82,7 @@ class CrossValidation:
     def pooled(self) -> pd.DataFrame:
         """Each prompt's accuracy over all its folds at once, which holds up better where folds are small."""
         rows = [
-            {"prompt": prompt, **accuracy(own, own["human"].to_numpy(), self.scales[str(prompt)])}
+            {"prompt": prompt, "n": len(own), **accuracy(own, own["human"].to_numpy(), self.scales[str(prompt)])}
             for prompt, own in self.predictions.dropna(subset="human").groupby("prompt", sort=False)
         ]
         return pd.DataFrame(rows)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from equimark.core.errors import DataError, UsageError
-from equimark.core.essays import CAUTIONS, Essays
+from equimark.core.essays import CAUTIONS, OVERALL, Essays
 from equimark.core.messages import Hint, Remedy
 from equimark.core.reading import Reading
 from equimark.core.rubric import Rubric
@@ -255,7 +255,7 @@ class _Reader:
         prompts = Cells.of(essays.table["prompt"].tolist()) if "prompt" in essays.table else None
         for warning in lookalikes(prompts.values if prompts else (), "prompts"):
             notes.warn(warning)
-        scores, scales = {}, {}
+        scores, scales = {}, {OVERALL: self._asked.scale} if self._asked.scale and not traits else {}
         for trait, column in traits.items():
 
             def error_at(position: int, cause: str, column: int = column) -> DataError:

@@ -100,6 +100,9 @@ class TrainRequest(UsesRubric, TrainsTraits, Writes):
     _: KW_ONLY
     output: PathLike | None = option("MODEL", "The model folder to write.", path=True)
     observer: Names | None = option("RATER", _OBSERVER, repeat=True)
+    base: TrainedModel | PathLike | None = option(
+        "MODEL", "Start from this model of earlier tasks, so that few marks or none will do.", path=True
+    )
 
 
 @dataclass(frozen=True)

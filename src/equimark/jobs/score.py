@@ -20,6 +20,7 @@ from equimark.jobs.reader import Reader, grades_of, rubric_of
 from equimark.jobs.requests import ScoreRequest
 from equimark.jobs.result import TableResult, claim
 from equimark.model import rubric_fit
+from equimark.model.card import untested
 from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resume_folder
 from equimark.runtime.workers import open_workers
@@ -37,7 +38,7 @@ def run(request: ScoreRequest) -> "Scores":
     ignored = notes if request.scale else []
     with claim(request, Scores.KIND) as (gate, inputs):
         model = model_of(request.model, rubric := rubric_of(request))
-        early = [*ignored, *(rubric_fit.cautions(model, rubric) if rubric else ())]
+        early = [*ignored, *untested(model.card["prompts"]), *(rubric_fit.cautions(model, rubric) if rubric else ())]
         grades = grades_of(request) or (model.rubric.grades if model.rubric else None)
         extras = Extras(grades, request.explain, request.duplicates)
         scoring, reader = Scoring(model, extras, budget), Reader(request, essays, None)

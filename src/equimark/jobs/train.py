@@ -6,6 +6,7 @@ from equimark.jobs.model import Model
 from equimark.jobs.requests import TrainRequest
 from equimark.jobs.result import claim
 from equimark.jobs.training_input import MarkedEssays, read_marked, settings_of
+from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resumable
 from equimark.training.header_rubric import unread_criteria
 from equimark.training.train import train
@@ -14,6 +15,7 @@ from equimark.training.train import train
 def run(request: TrainRequest) -> Model:
     with claim(request, Model.KIND) as (gate, inputs), resumable(request.output) as checkpoints:
         settings = settings_of(request)
+        base = request.base if isinstance(request.base, TrainedModel | None) else TrainedModel.read(request.base)
         marked = read_marked(request, settings)
         if not marked.rubric and not settings.pipeline.traits and (note := _about_criteria(marked)):
             request.progress(note, 0, 0)
@@ -21,6 +23,7 @@ def run(request: TrainRequest) -> Model:
             marked.essays,
             marked.ratings,
             settings,
+            base=base,
             rubric=marked.rubric,
             grades=marked.grades,
             progress=request.progress,

@@ -81,7 +81,9 @@ def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Se
     try:
         essays, ratings = reader.both(traits=further, also_keep=also_keep, more=with_traits, more_alone=with_criteria)
     except MissingColumnError as error:
-        raise (error.named_by("groups") if error.name in groups else error) from None
+        if (pile := _pile_alone(request, reader) if error.option == "rubric" else None) is None:
+            raise (error.named_by("groups") if error.name in groups else error) from None
+        essays, ratings = pile, None
     if observers := [] if isinstance(request, StabilityRequest) else names(request.observer):
         if ratings is None:
             raise UsageError(Hint("observer"), " names a rater of the ratings; ", Use("ratings"))
@@ -92,6 +94,14 @@ def read_marked(request: TrainingRequest, settings: TrainSettings, also_keep: Se
     return _with_rubric(
         MarkedEssays(essays, ratings, reader.rubric, grades_of(request)), traits, has_scale=bool(request.scale)
     )
+
+
+def _pile_alone(request: TrainingRequest, reader: Reader) -> Essays | None:
+    """With a base, the essays may have a column for none of the rubric's criteria."""
+    if not (isinstance(request, TrainRequest) and request.base and reader.rubric and request.ratings is None):
+        return None
+    essays = reader.read_essays(scored=False)
+    return None if any(map(reader.rubric.find, essays.reading.unused)) else reader.announce(request.essays, essays)
 
 
 def _with_rubric(marked: MarkedEssays, traits: Traits, *, has_scale: bool) -> MarkedEssays:

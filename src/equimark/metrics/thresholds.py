@@ -7,6 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from equimark.metrics import ranges
+from equimark.metrics.ranges import Range
+
 LEAST_AGREEMENT, MOST_DEGRADATION, MOST_SMD, MOST_DSM = 0.70, 0.10, 0.15, 0.10
 SMALL_GROUP = 30
 """A group with fewer essays is shown, but not judged."""
@@ -19,6 +22,8 @@ class Check:
     threshold: str
     passed: bool | None
     """None where the data can't tell."""
+    interval: Range | None = None
+    """Where there is one, the check is passed only if all of it meets the threshold."""
 
 
 def figure_beside_limits(value: float, digits: int) -> str:
@@ -28,20 +33,30 @@ def figure_beside_limits(value: float, digits: int) -> str:
     return f"{value:z.{digits}f}"
 
 
-def checks(figures: Mapping[Any, float], groups: pd.DataFrame) -> list[Check]:
-    def check(name: str, value: float, threshold: str, passed: bool) -> Check:
-        return Check(name, value, threshold, None if math.isnan(value) else bool(passed))
+def checks(figures: Mapping[Any, float], groups: pd.DataFrame, *, by_interval: bool = False) -> list[Check]:
+    """`by_interval`, a figure that meets its threshold is undecided unless its whole range does."""
 
-    found = []
+    def check(name: str, value: float, interval: Range, least: float, most: float = math.inf) -> Check:
+        threshold = f"at least {least:.2f}".replace("-", "−") if math.isinf(most) else f"within ±{most:.2f}"
+        if math.isnan(value):
+            return Check(name, value, threshold, None)
+        passed = bool(least <= value <= most)
+        if not by_interval:
+            return Check(name, value, threshold, passed)
+        is_sure = least <= interval[0] and interval[1] <= most
+        return Check(name, value, threshold, passed and (True if is_sure else None), interval)
+
+    found, n = [], int(figures["n"])
     for key, name in (("qwk", "QWK"), ("pearson", "Pearson's r")):
         value, change = figures[key], figures[f"degradation_{key}"]
-        found.append(check(name, value, f"at least {LEAST_AGREEMENT:.2f}", value >= LEAST_AGREEMENT))
-        limit = f"at least −{MOST_DEGRADATION:.2f}"
-        found.append(check(f"{name} minus that of two humans", change, limit, change >= -MOST_DEGRADATION))
-    found.append(check("SMD", figures["smd"], f"within ±{MOST_SMD:.2f}", abs(figures["smd"]) <= MOST_SMD))
+        found.append(check(name, value, ranges.of_correlation(value, n), LEAST_AGREEMENT))
+        interval = ranges.of_difference(value, n, value - change, int(figures["n_double_scored"]))
+        found.append(check(f"{name} minus that of two humans", change, interval, -MOST_DEGRADATION))
+    error = figures["rmse"] / (figures["human_sd"] * math.sqrt(n) or math.nan)
+    found.append(check("SMD", figures["smd"], ranges.of_mean(figures["smd"], error), -MOST_SMD, MOST_SMD))
     for group in groups.to_dict("records"):
         if not group["small"]:
             name, dsm = f"DSM of {group['column']} = {group['group']}", group["dsm"]
             dsm = dsm if (groups["column"] == group["column"]).sum() > 1 else math.nan  # a lone group's is always 0
-            found.append(check(name, dsm, f"within ±{MOST_DSM:.2f}", abs(dsm) <= MOST_DSM))
+            found.append(check(name, dsm, ranges.of_mean(dsm, group["dsm_se"]), -MOST_DSM, MOST_DSM))
     return found

@@ -16,6 +16,7 @@ from equimark.model.interval import Interval
 WEAK = 0.5
 """An out-of-sample correlation below this marks a weak scorer."""
 COLUMNS = ("score", "estimate", "low", "high")
+USUAL_REVIEW_SHARE = 0.1
 _DIGITS = 4
 
 
@@ -40,6 +41,8 @@ class Calibration:
     """The prediction is this weighted sum of the scorer's first outputs."""
     percentiles: tuple[float, ...] = ()
     """The 1st to 99th of the out-of-sample estimates. Format 1 lacks them."""
+    review_share: float = USUAL_REVIEW_SHARE
+    """The share of essays, the most doubtful, that go to review."""
 
     @classmethod
     def fit(
@@ -94,7 +97,10 @@ class Calibration:
     def describe(self) -> dict[str, Any]:
         """Everything but the curve, as JSON."""
         line = {"weights": self.weights, "intercept": self.intercept, "slope": self.slope}
-        return {"scale": self.scale.to_json(), **line, **asdict(self.interval), "percentiles": self.percentiles}
+        rest = {**asdict(self.interval), "percentiles": self.percentiles}
+        if self.review_share != USUAL_REVIEW_SHARE:
+            rest["review_share"] = self.review_share
+        return {"scale": self.scale.to_json(), **line, **rest}
 
     @classmethod
     def restore(cls, described: Mapping[str, Any], curve: Floats | None) -> Self:
@@ -105,4 +111,5 @@ class Calibration:
         }
         intercept, slope, weights = rest.pop("intercept"), rest.pop("slope"), rest.pop("weights", (1.0,))
         scale, percentiles = Scale.from_json(described["scale"]), rest.pop("percentiles", ())
-        return cls(scale, intercept, slope, curve, Interval(**rest), weights, percentiles)
+        review_share = rest.pop("review_share", USUAL_REVIEW_SHARE)
+        return cls(scale, intercept, slope, curve, Interval(**rest), weights, percentiles, review_share)

@@ -4,7 +4,8 @@ import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from equimark.core.wording import listing, on_prompt
+from equimark.core.messages import Detail
+from equimark.core.wording import count, listing, on_prompt
 from equimark.model.calibration import WEAK
 
 Card = dict[str, Any]
@@ -34,6 +35,18 @@ def below_length(prompts: Sequence[Card]) -> list[str]:
     return [f"It does worse than scoring by length alone: QWK {listing(behind)}."] if behind else []
 
 
+def untested(prompts: Sequence[Card]) -> list[str]:
+    """A sentence for each prompt that was started from a base with too few marks to test on."""
+    return [
+        f"The level of the scores{on_prompt(own['prompt']) if len(prompts) > 1 else ''} "
+        + (f"rests on {count(own['essays'], 'mark')}" if own["essays"] else "is a guess")
+        + ", and their accuracy is untested."
+        + Detail(" Use them as an order, and mark at least 10 essays. Until then every essay goes to review.")
+        for own in prompts
+        if own["accuracy"].get("n") == 0
+    ]
+
+
 def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
     """The card in a manifest's `about`. A folder of format 1 holds only the number of essays and their accuracy."""
     prompts = [
@@ -45,11 +58,11 @@ def card_of(scorer: str, about: Mapping[str, Any]) -> Card:
 
 
 def unreliable(card: Card) -> list[str]:
-    """A warning for each score that follows the human marks too weakly to be relied on."""
-    return [
+    """A warning for each score that follows the human marks too weakly to be relied on, or is untested."""
+    return untested(card["prompts"]) + [
         f"Don't rely on the scorer{on_prompt(own['prompt'])}{what}: it predicts the marks poorly "
         f"(r = {r:z.2f} on essays that it didn't learn from)."
         for own in card["prompts"]
         for what, part in {"": own, **{f" for {name}": trait for name, trait in own.get("traits", {}).items()}}.items()
-        if (r := part["accuracy"].get("pearson", WEAK) or 0) < WEAK
+        if part["accuracy"].get("n") != 0 and (r := part["accuracy"].get("pearson", WEAK) or 0) < WEAK
     ]

@@ -19,7 +19,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.version import __version__
 from equimark.files.inputs import at_home, note_read
 from equimark.guards.screen import Guards
-from equimark.model.calibration import Calibration
+from equimark.model.calibration import USUAL_REVIEW_SHARE, Calibration
 from equimark.model.prompt_model import PromptModel
 from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
@@ -27,7 +27,7 @@ from equimark.scorers.protocol import State
 FORMAT = "equimark-model"
 FORMAT_VERSION = 4
 _PLAIN_VERSION = 3
-"""Of a model without a rubric or a downward scale, which earlier versions can open too."""
+"""Of a model that has nothing of version 4, so that earlier versions can open it too."""
 MANIFEST = "manifest.json"
 
 Prompts = Mapping[str | None, PromptModel]
@@ -85,7 +85,9 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
 
 def _is_new(prompt: PromptModel) -> bool:
     """Whether a reader of format 3 would misread it."""
-    return prompt.rubric is not None or any(own.scale.downward for own in prompt.traits.values())
+    return prompt.rubric is not None or any(
+        own.scale.downward or own.review_share != USUAL_REVIEW_SHARE for own in prompt.traits.values()
+    )
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:

@@ -18,10 +18,10 @@ _MOST_LINES, _MOST_NAMED = 6, 30
 
 def advice_findings(training: Training) -> list[Finding]:
     advice = {prompt: own.more_marks for prompt, own in training.prompts.items() if own.more_marks}
-    if not advice:
+    findings = _base_findings(training)
+    if not advice and not findings:
         headline = f"The {training.settings.pipeline.scorer} scorer can't tell whether more marks would help."
         return [Finding(headline, "The kernel and encoder scorers can, and also pick the essays to mark next.")]
-    findings = []
     for answer, headline in _HEADLINES.items():
         if prompts := [prompt for prompt, own in advice.items() if own["would_help"] == answer]:
             where = f" on prompt {listing(prompts, 8)}" * (len(training.prompts) > 1)
@@ -35,6 +35,16 @@ def advice_findings(training: Training) -> list[Finding]:
                 )
             findings.append(Finding(headline.format(where), detail))
     return findings
+
+
+def _base_findings(training: Training) -> list[Finding]:
+    if not (shares := [own.base_share for own in training.prompts.values() if own.base_share is not None]):
+        return []
+    detail = (
+        "The base's weight fades as marks arrive. They also set the level, so mark essays that are picked at random, "
+        "not only the best or the doubtful ones."
+    )
+    return [Finding(f"More marks would help: {sum(shares) / len(shares):.0%} of each score rests on the base.", detail)]
 
 
 def advice_sections(training: Training) -> list[Section]:

@@ -15,6 +15,7 @@ from equimark.model.interval import COVERAGE
 from equimark.report.charts import chart
 from equimark.report.evaluation import checks_table, fairness_finding, group_tables, thresholds_finding
 from equimark.report.page import Block, Chart, Finding, Section, Table
+from equimark.report.scorer_findings import span
 from equimark.report.svg import AMBER, BLUE, GREY
 
 _CLEAR_LEAD = 0.02
@@ -22,7 +23,12 @@ _MOST_PANELS = 8
 _MOST_ROWS = 200
 
 
+def _tested(card: Card) -> Card:
+    return card | {"prompts": [own for own in card["prompts"] if own["accuracy"]["n"]]}
+
+
 def card_findings(card: Card) -> list[Finding]:
+    card = _tested(card)
     if not (prompts := card["prompts"]):
         return []
     checks = [
@@ -55,8 +61,10 @@ def card_section(card: Card) -> Section:
 
 
 def card_sections(card: Card) -> list[Section]:
-    if not card["prompts"]:
+    if not (whole := card)["prompts"]:
         return []
+    if not (card := _tested(whole))["prompts"]:
+        return [Section("Model card", tuple(whole["limits"]))]
     checks = _stacked(card, "checks")
     caption = "the unrounded estimate against one human's mark, drawn at random where an essay has several"
     sections = [
@@ -174,8 +182,10 @@ def _figures(own: Card) -> dict[str, Any]:
         "Essays": own["essays"],
         "Scale": own["scale"],
         "Target": own["target"] + (f", {count(own['raters'], 'rater')}" if own["raters"] else ""),
+        "Weight of the base": own.get("base_share"),
         "Tested": own["accuracy"]["n"],
         "QWK": own["accuracy"]["qwk"],
+        "Its interval": span(own["accuracy"]["qwk_interval"]),
         "QWK by length alone": own["length_only"]["qwk"],
         "Within interval": own["intervals"]["coverage"],
     }
@@ -194,7 +204,8 @@ def _traits(card: Card) -> list[Table]:
     rows = (
         (own, {"Trait": name, **_figures(trait)}) for own in card["prompts"] for name, trait in own["traits"].items()
     )
-    return [Table(table, "The same for each trait.", 3, _MOST_ROWS)] if len(table := _table(card, rows)) else []
+    table = _table(card, rows).dropna(axis="columns", how="all")
+    return [Table(table, "The same for each trait.", 3, _MOST_ROWS)] if len(table) else []
 
 
 def _intervals(card: Card) -> tuple[Block, ...]:

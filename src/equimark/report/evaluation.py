@@ -13,7 +13,7 @@ from equimark.metrics.thresholds import MOST_DSM, SMALL_GROUP, Check, figure_bes
 from equimark.report.charts import chart
 from equimark.report.page import Block, Chart, Finding, Page, Section, Table
 from equimark.report.scorer_charts import machine_against_human
-from equimark.report.scorer_findings import HEADINGS, warning_findings
+from equimark.report.scorer_findings import HEADINGS, span, warning_findings
 from equimark.report.svg import AMBER, BLUE, GREY
 
 _NAMES = HEADINGS | {
@@ -60,12 +60,18 @@ def thresholds_finding(checks: Sequence[Check]) -> Finding:
         for check in checks
         if check.passed is False
     ]
-    untested = [check.name for check in checks if check.passed is None]
+    untested = [check.name for check in checks if check.passed is None and check.interval is None]
+    undecided = [check.name for check in checks if check.passed is None and check.interval]
     n_tested = len(checks) - len(untested)
     caveat = f" These data can't test: {listing(untested, 3)}." if untested else ""
+    if undecided:
+        caveat = f" Too few essays to be sure of: {listing(undecided, 5)}.{caveat}"
     if failed:
         headline = f"The scores miss {len(failed)} of {n_tested} customary thresholds."
         return Finding(headline, f"{listing(failed)}.{caveat}", "warning")
+    if undecided:
+        headline = f"It takes more marked essays to decide {len(undecided)} of {n_tested} customary thresholds."
+        return Finding(headline, f"One counts as met only if its whole interval does.{caveat}", "warning")
     if n_tested:
         headline = f"The scores meet all {n_tested} customary thresholds{' that could be tested' if untested else ''}."
         return Finding(headline, f"That shows agreement with humans, not that the scores are valid.{caveat}", "good")
@@ -135,7 +141,11 @@ def checks_table(checks: pd.DataFrame, judged: str) -> Table:
     """`checks` has the fields of `Check`, perhaps after other columns."""
     outcomes = checks["passed"].map({True: "met", False: "missed"}).fillna("can't be tested")
     headings = {"name": "Check", "value": "Value", "threshold": "Threshold", "passed": "Outcome"}
-    table = checks.assign(passed=outcomes).rename(columns=headings)
+    intervals, table = checks["interval"].map(span, na_action="ignore"), checks.drop(columns="interval")
+    if intervals.notna().any():
+        outcomes = outcomes.mask(checks["passed"].isna() & intervals.notna(), "undecided")
+        table.insert(len(table.columns) - 2, "Interval", intervals.fillna(""))
+    table = table.assign(passed=outcomes).rename(columns=headings)
     return Table(table, f"Of Williamson, Xi & Breyer (2012), for {judged}.", digits=3, max_rows=200)
 
 

@@ -1,13 +1,15 @@
 """The conclusions and tables that every report on a scorer shares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from equimark.core.messages import Message
 from equimark.core.wording import listing
+from equimark.metrics import ranges
 from equimark.metrics.thresholds import LEAST_AGREEMENT, figure_beside_limits
 from equimark.report.page import Finding, Section, Table, warning_finding, with_prompts_if_any
 from equimark.training.settings import TrainSettings
@@ -28,20 +30,32 @@ HEADINGS = {
 }
 
 
+def span(interval: Sequence[float | None]) -> str:
+    """An interval in words; nothing if it is undefined."""
+    low, high = (np.nan if end is None else end for end in interval)
+    return "" if np.isnan(low + high) else f"{low:z.2f} to {high:z.2f}"
+
+
 def agreement_finding(by_prompt: pd.DataFrame, human: str) -> Finding:
-    """From each prompt's `qwk` and `exact`."""
-    mean, weak = by_prompt["qwk"].fillna(0).mean(), by_prompt["prompt"][~(by_prompt["qwk"] >= LEAST_AGREEMENT)]
-    how = "well" if mean >= LEAST_AGREEMENT else "only moderately" if mean >= 0.5 else "poorly"
+    """From each prompt's `n`, `qwk` and `exact`."""
+    kappas, weak = by_prompt["qwk"].fillna(0), by_prompt["prompt"][~(by_prompt["qwk"] >= LEAST_AGREEMENT)]
+    ends = np.array([ranges.of_correlation(kappa, n) for kappa, n in zip(kappas, by_prompt["n"], strict=True)])
+    mean = kappas.mean()
+    low, high = mean + np.linalg.norm(ends - kappas.to_numpy()[:, None], axis=0) * (-1, 1) / len(kappas)
+    how = "agrees only moderately" if mean >= 0.5 else "agrees poorly"
+    if mean >= LEAST_AGREEMENT:
+        how = "agrees well" if low >= LEAST_AGREEMENT else "may agree well"
     qwk = figure_beside_limits(mean, 3)
     figure = f"QWK {qwk}" if len(by_prompt) == 1 else f"mean QWK {qwk} over {len(by_prompt)} prompts"
     detail = (
+        "The range is where the figure would lie, nine times in ten, on as many new essays. "
         f"It gives the very same level {by_prompt['exact'].mean():.0%} of the time. QWK is 0 for guessing and 1 for "
         f"perfect agreement; testing agencies customarily ask for {LEAST_AGREEMENT:.2f}."
     )
     if len(by_prompt) > 1 and len(weak):
         detail += f" Below that: prompt {listing(weak)}."
-    headline = f"On essays that it didn't learn from, the scorer agrees {how} with {human}: {figure}."
-    return Finding(headline, detail, "good" if mean >= LEAST_AGREEMENT else "warning")
+    headline = f"On essays that it didn't learn from, the scorer {how} with {human}: {figure} ({span((low, high))})."
+    return Finding(headline, detail, "good" if low >= LEAST_AGREEMENT else "warning")
 
 
 def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
@@ -53,6 +67,11 @@ def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
 
 
 def accuracy_table(frame: pd.DataFrame, caption: str) -> Table:
+    """From rows of figures, each on `n` essays."""
+    if {"qwk", "n"} <= set(frame):
+        intervals = [span(ranges.of_correlation(*own)) for own in zip(frame["qwk"], frame["n"], strict=True)]
+        frame = frame.copy()
+        frame.insert(list(frame).index("qwk") + 1, "Its interval", intervals)
     return Table(with_prompts_if_any(frame).rename(columns=HEADINGS), caption, digits=3, max_rows=200)
 
 

@@ -26,23 +26,25 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     prompts, scorer, card = training.prompts, training.settings.pipeline.scorer, training.model.card
     kinds = {own.labels.kind for own in prompts.values()}
     human = "Rater-adjusted score" if "raw" not in kinds else "Human score"
-    accuracy = pd.DataFrame([{"prompt": p or "", "n": len(own.held_out), **own.accuracy} for p, own in prompts.items()])
+    tested = {prompt: own for prompt, own in prompts.items() if len(own.held_out)}
+    accuracy = pd.DataFrame([{"prompt": p or "", "n": len(own.held_out), **own.accuracy} for p, own in tested.items()])
     about_raters, rater_sections = _raters(training, grades)
 
-    panels = {"" if p is None else f"Prompt {p}": (own.held_out, own.labels.scale) for p, own in prompts.items()}
-    sections = [Section("Machine against human", (machine_against_human(panels, human),)), *rater_sections]
+    panels = {"" if p is None else f"Prompt {p}": (own.held_out, own.labels.scale) for p, own in tested.items()}
+    sections = [Section("Machine against human", (machine_against_human(panels, human),))] if tested else []
+    sections += rater_sections
     fits = {id(own.fitted): (prompt, own.fitted) for prompt, own in prompts.items()}.values()
     if histories := [fitted.history for _, fitted in fits if fitted.history]:
         sections.append(Section("Training", (loss_curves(histories),)))
     sections += [*advice_sections(training), *card_sections(card)]
-    sections.append(
-        Section("Accuracy", (accuracy_table(accuracy, Remedy(Hint(job="crossval"), " is the stricter test.")),))
-    )
+    if tested:
+        stricter = Remedy(Hint(job="crossval"), " is the stricter test.")
+        sections.append(Section("Accuracy", (accuracy_table(accuracy, stricter),)))
     sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
 
     findings = [
         *leading_findings(card),
-        agreement_finding(accuracy, f"the {human.lower()}s"),
+        *([agreement_finding(accuracy, f"the {human.lower()}s")] if tested else []),
         *warning_findings(warning for warning in training.warnings if warning not in training.naming_essays),
         *card_findings(card),
         *advice_findings(training),
@@ -50,9 +52,11 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
         limits_finding(),
     ]
     first = next(iter(prompts.values())).labels
-    essays = count(sum(len(own.labels.essays) for own in prompts.values()), "essay")
+    essays = count(sum(own.n_marked for own in prompts.values()), "essay")
     scales = f"on a scale of {first.scale}" if len(prompts) == 1 else f"on {len(prompts)} prompts"
     subtitle = f"The {scorer} scorer, trained on {essays} {scales}."
+    if any(own.base_share is not None for own in prompts.values()):
+        subtitle = f"The {scorer} scorer, started from a base, with marks for {essays} {scales}."
     if training.n_left_out:
         subtitle += f" {count(training.n_left_out, 'more essay')} had no mark or no text."
     return Page("Trained scorer", subtitle, tuple(findings), tuple(sections))

@@ -115,3 +115,9 @@ class Explains(Protocol):
 class Advises(Protocol):
     def most_informative(self, texts: Sequence[str], n: int) -> Ints:
         """The positions of up to `n` texts whose marks would teach most, best first."""
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    def remembering(self, folder: Path) -> Scorer:
+        """The same scorer, which keeps its costly work on each essay in a folder, for others of its kind."""

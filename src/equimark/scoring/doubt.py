@@ -13,7 +13,6 @@ from equimark.core.grades import Grades
 from equimark.core.scale import Scale
 from equimark.model.calibration import Calibration
 
-_DOUBTFUL_SHARE = 0.1
 _CLEAR_DIFFERENCE = 0.1
 """As a share of the scale. On a fine scale a human nearly always gives another level, so that would tell nothing."""
 
@@ -46,9 +45,11 @@ def doubt(calibration: Calibration, estimates: Floats, scores: Floats, grades: G
 
 
 def doubt_limit(calibration: Calibration, grades: Grades | None = None) -> float:
-    """The doubt that a tenth of the training essays exceed. Infinite for a model that doesn't record them."""
+    """The doubt that the `review_share` of the training essays exceed. Infinite if they aren't recorded."""
+    if calibration.review_share >= 1:
+        return -math.inf
     typical = np.array(calibration.percentiles)
     if not len(typical):
         return math.inf
     doubts = doubt(calibration, typical, calibration.scale.nearest(typical), grades)
-    return float(np.quantile(doubts, 1 - _DOUBTFUL_SHARE))
+    return float(np.quantile(doubts, 1 - calibration.review_share))

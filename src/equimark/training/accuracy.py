@@ -5,7 +5,9 @@ import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.scale import Scale
-from equimark.metrics.agreement import pearson, qwk, rmse
+from equimark.metrics import ranges
+from equimark.metrics.agreement import pearson, qwk, rmse, within
+from equimark.model.calibration import USUAL_REVIEW_SHARE
 from equimark.training.labels import Labels
 
 
@@ -16,8 +18,14 @@ def accuracy(scores: pd.DataFrame, human: Floats, scale: Scale) -> dict[str, flo
         "qwk": qwk(levels, machine),
         "pearson": pearson(human, scores["estimate"]),
         "rmse": rmse(human, scores["estimate"]),
-        "exact": float(np.isclose(levels, machine).mean()),
+        "exact": within(levels, machine, 0),
     }
+
+
+def review_share(scores: pd.DataFrame, scale: Scale) -> float:
+    """The share of essays to send to review: as large as the interval for these out-of-sample scores' QWK is wide."""
+    low, high = ranges.of_correlation(accuracy(scores, scores["human"].to_numpy(), scale)["qwk"], len(scores))
+    return min(max(round(high - low, 2), USUAL_REVIEW_SHARE), 1.0)
 
 
 def from_length(labels: Labels, folds: Ints) -> pd.DataFrame:

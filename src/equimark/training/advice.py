@@ -63,17 +63,22 @@ def mark_next(model: TrainedModel, unmarked: Essays, sizes: Mapping[str | None, 
     """
     prompts, readable = model.prompts_of(unmarked), np.array(blank_flags(unmarked), dtype=str) == ""
     tables = []
+    from_base = {own["prompt"] for own in model.card["prompts"] if "base_share" in own}
     for prompt, own in model.prompts.items():
         rows = np.random.default_rng(0).permutation(np.flatnonzero(readable & (prompts == prompt)))
         candidates = unmarked.select(np.sort(rows[: max(_MOST_READ, sizes[prompt])]))
-        table = candidates.table.iloc[_best(own, candidates, sizes[prompt])].filter(["id", "prompt", "row"])
+        best = _best(own, candidates, sizes[prompt], at_random=prompt in from_base)
+        table = candidates.table.iloc[best].filter(["id", "prompt", "row"])
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
-def _best(model: PromptModel, candidates: Essays, n: int) -> Ints:
-    """Copies, and essays that a guard flags, are passed over: they would teach the scorer little about the others."""
+def _best(model: PromptModel, candidates: Essays, n: int, at_random: bool) -> Ints:
+    """Copies, and essays that a guard flags, are passed over: they would teach the scorer little about the others.
+
+    After a base, the marks mostly set the level, which takes a sample `at_random`.
+    """
     texts, wanted = candidates.texts, ~candidates.table["text"].map(normalise).duplicated().to_numpy()
     if not (texts and isinstance(model.scorer, Advises)):
         return np.empty(0, dtype=int)
@@ -81,4 +86,6 @@ def _best(model: PromptModel, candidates: Essays, n: int) -> Ints:
         found = model.guards.inspect(texts, list(candidates.table.get("prompt_text", ())) or None)
         wanted &= [not findings for findings in found]
     rows = np.flatnonzero(wanted)
+    if at_random:
+        return np.random.default_rng(0).permutation(rows)[:n]
     return rows[model.scorer.most_informative(model.as_read([texts[row] for row in rows]), n)]

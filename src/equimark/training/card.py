@@ -17,9 +17,10 @@ from equimark.core.scale import Scale
 from equimark.core.score_table import ScoreTable
 from equimark.core.wording import listing
 from equimark.files.output.writers import plain
+from equimark.metrics import ranges
 from equimark.metrics.evaluation import HEADLINE, EvaluationSettings, evaluate
-from equimark.metrics.thresholds import SMALL_GROUP
-from equimark.model.card import LIMITS, UNGUARDED, Card, below_length
+from equimark.metrics.thresholds import SMALL_GROUP, checks
+from equimark.model.card import LIMITS, UNGUARDED, Card, below_length, untested
 from equimark.model.interval import COVERAGE
 from equimark.training.accuracy import accuracy, coverage, from_length
 from equimark.training.labels import Labels
@@ -40,11 +41,11 @@ def check_groups(essays: Essays, groups: Sequence[str]) -> None:
 
 def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: str, guarded: bool) -> Card:
     """The card, from each `prompt_card`. `tested_by` says in a sentence where the out-of-sample scores came from."""
-    limits = [*below_length(plain(prompts)), *LIMITS]
+    limits = [*untested(plain(prompts)), *below_length(plain(prompts)), *LIMITS]
     limits.append("Its guards flag common kinds of gaming, but not every kind." if guarded else UNGUARDED)
     if not settings.groups:
         limits.append("Its fairness between groups of writers has not been checked.")
-    if few := [own["prompt"] for own in prompts if own["accuracy"]["n"] < FEW_TESTED]:
+    if few := [own["prompt"] for own in prompts if 0 < own["accuracy"]["n"] < FEW_TESTED]:
         where = f" on prompt {listing(few)}" if len(prompts) > 1 else ""
         limits.append(f"It was tested on under {FEW_TESTED} essays{where}, so its figures are rough.")
     card: Card = plain({"scorer": settings.scorer, "tested_by": tested_by, "prompts": prompts, "limits": limits})
@@ -65,8 +66,7 @@ def prompt_card(
     The length-only baseline is cross-validated on `folds`.
     """
     traits = {name: _trait(labels.by_trait[name], scores, folds) for name, scores in tested.items() if len(scores) > 1}
-    lengths = np.percentile([len(text) for text in labels.essays.texts], (5, 50, 95), method="nearest")
-    card = {"prompt": prompt, **traits.pop(OVERALL), "characters": lengths, "traits": traits}
+    card = {"prompt": prompt, **traits.pop(OVERALL), "characters": _lengths(labels), "traits": traits}
     scores = tested[OVERALL]
     marks, groups = labels.marks[scores.index], _groups(labels.essays, settings.groups, scores.index)
     card["intervals"]["by_group"] = [
@@ -81,6 +81,22 @@ def prompt_card(
     return card | _evaluated(scores["estimate"].to_numpy(), marks, groups, labels.scale, settings.seed)
 
 
+def untested_card(prompt: str | None, labels: Labels) -> Card:
+    """The same for a prompt that has too few marks to test on. Its figures are None."""
+    figures = dict.fromkeys(("qwk", "qwk_interval", "pearson", "rmse", "exact"))
+    card = {"prompt": prompt, **_learned_from(labels), "accuracy": {"n": 0, **figures}, "length_only": figures}
+    return card | {"characters": _lengths(labels), "traits": {}, "checks": [], "groups": [], "fairness": []}
+
+
+def _lengths(labels: Labels) -> Floats:
+    return np.percentile([len(text) for text in labels.essays.texts], (5, 50, 95), method="nearest")
+
+
+def _learned_from(labels: Labels) -> Card:
+    raters = None if labels.ratings is None else labels.ratings.table["rater"].nunique()
+    return {"essays": int(labels.known.sum()), "target": labels.kind, "scale": str(labels.scale), "raters": raters}
+
+
 def _trait(labels: Labels, scores: pd.DataFrame, folds: Ints) -> Card:
     human, marks, bands = scores["human"].to_numpy(), labels.marks[scores.index], _bands(scores["score"], labels.scale)
     by_score = [
@@ -88,14 +104,16 @@ def _trait(labels: Labels, scores: pd.DataFrame, folds: Ints) -> Card:
         for band in np.unique(bands)
     ]
     return {
-        "essays": int(labels.known.sum()),
-        "target": labels.kind,
-        "scale": str(labels.scale),
-        "raters": None if labels.ratings is None else labels.ratings.table["rater"].nunique(),
-        "accuracy": {"n": len(scores), **accuracy(scores, human, labels.scale)},
-        "length_only": accuracy(from_length(labels, folds).iloc[scores.index], human, labels.scale),
+        **_learned_from(labels),
+        "accuracy": {"n": len(scores), **_with_intervals(scores, human, labels.scale)},
+        "length_only": _with_intervals(from_length(labels, folds).iloc[scores.index], human, labels.scale),
         "intervals": _interval(scores, marks) | {"by_score": by_score},
     }
+
+
+def _with_intervals(scores: pd.DataFrame, human: Floats, scale: Scale) -> Card:
+    figures = accuracy(scores, human, scale)
+    return figures | ranges.of_accuracy(figures, len(scores))
 
 
 def _same_grade(scores: Floats, marks: Floats, grades: Grades) -> Card:
@@ -103,9 +121,11 @@ def _same_grade(scores: Floats, marks: Floats, grades: Grades) -> Card:
     given, ranks = ~np.isnan(marks), grades.ranks(marks)
     counts = np.array([(given & (ranks == rank)).sum(axis=1) for rank in range(len(grades.names))])
     pairs = int((given.sum(axis=1) * (given.sum(axis=1) - 1)).sum())
+    same = float((ranks == grades.ranks(scores)[:, None])[given].mean())
     return {
         "boundaries": grades.text,
-        "same_as_one_human": float((ranks == grades.ranks(scores)[:, None])[given].mean()),
+        "same_as_one_human": same,
+        "same_as_one_human_interval": ranges.of_share(same, len(scores)),
         "same_for_two_humans": float((counts * (counts - 1)).sum() / pairs) if pairs >= 2 * SMALL_GROUP else None,
     }
 
@@ -129,6 +149,7 @@ def _interval(scores: pd.DataFrame, marks: Floats) -> Card:
     return {
         "n": n,
         "coverage": share,
+        "coverage_interval": ranges.of_share(share, n),
         "width": (scores["high"] - scores["low"]).mean(),
         "too_narrow": None if n < SMALL_GROUP else share < COVERAGE - margin,
     }
@@ -150,11 +171,16 @@ def _evaluated(estimates: Floats, marks: Floats, groups: pd.DataFrame, scale: Sc
         scale = Scale(scale.minimum, scale.maximum, (scale.maximum - scale.minimum) / _MOST_LEVELS)
     table = ScoreTable(estimates, np.take_along_axis(marks, order, axis=1), groups, scale)
     result = evaluate(table, EvaluationSettings(seed=seed, resamples=_RESAMPLES))
-    figures = result.agreement.loc[result.judged]
+    figures = result.agreement.to_dict("index")[result.judged]
+    against = {name: figures[name] for name in (*HEADLINE, "n_double_scored")}
+    judged = checks(figures, result.groups, by_interval=True)
+    smd = next(check.interval for check in judged if check.name == "SMD")
     return {
-        "against_one_human": {name: figures[name] for name in (*HEADLINE, "n_double_scored")}
-        | {"qwk_interval": result.intervals[result.judged]["qwk"], "qwk_of_two_humans": result.humans.get("qwk")},
-        "checks": [vars(check) for check in result.checks],
+        "against_one_human": against
+        | ranges.of_accuracy(against, len(estimates))
+        | {"smd_interval": smd, "prmse_interval": result.intervals[result.judged]["prmse"]}
+        | {"qwk_of_two_humans": result.humans.get("qwk")},
+        "checks": [vars(check) for check in judged],
         "groups": result.groups.filter(["column", "group", "small", "n", "dsm", "dsm_se", *HEADLINE, "exact"]).to_dict(
             "records"
         ),

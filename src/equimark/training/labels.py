@@ -19,7 +19,7 @@ from equimark.core.scale import Scale
 from equimark.core.targets import Targets
 from equimark.core.traits import Traits
 from equimark.core.wording import on_prompt
-from equimark.moderation.matching import has_ratings
+from equimark.moderation.matching import essay_groups, has_ratings
 from equimark.moderation.text_link import TextLink, link_by_text, takes_text, text_mode
 from equimark.raters import RaterFit, describe_design, fit_raters
 from equimark.training.data import LEAST_ESSAYS, check_enough
@@ -105,6 +105,8 @@ class Labeller:
     settings: TrainSettings
     traits: Traits = field(default_factory=Traits)
     progress: Progress = silent
+    with_pile: bool = False
+    """Whether unmarked essays stay, as gaps, and any number of marks will do."""
     _fits: dict[object, RaterFit] = field(default_factory=dict)
 
     def labels(self, essays: Essays, ratings: Ratings | None) -> tuple[dict[str | None, Labels], list[str]]:
@@ -125,6 +127,10 @@ class Labeller:
             marks = None if ratings is None or trait in essays.scores else self._ratings(ratings, essays, trait, prompt)
             own = essays.select(essays.scores[trait].notna() if marks is None else has_ratings(essays, marks))
             unscored = f"The trait {trait} is not scored{on_prompt(prompt)}"
+            needed = trait == OVERALL or bool(rubric and trait in rubric.names) or bool(len(own) and scale)
+            if self.with_pile and needed and len(np.unique(essay_groups(own)) if len(own) else ()) < LEAST_ESSAYS:
+                made[trait] = few_labels(essays, trait, marks, scale)
+                continue
             if trait == OVERALL:
                 _check_overall(prompt, own, essays, rubric)
             elif len(own) < LEAST_ESSAYS:
@@ -147,11 +153,11 @@ class Labeller:
             new = [text for text in found if about + text not in warnings]
             warnings += [about + ("" if trait == OVERALL else f"Trait {trait}: ") + text for text in new]
         overall = replace(made.pop(OVERALL), rubric=rubric, constants=constants)
-        if not made:
+        if not made and not self.with_pile:
             return overall, warnings
         # The raters that are learned along with a scorer need every essay's overall mark.
         marked = {essay for own in (overall, *(() if overall.link else made.values())) for essay in own.essays.ids}
-        essays = essays.select(essays.table["id"].isin(marked))
+        essays = essays if self.with_pile else essays.select(essays.table["id"].isin(marked))
         return replace(overall.among(essays), traits={name: own.among(essays) for name, own in made.items()}), warnings
 
     def _ratings(self, ratings: Ratings, essays: Essays, trait: str, prompt: str | None) -> Ratings:
@@ -234,6 +240,15 @@ def own_labels(essays: Essays, trait: str = OVERALL, scale: Scale | None = None)
     """From one of the essays' own columns."""
     values = essays.scores[[trait]].to_numpy(dtype=float)
     return Labels(essays, "raw", scale or essays.scale(trait), Targets(values, np.zeros_like(values)), values)
+
+
+def few_labels(essays: Essays, trait: str, ratings: Ratings | None, scale: Scale | None) -> Labels:
+    """With gaps for the many essays without a mark. So few marks can't measure the raters."""
+    if ratings is None:
+        return own_labels(essays, trait, scale)
+    marks = human_marks(essays, ratings) if len(ratings.table) else np.full((len(essays), 1), np.nan)
+    means = pd.DataFrame(marks).mean(axis=1).to_numpy()[:, None]
+    return Labels(essays, "raw", scale or ratings.scale, Targets(means, np.zeros_like(means)), marks, ratings)
 
 
 def raw_labels(essays: Essays, ratings: Ratings) -> Labels:

@@ -20,15 +20,16 @@ from equimark.core.traits import Traits
 from equimark.core.wording import on_prompt
 from equimark.guards.screen import Guards
 from equimark.model.calibration import COLUMNS, WEAK, Calibration
-from equimark.model.card import Card
+from equimark.model.card import Card, untested
 from equimark.model.prompt_model import PromptModel, as_read
 from equimark.model.totals import adding_up
 from equimark.model.trained import TrainedModel
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Run
-from equimark.training.accuracy import accuracy
+from equimark.training import from_base
+from equimark.training.accuracy import accuracy, review_share
 from equimark.training.advice import batch_size, mark_next, more_marks
-from equimark.training.card import check_groups, make_card, prompt_card
+from equimark.training.card import check_groups, make_card, prompt_card, untested_card
 from equimark.training.data import LEAST_ESSAYS, check_enough, training_data
 from equimark.training.labels import Labeller, Labels, check_traits
 from equimark.training.settings import TrainSettings
@@ -49,10 +50,16 @@ class PromptTraining:
     traits: Mapping[str, "PromptTraining"] = field(default_factory=dict)
     more_marks: Mapping[str, Any] | None = None
     """See `advice.more_marks`."""
+    base_share: float | None = None
+    """The base's weight in the scores, where one was used. The labels then have gaps for the pile."""
 
     @property
     def by_trait(self) -> dict[str, "PromptTraining"]:
         return {OVERALL: self, **self.traits}
+
+    @property
+    def n_marked(self) -> int:
+        return int(from_base.marked_rows(self.labels).sum())
 
     @property
     def accuracy(self) -> dict[str, float]:
@@ -79,43 +86,53 @@ def train(
     ratings: Ratings | None,
     settings: TrainSettings,
     *,
+    base: TrainedModel | None = None,
     rubric: Rubric | None = None,
     grades: Grades | None = None,
     progress: Progress = silent,
     checkpoints: Path | None = None,
 ) -> Training:
     """The model with its card, and the essays to mark next. `grades` are for the card."""
-    data = training_data(essays, ratings, traits=settings.pipeline.traits, rubric=rubric)
+    with_pile = base is not None
+    data = training_data(essays, ratings, traits=settings.pipeline.traits, rubric=rubric, with_pile=with_pile)
+    if base:
+        from_base.check_settings(settings.pipeline)
+        data = from_base.with_base_scale(data, base)
     check_groups(data.essays, settings.pipeline.groups)
-    labels, warnings = Labeller(settings, data.traits, progress).labels(data.essays, data.ratings)
+    labels, warnings = Labeller(settings, data.traits, progress, with_pile).labels(data.essays, data.ratings)
     check_traits(data.traits, labels)
-    training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints))
+    training = train_on(labels, settings, Run(settings.pipeline.seed, progress, checkpoints), base)
     on_grades = grades.cautions(()) if grades else []
-    every = (*data.left_out, *data.warnings, *warnings, *on_grades, *training.warnings, *_weak_scorers(training))
     model = replace(training.model, about={**training.model.about, "card": _card(training, grades, progress)})
-    unmarked = essays.select(~essays.table["id"].isin(data.essays.table["id"]))
-    advice = mark_next(model, unmarked, {prompt: batch_size(len(own.essays)) for prompt, own in labels.items()})
+    every = (*untested(model.card["prompts"]), *data.left_out, *data.warnings, *warnings, *on_grades)
+    every += (*training.warnings, *_weak_scorers(training))
+    marked = {prompt: own.essays.table["id"][from_base.marked_rows(own)] for prompt, own in labels.items()}
+    unmarked = essays.select(~essays.table["id"].isin(pd.concat(marked.values())))
+    advice = mark_next(model, unmarked, {prompt: batch_size(len(own)) for prompt, own in marked.items()})
     return Training(model, settings, training.prompts, every, data.left_out, len(unmarked), advice)
 
 
-def train_on(labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run) -> Training:
+def train_on(
+    labels: Mapping[str | None, Labels], settings: TrainSettings, run: Run, base: TrainedModel | None = None
+) -> Training:
     """A model without the card and the advice, which a fold of an experiment doesn't need."""
     has_traits = Traits.parse(settings.pipeline.traits).names or any(own.rubric for own in labels.values())
     if settings.pipeline.overall_from_traits and not has_traits:
         raise UsageError("to derive the overall score from traits, name them with ", Hint("traits"))
-    for prompt, own in labels.items():
+    for prompt, own in () if base else labels.items():
         _check_learnable(prompt, own)
     run, warnings = replace(run, rescaled=settings.pipeline.rescale), list[str]()
     prompts: dict[str | None, PromptTraining] = {}
     parts = [labels] if settings.pipeline.shared_scorer else [{prompt: own} for prompt, own in labels.items()]
     for number, part in enumerate(parts, start=1):
         context = f"prompt {next(iter(part))} ({number} of {len(parts)})" if len(parts) > 1 else ""
-        prompts |= _fit(part, settings, replace(run, progress=within(context, run.progress)), warnings)
+        own_run = replace(run, progress=within(context, run.progress))
+        prompts |= _start(part, base, settings, own_run, warnings) if base else _fit(part, settings, own_run, warnings)
 
     about = {
         "settings": asdict(settings),
         "training": [
-            {"prompt": prompt, "essays": len(own.labels.essays), "target": own.labels.kind, "held_out": own.accuracy}
+            {"prompt": prompt, "essays": own.n_marked, "target": own.labels.kind, "held_out": own.accuracy}
             for prompt, own in prompts.items()
         ],
     }
@@ -176,6 +193,34 @@ def _fit(
     return prompts
 
 
+def _start(
+    part: Mapping[str | None, Labels], base: TrainedModel, settings: TrainSettings, run: Run, warnings: list[str]
+) -> dict[str | None, PromptTraining]:
+    """One prompt's scorer from a base or, if that is of no use, from its marked essays alone."""
+    ((prompt, labels),) = part.items()
+    texts = list(as_read(labels.essays.texts, settings.pipeline.guards))
+    if isinstance(started := from_base.start(labels, texts, base, settings, run), str):
+        if (n := int(labels.known.sum())) < LEAST_ESSAYS:
+            cause = f"the base doesn't suit the essays{on_prompt(prompt)}: {started}. Without one, training needs "
+            raise DataError(f"{cause}{LEAST_ESSAYS} marked essays, and has {n}", labels.essays.reading.source)
+        warnings.append(f"The base is not used{on_prompt(prompt)}: {started}.")
+        _check_learnable(prompt, marked := labels.select(from_base.marked_rows(labels)))
+        return _fit({prompt: marked}, settings, run, warnings)
+    traits, held_out, picks = {}, started.estimates.copy(), np.eye(len(started.blends))
+    for number, ((name, own), blend) in enumerate(zip(labels.by_trait.items(), started.blends.values(), strict=True)):
+        if from_base.is_learnable(own):
+            held_out[own.known, number] = blend.held_out
+            predictions, readout = np.where(own.known, held_out[:, number], np.nan), Readout(0.0, picks[number])
+            traits[name] = _calibrate(own, started.fitted, readout, predictions, replace(run, rescaled=False))
+        else:
+            calibration = from_base.untested_calibration(own, blend, started.estimates[:, number])
+            untested = pd.DataFrame(columns=[*COLUMNS, "human"], dtype=float)
+            traits[name] = PromptTraining(own, started.fitted, calibration.after(0.0, picks[number]), untested)
+    if labels.rubric and len(traits[OVERALL].held_out):
+        traits = _adding_up(labels, labels.rubric, traits, held_out)
+    return {prompt: replace(traits.pop(OVERALL), traits=traits, base_share=started.blends[OVERALL].base_share)}
+
+
 def _adding_up(
     labels: Labels, rubric: Rubric, traits: dict[str, PromptTraining], outputs: Floats
 ) -> dict[str, PromptTraining]:
@@ -215,6 +260,7 @@ def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Fl
         selected=bool(fitted.history),
     )
     table = pd.DataFrame(calibration.columns(predictions[rows, None]), rows).assign(human=known.scores)
+    calibration = replace(calibration, review_share=review_share(table, labels.scale))
     return PromptTraining(labels, fitted, calibration.after(readout.offset, readout.weights), table)
 
 
@@ -231,8 +277,14 @@ def _card(training: Training, grades: Grades | None, progress: Progress) -> Card
     for prompt, own in track(list(training.prompts.items()), "writing the model card", progress):
         tested = {name: part.held_out for name, part in own.by_trait.items()}
         folds = np.random.default_rng(settings.seed).permutation(len(own.labels.essays)) % _BASELINE_FOLDS
-        card = prompt_card(prompt, own.labels, tested, folds, settings, grades)
-        prompts.append(card | {"more_marks": own.more_marks})
+        is_tested = len(own.held_out) > 0
+        card = (
+            prompt_card(prompt, own.labels, tested, folds, settings, grades)
+            if is_tested
+            else untested_card(prompt, own.labels)
+        )
+        base = {} if own.base_share is None else {"base_share": own.base_share}
+        prompts.append(card | {"more_marks": own.more_marks} | base)
     tested_by = (
         "Tested on the dev split, which also chose the epoch, so the figures are a little flattering."
         if any(own.fitted.history for own in training.prompts.values())
@@ -251,5 +303,5 @@ def _weak_scorers(training: Training) -> list[str]:
         + Detail(" Don't rely on it. More marked essays may help, and check that marks and essays are matched rightly.")
         for prompt, own in training.prompts.items()
         for trait, part in own.by_trait.items()
-        if (r := np.nan_to_num(part.accuracy["pearson"])) < WEAK
+        if len(part.held_out) and (r := np.nan_to_num(part.accuracy["pearson"])) < WEAK
     ]

@@ -35,6 +35,7 @@ _CONTROLS = {
     Use("essays", form="ESSAYS"): "add the essays",
     Use("ratings"): "add a marks sheet",
     Hint("ratings"): "the marks sheet",
+    Use("base", form="MODEL"): "choose it under “Start from” on the Train page",
     Hint("standard"): "“Standard”",
     Hint("observer"): "“Observers”",
     Hint("resolve", "closest"): "“The closest two count”",

@@ -106,6 +106,9 @@ class Encoder:
         rest = (mixed(outputs, self.arrays)[:, 0] - outputs[:, 0]) * sizes / sizes.sum(axis=0)
         return {name: part + share for (name, part), share in zip(parts.items(), rest, strict=True)}
 
+    def remembering(self, folder: Path) -> Self:
+        return replace(self, cache=StateCache(np.inf, folder))
+
     def most_informative(self, texts: Sequence[str], n: int) -> Ints:
         return self.kernel.most_informative(texts, n)
 

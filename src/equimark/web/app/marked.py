@@ -13,6 +13,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.wording import count
 from equimark.files.layout.mark_columns import names_criterion
 from equimark.files.values.headers import meaning, without_scale
+from equimark.moderation.matching import has_ratings
 from equimark.training.data import training_data
 from equimark.training.traits import criteria_to_read
 from equimark.web.app.gaps import gaps
@@ -100,7 +101,7 @@ def _together(space: Workspace, project: Project) -> dict[str, Any]:
             essays = _with_unused(space, project, project.essays, own.essays)
             missing = gaps(essays, _with_unused(space, project, project.marks, own.ratings))
     except EquimarkError as error:
-        return {"problem": problem_of(error)}
+        return {"problem": problem_of(error)} | _with_a_base(space, project)
     with suppress(EquimarkError):  # criteria that can't be read are not offered
         offered = marked(space, project, by_criterion=True).traits
     return {
@@ -109,3 +110,15 @@ def _together(space: Workspace, project: Project) -> dict[str, Any]:
         "warnings": [*map(for_people, data.left_out + data.warnings)],
         "criteria": offered or [],
     }
+
+
+def _with_a_base(space: Workspace, project: Project) -> dict[str, Any]:
+    """What there is to train on with a base, where too few marks are all that stands in the way."""
+    try:
+        own = marked(space, project, by_criterion=False)
+        essays = training_data(own.essays, own.ratings, with_pile=True).essays
+    except EquimarkError:
+        return {}
+    n = int((has_ratings(essays, own.ratings) if own.ratings else essays.scores.notna().any(axis=1)).sum())
+    headline = f"{count(len(own.essays), 'essay')}, {n or 'none'} of them marked"
+    return {"needs_base": True, "headline": headline, "missing": [], "warnings": [], "criteria": []}

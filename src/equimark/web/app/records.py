@@ -61,6 +61,8 @@ class Settings(Record):
     scorer: Literal["kernel", "encoder"] = "kernel"
     criteria: bool = False
     """Whether each criterion of the marks sheet is scored too."""
+    base: Key | None = None
+    """The project whose scorer a new one starts from."""
     standard: Words | None = None
     observer: tuple[Words, ...] = ()
     resolve: Literal["mean", "closest", "last"] = "mean"

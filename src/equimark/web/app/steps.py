@@ -68,10 +68,17 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
         traits=data.traits,
         rubric=data.rubric,
         config=config,
+        base=_base(space, settings.base) if settings.base else None,
         observer=[name for name in settings.observer if name in raters],
         progress=progress,
     )
     _keep_training(space, project, run_train(request), settings, progress)
+
+
+def _base(space: Workspace, project: str) -> Model:
+    if project not in space.store.ids() or (made := space.store.get(project).model) is None:
+        raise UsageError("The project to start from has been deleted. Choose another under “Start from”.")
+    return space.model(project, made.part)
 
 
 def _keep_training(space: Workspace, project: Project, model: Model, settings: Settings, progress: Progress) -> None:

@@ -67,7 +67,8 @@ function card({ about, path }, slot, view, marksTable) {
 }
 
 /** What the marks and the essays give together. It is green only if nothing is missing. */
-function verdict({ problem, headline, missing, warnings }) {
+function verdict({ problem, needs_base, headline, missing, warnings }) {
+  if (needs_base) return note("warning", h("strong", `${headline}. `), sentence(problem.message));
   if (problem) return note("error", sentence(problem.message));
   const tone = missing.length ? "warning" : warnings.length ? "plain" : "good";
   return [
@@ -90,7 +91,7 @@ export async function filesPage(context) {
       await ask("POST", `${path}/jobs/raters`, settingsFor(files.marks, now.chosen.raters ?? now.raters));
     go(link(marks ? "raters" : "train"));
   });
-  const ready = marks ? !marks.problem : together && !together.problem;
+  const ready = marks ? !marks.problem : together && (!together.problem || together.needs_base);
   return [
     heading("Files", "Add the marks, the essays, or both. Then check Equimark’s guess at each column."),
     resultsOf(project).some((result) => result?.stale) &&

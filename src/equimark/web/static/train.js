@@ -6,7 +6,8 @@ import { dropZone, receiver } from "./drop.js";
 import { isUnapplied, jobForm } from "./forms.js";
 import { disclosure } from "./layout.js";
 import { ask } from "./server.js";
-import { choice, confirmed, emptyState, errorBox, facts, guarded, heading, linkChoice, note, report } from "./widgets.js";
+import { choice, confirmed, emptyState, errorBox, facts, field, guarded, heading } from "./widgets.js";
+import { linkChoice, note, report, select } from "./widgets.js";
 
 function scorerChoice(about, chosen) {
   if (!about.encoder) return null;
@@ -23,9 +24,18 @@ function scorerChoice(about, chosen) {
   );
 }
 
-function trainingForm(context, { marks, essays, together }) {
+/** `bases` are the other projects that have a scorer. Where one `isNeeded`, going without isn't offered. */
+function baseChoice(bases, chosen, isNeeded) {
+  if (!bases.length) return null;
+  const options = [...(isNeeded ? [] : [["", "Nothing: only these marks"]]), ...bases.map(({ id, name }) => [id, name])];
+  const hint = "An earlier project’s scorer lets a new task start with few marks or none. Include the unmarked essays.";
+  return field("Start from", select({ id: "base", name: "base" }, options, chosen ?? ""), hint, ".short");
+}
+
+function trainingForm(context, { marks, essays, together }, bases) {
   const { about, project, path, link } = context;
-  const problem = marks?.problem ?? essays?.problem ?? together?.problem;
+  const startsFromBase = together?.needs_base && bases.length > 0;
+  const problem = marks?.problem ?? essays?.problem ?? (startsFromBase ? null : together?.problem);
   if (!essays || problem) {
     const why = problem
       ? sentence(problem.message)
@@ -38,6 +48,7 @@ function trainingForm(context, { marks, essays, together }) {
     link: values.has("link"),
     criteria: values.has("criteria"),
     scorer: values.get("scorer") ?? "kernel",
+    base: values.get("base") || null,
   });
   const form = jobForm(
     context,
@@ -57,6 +68,7 @@ function trainingForm(context, { marks, essays, together }) {
         "Score each criterion too",
         together.criteria.join(", "),
       ),
+    baseChoice(bases, last?.base, startsFromBase),
     scorerChoice(about, last?.scorer ?? "kernel"),
   );
   return h("section.card", form);
@@ -115,7 +127,9 @@ export async function trainPage(context) {
     "Train",
     "Equimark learns from the marked essays, and is tested on essays that it didn’t learn from.",
   );
-  const forms = [trainingForm(context, await ask("GET", `${path}/files`)), otherModel(context)];
+  const [files, projects] = await Promise.all([ask("GET", `${path}/files`), ask("GET", "/projects")]);
+  const bases = projects.filter((each) => each.model && each.id !== project.id);
+  const forms = [trainingForm(context, files, bases), otherModel(context)];
   if (!model) return [top, forms];
   const card = !model.own && (await ask("GET", `${path}/model/card`));
   const next = model.mark_next.join(", ");
