@@ -71,9 +71,9 @@ def advice_sections(training: Training) -> list[Section]:
         # An ID may be a writer's name, and this report travels with the model.
         rows = listing(chosen["row"].dropna().astype(int), _MOST_NAMED) if "row" in chosen else ""
         where = (
-            f"those in rows {rows} of the table of essays, best first"
+            f"those in rows {rows} of the table of essays"
             if rows
             else "listed apart from this report, which names no essay"
         )
-        blocks.append(f"The {count(len(chosen), 'unmarked essay')} whose marks would teach it most: {where}.")
+        blocks.append(f"The {count(len(chosen), 'unmarked essay')} to mark next, in this order: {where}.")
     return [Section("Would more marks help?", tuple(blocks))] if blocks else []

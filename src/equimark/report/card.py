@@ -17,6 +17,7 @@ from equimark.report.evaluation import checks_table, fairness_finding, group_tab
 from equimark.report.page import Block, Chart, Finding, Section, Table
 from equimark.report.scorer_findings import span
 from equimark.report.svg import AMBER, BLUE, GREY
+from equimark.training.card import FEW_TESTED
 
 _CLEAR_LEAD = 0.02
 _MOST_PANELS = 8
@@ -130,6 +131,8 @@ def _length_findings(prompts: list[Card]) -> list[Finding]:
     machine, length = (_mean(prompts, part, "qwk") for part in ("accuracy", "length_only"))
     figures = f"QWK {machine:z.2f} against {length:z.2f}"
     if machine >= length + _CLEAR_LEAD:
+        if sum(own["accuracy"]["n"] for own in prompts) < FEW_TESTED:
+            return [Finding(f"It may beat scoring by length alone: {figures}.", "So few essays can't settle that.")]
         return [
             Finding(f"It beats scoring by length alone: {figures}.", "The gap is what it has learned beyond length.")
         ]

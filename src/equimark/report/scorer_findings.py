@@ -66,12 +66,12 @@ def warning_findings(warnings: Iterable[str], most: int = 8) -> list[Finding]:
     return findings
 
 
-def accuracy_table(frame: pd.DataFrame, caption: str) -> Table:
+def accuracy_table(frame: pd.DataFrame, caption: str, with_intervals: Sequence[str] = ("qwk",)) -> Table:
     """From rows of figures, each on `n` essays."""
-    if {"qwk", "n"} <= set(frame):
-        intervals = [span(ranges.of_correlation(*own)) for own in zip(frame["qwk"], frame["n"], strict=True)]
-        frame = frame.copy()
-        frame.insert(list(frame).index("qwk") + 1, "Its interval", intervals)
+    frame, rows = frame.copy(), frame.to_dict("records")
+    for name in with_intervals:
+        intervals = [span(*ranges.of_accuracy({name: row[name]}, row["n"]).values()) for row in rows]
+        frame.insert(list(frame).index(name) + 1, f"{HEADINGS[name]}: interval", intervals)
     return Table(with_prompts_if_any(frame).rename(columns=HEADINGS), caption, digits=3, max_rows=200)
 
 

@@ -39,7 +39,7 @@ def training_page(training: Training, grades: Grades | None = None) -> Page:
     sections += [*advice_sections(training), *card_sections(card)]
     if tested:
         stricter = Remedy(Hint(job="crossval"), " is the stricter test.")
-        sections.append(Section("Accuracy", (accuracy_table(accuracy, stricter),)))
+        sections.append(Section("Accuracy", (accuracy_table(accuracy, stricter, ("qwk", "pearson", "rmse", "exact")),)))
     sections.append(settings_section(training.settings, [{"prompt": p, **fitted.chosen} for p, fitted in fits]))
 
     findings = [

@@ -32,6 +32,8 @@ from equimark.training.training_set import training_set
 
 NEEDLESS_FROM = 300
 """With this many marks a base adds nothing."""
+CONFORMAL_FROM = 30
+"""Under this many marks, an interval that rests on them alone is needlessly wide."""
 _SCORERS = ("kernel", "encoder")
 _LEAST_PEARSON = 0.4
 _OF_ABILITIES = Level(0.0, 1.0, 1.0, 0.3)
@@ -144,11 +146,12 @@ def _own_predictions(labels: Labels, texts: list[str], settings: TrainSettings, 
     return found
 
 
-def untested_calibration(labels: Labels, blend: Blend, estimates: Floats) -> Calibration:
-    """With too few marks to test on, the interval is the blend's own, and every essay goes to review."""
+def calibration_of(labels: Labels, blend: Blend, estimates: Floats) -> Calibration:
+    """For raw marks that are too few to set an interval: the blend's own, widened by the raters' disagreement."""
     scale, centre = labels.scale, float(blend.line[0])
-    sd = float(np.sqrt(blend.sd**2 * (1 - blend.pearson**2) + blend.mean_error**2))
+    disagreement = np.nanmean((labels.marks - labels.targets.values) ** 2) if labels.known.any() else 0
+    sd = float(np.sqrt(blend.sd**2 * (1 - blend.pearson**2) + blend.mean_error**2 + disagreement))
     reach = sd * float(special.stdtrit(LEAST_ESSAYS, (1 + COVERAGE) / 2))
     interval = Interval(centre * (1 - blend.pearson), blend.pearson, reach, sd)
     percentiles = np.percentile(np.clip(estimates, scale.minimum, scale.maximum), range(1, 100))
-    return Calibration(scale, 0.0, 1.0, None, interval, (1.0,), tuple(percentiles.tolist()), review_share=1.0)
+    return Calibration(scale, 0.0, 1.0, None, interval, (1.0,), tuple(percentiles.tolist()))

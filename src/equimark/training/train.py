@@ -208,14 +208,13 @@ def _start(
         return _fit({prompt: marked}, settings, run, warnings)
     traits, held_out, picks = {}, started.estimates.copy(), np.eye(len(started.blends))
     for number, ((name, own), blend) in enumerate(zip(labels.by_trait.items(), started.blends.values(), strict=True)):
-        if from_base.is_learnable(own):
-            held_out[own.known, number] = blend.held_out
-            predictions, readout = np.where(own.known, held_out[:, number], np.nan), Readout(0.0, picks[number])
-            traits[name] = _calibrate(own, started.fitted, readout, predictions, replace(run, rescaled=False))
-        else:
-            calibration = from_base.untested_calibration(own, blend, started.estimates[:, number])
-            untested = pd.DataFrame(columns=[*COLUMNS, "human"], dtype=float)
-            traits[name] = PromptTraining(own, started.fitted, calibration.after(0.0, picks[number]), untested)
+        is_tested, predictions = from_base.is_learnable(own), np.full(len(texts), np.nan)
+        if is_tested:
+            predictions[own.known] = held_out[own.known, number] = blend.held_out
+        is_few = not (is_tested and (own.fit or own.known.sum() >= from_base.CONFORMAL_FROM))
+        given = from_base.calibration_of(own, blend, started.estimates[:, number]) if is_few else None
+        readout = Readout(0.0, picks[number])
+        traits[name] = _calibrate(own, started.fitted, readout, predictions, replace(run, rescaled=False), given)
     if labels.rubric and len(traits[OVERALL].held_out):
         traits = _adding_up(labels, labels.rubric, traits, held_out)
     return {prompt: replace(traits.pop(OVERALL), traits=traits, base_share=started.blends[OVERALL].base_share)}
@@ -247,10 +246,12 @@ def _calibrations(labels: Labels, traits: Mapping[str, PromptTraining]) -> dict[
     return {OVERALL: found[OVERALL], **criteria, **found}
 
 
-def _calibrate(labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run) -> PromptTraining:
+def _calibrate(
+    labels: Labels, fitted: Fitted, readout: Readout, predictions: Floats, run: Run, given: Calibration | None = None
+) -> PromptTraining:
     rows = np.flatnonzero(~np.isnan(predictions))
     known = replace(labels, targets=labels.targets.select(rows), marks=labels.marks[rows])
-    calibration = Calibration.fit(
+    calibration = given or Calibration.fit(
         predictions[rows],
         known.targets,
         known.marks,

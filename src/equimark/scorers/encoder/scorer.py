@@ -7,6 +7,7 @@ The prediction is mostly that of the ordinal model in `gp.ordinal`.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
