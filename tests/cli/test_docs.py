@@ -49,7 +49,7 @@ def by_name(pages):
 @pytest.fixture
 def inputs(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, rows in (("marks.csv", 120), ("essays.csv", 40), ("new_essays.csv", 5), ("classes.csv", 180)):
+    for name, rows in (("marks.csv", 120), ("essays.csv", 40), ("new_essays.csv", 12), ("classes.csv", 180)):
         pd.read_csv(demo / name, nrows=rows).to_csv(name, index=False)
     pd.read_csv("marks.csv").to_excel("marks.xlsx", index=False)
 
