@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,18 @@ from equimark.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the millions of objects that torch and the rest have brought."""
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def blank_charts(request, monkeypatch):
+    """Rendering a chart takes most of a small job's time, so only the tests marked `charts` and shared fixtures do."""
+    if not request.node.get_closest_marker("charts"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, file, **__: file.write("<svg></svg>"))
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import surface
 import equimark as em
 from equimark.jobs.requests import REQUESTS
 
-pytestmark = pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")
+pytestmark = [pytest.mark.charts, pytest.mark.filterwarnings("ignore::equimark.EquimarkWarning")]
 
 ESSAYS = ("essays.csv", "marks.csv")
 CALLS = {

@@ -77,11 +77,3 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS, chromium_sandbox=not is_root)
-
-
-@pytest.fixture(scope="module")
-def blank_charts():
-    """For tests that make reports and look at no chart, since drawing those takes most of a small job's time."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("matplotlib.figure.Figure.savefig", lambda _, file, **__: file.write("<svg></svg>"))
-        yield

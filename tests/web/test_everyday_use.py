@@ -27,8 +27,6 @@ from equimark.web.app import steps
 from equimark.web.app.piles import Review
 from equimark.web.app.workspace import Workspace
 
-pytestmark = pytest.mark.usefixtures("blank_charts")
-
 TRANSFER = """([name, text]) => { const transfer = new DataTransfer(); transfer.items.add(new File([text], name));
                                  return transfer; }"""
 

@@ -61,7 +61,6 @@ def test_a_correction_dates_the_raters_until_it_is_taken_back(released):
         assert (project.get()["raters"]["stale"], project.get()["model"]["stale"]) == (is_stale, False)
 
 
-@pytest.mark.usefixtures("blank_charts")
 def test_essays_in_the_marks_sheet_are_replaced_with_it_and_its_unread_criteria_can_be_trained(serve):
     project, table = Project(serve()), essay_table(24)[["id", "text", "score"]].assign(rater="Ann")
     table = table.assign(Content=table["score"][::-1].to_numpy(), Grammar=1 + table.index % 5)
@@ -103,7 +102,7 @@ def test_a_scorer_learns_from_no_observer_and_is_out_of_date_when_they_change(se
     assert "the observers" in project.get()["model"]["out_of_date"]
 
 
-def test_a_project_without_marks_starts_from_another_projects_scorer(serve, model, blank_charts):
+def test_a_project_without_marks_starts_from_another_projects_scorer(serve, model):
     client = serve(model)
     earlier, new = Project(client), Project(client)
     earlier.send("POST", "/model/served")
