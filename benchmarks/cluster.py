@@ -1,12 +1,18 @@
-"""`equimark score` on local processes and on a Dask cluster on loopback: python benchmarks/cluster.py [ESSAYS]
+"""`equimark score` on local processes and on a Dask cluster on loopback. For speed.md.
 
-The piles are ASAP's essays, repeated under new IDs. Speed is measured on 0.4 × ESSAYS, memory on ESSAYS and a tenth.
+    python benchmarks/cluster.py [ESSAYS] [--runs jobs-1 jobs-2 dask] [OPTIONS OF SCORE]
+
+The pile is ASAP's essays, shuffled and repeated under new IDs. It and the model are kept in benchmarks/work/cluster.
 """
 
+import argparse
+import json
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +20,12 @@ import numpy as np
 import pandas as pd
 import psutil
 from command import WORK, data_folder, markdown
-from distributed import LocalCluster
+from distributed import Client
 
 import equimark as em
 
 FOLDER = WORK / "cluster"
 WORKERS = 2
-MANY = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -28,60 +33,82 @@ class Run:
     seconds: float
     own_cpu: float
     """Seconds, of the command's process without its workers."""
+    other_cpu: float
+    """Seconds, of the workers and any scheduler."""
     megabytes: float
-    """The peak of its largest process."""
+    """The command's peak."""
     output: bytes
 
 
-def make_pile(essays: pd.DataFrame, n: int) -> Path:
-    path = FOLDER / f"pile-{n}.csv"
-    rows = np.resize(np.random.default_rng(0).permutation(len(essays)), n)
-    essays[["prompt", "text"]].iloc[rows].assign(id=[f"E{row:07}" for row in range(n)]).to_csv(path, index=False)
+def prepared(n: int) -> Path:
+    """The pile."""
+    if not (path := FOLDER / f"pile-{n}.csv").exists():
+        essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz")
+        if not (FOLDER / "model").exists():
+            em.train(essays[essays["fold"] >= 3].drop(columns="fold")).save(FOLDER / "model")
+        rows = np.resize(np.random.default_rng(0).permutation(len(essays)), n)
+        essays[["prompt", "text"]].iloc[rows].assign(id=[f"E{row:07}" for row in range(n)]).to_csv(path, index=False)
     return path
 
 
+def cpu_by_process() -> dict[int, float]:
+    found = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found[process.pid] = sum(process.cpu_times()[:2])
+    return found
+
+
 def score(pile: Path, *options: str) -> Run:
-    output, peak, cpu, start = FOLDER / "scores.csv", 0, 0.0, time.perf_counter()
+    output, peak, before, cpu = FOLDER / "scores.csv", 0, cpu_by_process(), {}
     line = [sys.executable, "-m", "equimark", "score", FOLDER / "model", pile, "-o", output, "--force", *options]
+    start = time.perf_counter()
     with subprocess.Popen(line, stdout=sys.stderr) as command:
         process = psutil.Process(command.pid)
-        while command.poll() is None:
-            with suppress(psutil.Error):
-                cpu = sum(process.cpu_times()[:2])
-                peak = max(peak, *(each.memory_info().rss for each in [process, *process.children()]))
-            time.sleep(0.05)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            peak, cpu = max(peak, process.memory_info().rss), cpu | cpu_by_process()
+            time.sleep(0.2)
+        seconds, cpu = time.perf_counter() - start, cpu | cpu_by_process()
     if command.returncode:
         sys.exit(command.returncode)
-    return Run(time.perf_counter() - start, cpu, peak / 1e6, output.read_bytes())
+    own = cpu.pop(command.pid)
+    return Run(seconds, own, sum(cpu.values()) - sum(before.values()), peak / 1e6, output.read_bytes())
 
 
-def speed(pile: Path, n: int) -> None:
-    runs = {f"`--jobs {jobs}`": score(pile, "--jobs", str(jobs)) for jobs in (1, WORKERS)}
-    here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=WORKERS, threads_per_worker=1, **here) as cluster:
-        runs[f"`--scheduler`, {WORKERS} workers"] = remote = score(pile, "--scheduler", cluster.scheduler_address)
-    alone = runs["`--jobs 1`"]
-    if any(run.output != alone.output for run in runs.values()):
+@contextmanager
+def cluster() -> Iterator[str]:
+    """The address of a scheduler, which is started with its workers as the manual says."""
+    with ExitStack() as stack:
+        about = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scheduler.json")
+        for arguments in (["scheduler", "--port", "0"], ["worker", "--nworkers", str(WORKERS), "--nthreads", "1"]):
+            here = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", about]
+            line = [sys.executable, "-m", "dask", *arguments, *here]
+            stack.callback(stack.enter_context(subprocess.Popen(line, stderr=subprocess.DEVNULL)).terminate)
+        with Client(scheduler_file=str(about), timeout=120) as client:
+            client.wait_for_workers(WORKERS)
+        yield json.loads(about.read_text())["address"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("essays", type=int, nargs="?", default=100_000)
+    parser.add_argument("--runs", nargs="*", default=["jobs-1", f"jobs-{WORKERS}", "dask"])
+    asked, options = parser.parse_known_args()
+    pile, runs = prepared(asked.essays), {}
+    for name in asked.runs:
+        if name == "dask":
+            with cluster() as address:
+                runs[f"`--scheduler`, {WORKERS} workers"] = score(pile, "--scheduler", address, *options)
+        else:
+            runs[f"`--jobs {name[5:]}`"] = score(pile, "--jobs", name[5:], *options)
+    if len({run.output for run in runs.values()}) > 1:
         sys.exit("the outputs differ")
-
-    def row(name: str, seconds: float) -> list[object]:
-        minutes = seconds / n * MANY / 60
-        return [name, f"{n / seconds:,.0f}", f"{alone.seconds / seconds:.1f}", f"{minutes:.0f} min"]
-
-    rows = [row(name, run.seconds) for name, run in runs.items()]
-    enough = int(np.ceil(alone.seconds / remote.own_cpu))
-    rows.append(row(f"The command's own limit, from about {enough} workers (worked out)", remote.own_cpu))
-    print(markdown([f"{n:,} essays", "Essays a second", "Speed-up", "Ten million (worked out)"], rows), end="\n\n")
-
-
-def main(most: str = "100000") -> None:
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    essays, n = pd.read_csv(data_folder() / "asap" / "essays.csv.gz"), int(most)
-    em.train(essays[essays["fold"] >= 3].drop(columns="fold")).save(FOLDER / "model", force=True)
-    speed(make_pile(essays, n * 2 // 5), n * 2 // 5)
-    peaks = [score(make_pile(essays, size), "--jobs", str(WORKERS)).megabytes for size in (n // 10, n)]
-    print(markdown(["Essays", f"{n // 10:,}", f"{n:,}"], [["Largest process", *(f"{mb:.0f} MB" for mb in peaks)]]))
+    rows = [
+        [name, *(f"{own:.1f}" for own in (run.seconds, run.own_cpu, run.other_cpu)), f"{run.megabytes:.0f}"]
+        for name, run in runs.items()
+    ]
+    print(markdown([f"{asked.essays:,} essays", "Seconds", "The command's CPU", "The others'", "Its peak MB"], rows))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -50,3 +50,11 @@ def trait_table(n, seed=0, prefix="E"):
         content=2 * np.clip(np.round(5 + 2 * facts + rng.normal(0, 0.4, n)), 0, 10),
         score=np.clip(np.round(3 + 0.7 * (table["theta"] + facts) + rng.normal(0, 0.2, n)), 1, 5),
     )
+
+
+def small_shares(monkeypatch, rows):
+    """Have files of any size read, and shared out, so many rows at a time."""
+    for module in ("table", "formats.header_row", "shares"):
+        monkeypatch.setattr(f"equimark.files.{module}.CHUNK_ROWS", rows)
+    monkeypatch.setattr("equimark.files.formats.delimited._PLAIN_LINES", rows)
+    monkeypatch.setattr("equimark.files.shares._SMALLEST_FILE", 0)

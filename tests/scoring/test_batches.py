@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,15 +13,16 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from samples import as_essays, essay_table
+from samples import as_essays, essay_table, small_shares
 
 import equimark as em
 from equimark import files
 from equimark.cli import console
-from equimark.runtime import cluster
+from equimark.runtime import cluster, resume
 from equimark.runtime.pool import WorkerError
 from equimark.runtime.workers import open_workers
 from equimark.scoring import batches as pile
+from equimark.scoring import parts
 
 N = 240
 OPTIONS = ["--review-budget", "20%", "--duplicates", "--grades", "pass=2.5", "--keep", "name"]
@@ -42,18 +44,19 @@ def inputs(tmp_path_factory):
 
 @pytest.fixture
 def score(inputs, run, tmp_path, monkeypatch):
-    """Score the pile in batches of 10, calling `meanwhile` with the number done after each."""
+    """Score the pile in batches of 10 and shares of 20, calling `meanwhile` with the number done after each."""
     whole_batches = files.iter_essays
     monkeypatch.setattr(files, "iter_essays", lambda *given, **named: whole_batches(*given, batch_size=10, **named))
     monkeypatch.chdir(tmp_path)
+    small_shares(monkeypatch, 20)
 
-    def score(*more, meanwhile=lambda done: None, essays=inputs / "pile.csv", code=0):
+    def score(*more, meanwhile=lambda done: None, essays=inputs / "pile.csv", code=0, options=OPTIONS):
         @contextmanager
         def progress_bars():
             yield lambda label, done, total: console.note(label) if total == 0 else meanwhile(done)
 
         monkeypatch.setattr(console, "progress_bars", progress_bars)
-        return run("score", inputs / "model", essays, "-o", "out.csv", "--force", *OPTIONS, *more, code=code)
+        return run("score", inputs / "model", essays, "-o", "out.csv", "--force", *options, *more, code=code)
 
     return score
 
@@ -110,8 +113,8 @@ def test_input_is_drawn_only_a_little_ahead_of_the_output():
 def test_an_interrupted_run_goes_on_where_it_stopped(torn, kept, score, inputs):
     assert "the same command will go on" in score(meanwhile=stop_at(100), code=130).err
     assert not Path("out.csv").exists()
-    (journal,) = Path("out.csv.resume").iterdir()
-    journal.write_bytes(journal.read_bytes()[: -torn or None])
+    (last,) = Path("out.csv.resume").glob("9-*")
+    last.write_bytes(last.read_bytes()[: -torn or None])
     steps = []
     assert f"Going on after the {kept} essays" in score(meanwhile=steps.append).err
     assert steps[0] == kept + 10
@@ -128,6 +131,24 @@ def test_what_changed_since_the_interruption_is_scored_again(score, inputs):
     score("--grades", "pass=4", meanwhile=stop_at(100), code=130)
     assert "Starting afresh" in score().err
     assert is_as_expected(inputs)
+
+
+@pytest.mark.parametrize("trouble", ["", "no room", "total", "duplicate", "ragged"])
+def test_shares_give_the_rows_and_the_words_of_one_reader(trouble, score, inputs, monkeypatch):
+    table, taken, score_share = pd.read_csv(inputs / "pile.csv", dtype=str)[:90], [], pile.score_share
+    table.loc[45, "id"] = {"total": "Total", "duplicate": table["id"][3]}.get(trouble, "new")
+    Path("own.csv").write_text(table.to_csv(index=False) + "a,b,c,d\n" * (trouble == "ragged"), encoding="utf-8")
+    monkeypatch.setattr(pile, "score_share", lambda *given: taken.append(score_share(*given)) or taken[-1])
+    monkeypatch.setattr("equimark.jobs.score.enough_jobs", lambda _, batches: (1, batches))
+    if trouble == "no room":
+        monkeypatch.setattr(parts, "save_part", lambda *_: Path().mkdir())
+    found, code = [], int(trouble in ("duplicate", "ragged"))
+    for jobs in (["--jobs", 1], []):
+        shutil.rmtree("out.csv.resume", ignore_errors=True)
+        said = score(*jobs, essays="own.csv", code=code, options=["--keep", "name", "--grades", "pass=9"])
+        found.append((said.out, said.err, code or Path("out.csv").read_bytes()))
+    assert found[0] == found[1]
+    assert [bool(receipt.unsaved) for receipt in taken[1]] == [trouble == "no room"] * 2
 
 
 def test_a_dead_local_process_is_an_error_in_words():
@@ -160,16 +181,48 @@ def dask(tmp_path):
         yield address, workers
 
 
+CLIENT = """
+import sys
+from equimark.runtime.workers import open_workers
+with open_workers(scheduler=sys.argv[1], shared="a model") as workers:
+    print((kept := workers.submit_with_shared(len)).result(), flush=True)
+    input()
+"""
+KEPT = lambda dask_scheduler: {*dask_scheduler.plugins, *dask_scheduler.worker_plugins, *dask_scheduler.tasks}  # noqa: E731
+HELD = lambda: list(sys.modules["equimark.runtime.pool"].held)  # noqa: E731
+
+
 def test_a_cluster_gives_the_same_file_and_outlives_a_worker(dask, score, inputs, monkeypatch):
     address, (first, second) = dask
     with open_workers(scheduler=address, shared=[]) as workers:
         tasks = (workers.submit_with_shared(operator.iadd, [1]) for _ in range(20))
         assert max(map(len, workers.in_order(tasks))) >= 10  # each worker keeps one copy, which has grown
 
-    score("--scheduler", address)
+    with cluster.Client(address, set_as_default=False) as client:
+        before = {name for name in client.run_on_scheduler(KEPT) if "equimark" not in name and "shared" not in name}
+        with subprocess.Popen([sys.executable, "-c", CLIENT, address], stdin=-1, stdout=-1) as killed:
+            killed.stdout.readline()
+            assert client.run_on_scheduler(KEPT) > before
+            killed.kill()
+        for _ in range(600):
+            if is_clean := client.run_on_scheduler(KEPT) == before and not any(client.run(HELD).values()):
+                break
+            time.sleep(0.1)
+        assert is_clean
+
+    with monkeypatch.context() as patch:  # so that only the workers can have read the essays and saved the parts
+        patch.delattr(pile._FirstPass, "_send")
+        patch.delattr(resume, "save_part")
+        score("--scheduler", address)
     assert is_as_expected(inputs)
 
     Path("out.csv").unlink()
+    own = shutil.copy(inputs / "pile.csv", "own.csv")  # once it is gone, only the command still has it open
+    if os.name == "posix":
+        score("--scheduler", address, essays=own, meanwhile=lambda _: Path(own).unlink(missing_ok=True))
+        assert is_as_expected(inputs)
+
+    Path("out.csv").unlink(missing_ok=True)
     score("--scheduler", address, meanwhile=lambda done: done == 50 and first.kill())
     assert first.wait(60) != 0
     assert is_as_expected(inputs)

@@ -1,6 +1,7 @@
 """`read_essays` and `iter_essays`: essays from a table, a folder or a zip."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -19,7 +20,8 @@ from equimark.files.layout.essay_columns import ESSAY_ROLES, plan_essays
 from equimark.files.layout.namesakes import class_columns
 from equimark.files.layout.roles import Instructions, Picker, joined
 from equimark.files.options import ReadOptions, use_column
-from equimark.files.table import Cells, Sheet, TextTable, shown
+from equimark.files.shares import Shares
+from equimark.files.table import Cells, Notes, Sheet, TextTable, shown
 from equimark.files.values.criteria import RubricCheck
 from equimark.files.values.names import lookalikes, rounded_by_excel
 from equimark.files.values.prose import normalise
@@ -61,16 +63,20 @@ def iter_essays(
     columns: Mapping[str, str] | None = None,
     keep: Sequence[str] = (),
     options: ReadOptions | None = None,
+    offer: Callable[[Shares], None] | None = None,
 ) -> Iterator[Essays]:
     """Unscored essays in input order, a batch at a time. Only a workbook or a JSON list is held whole.
 
     A batch's `.reading` has the warnings and the left-out rows that are new since the batch before.
+    If the file can be shared out among workers, `offer` hears how before the first batch.
     """
     if batch_size < 1:
         raise UsageError("a batch must hold at least one essay")
     asked = Instructions.of(columns, None, keep, options)
     with open_source(source, asked.options, asked.wanted, essays=True) as opened:
         reader = _Reader(opened, asked, scored=False)
+        if offer and (shares := reader.shares(batch_size)):
+            offer(shares)
         held: list[_Batch] = []
         for part in reader.parts():
             held.append(part)
@@ -147,6 +153,23 @@ class _Reader:
                     yield self._part(picker, table)
         if not self._seen:
             raise DataError("it holds no essays", self._pickers[0].sheet.source)
+
+    def shares(self, batch_size: int) -> Shares | None:
+        """With a copy of this reader, which holds neither the open file nor any row. Ask before reading."""
+        sheet, picker, apart = self._pickers[0].sheet, copy.copy(self._pickers[0]), copy.copy(self)
+        if sheet.on_disk is None:
+            return None
+        picker.sheet, picker.table = replace(sheet, chunks=iter(()), notes=Notes()), TextTable.of([])
+        apart._pickers, apart._seen = [picker], {}
+        shares = Shares(sheet.on_disk, sheet.header_row, apart._plain_essays, batch_size)
+        return shares if shares.fit(self._pickers[0].table) else None
+
+    def _plain_essays(self, table: TextTable) -> Essays | None:
+        """Those of one chunk, if each row is an essay and there is nothing to tell."""
+        own = copy.deepcopy(self)
+        own._pickers[0].table, notes = table, own._pickers[0].sheet.notes
+        essays = _unscored(list(own.parts()), Reading(own._pickers[0].sheet.source))
+        return essays if len(essays) == len(table) and not notes.warnings else None
 
     def _data_rows(self, picker: Picker, table: TextTable) -> TextTable:
         sheet, roles = picker.sheet, picker.roles

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice
+from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
@@ -182,6 +183,17 @@ class Notes:
 
 
 @dataclass(frozen=True)
+class RowsOnDisk:
+    """A file in which a line feed ends each row, so that it can be read from any row on."""
+
+    path: Path
+    quoted: bool
+    """Whether a line feed between quotes is part of a cell."""
+    parse: Callable[[bytes, int], TextTable | None]
+    """Some lines, and the number of their first row, as one chunk. None if the rows before them might matter."""
+
+
+@dataclass(frozen=True)
 class Sheet:
     """An open table. Its rows can be gone through once."""
 
@@ -195,6 +207,7 @@ class Sheet:
     header_row: int = 0
     kind: Literal["table", "delimited", "frame", "files"] = "table"
     """With `files`, each row is a file of a folder or zip."""
+    on_disk: RowsOnDisk | None = None
 
     def label(self, column: int) -> str:
         """How messages and the user name a column."""

@@ -15,6 +15,7 @@ from equimark.core.rubric import Rubric
 from equimark.core.scale import Scale
 from equimark.files.formats.sources import Source
 from equimark.files.rubrics import read_rubric
+from equimark.files.shares import Shares
 from equimark.files.values.headers import meaning
 from equimark.jobs.options import ReadsTables, UsesRubric
 
@@ -95,13 +96,13 @@ class Reader:
         self.for_essays.keep.extend(also_keep)
         return self.announce(self._essays, self.read_essays(scored=False))
 
-    def batches(self) -> Iterator[Essays]:
-        """The essays alone, a batch at a time."""
+    def batches(self, offer: Callable[[Shares], None] | None = None) -> Iterator[Essays]:
+        """The essays alone, a batch at a time. `offer` is that of `iter_essays`."""
         if isinstance(self._essays, Essays):
             yield from self._essays.batches(500)
             return
-        own = self.for_essays
-        for batch in files.iter_essays(_given(self._essays), columns=own.columns, keep=own.keep, options=own.options):
+        source, own = _given(self._essays), self.for_essays
+        for batch in files.iter_essays(source, columns=own.columns, keep=own.keep, options=own.options, offer=offer):
             yield self.announce(self._essays, batch)
 
     def both(

@@ -16,6 +16,7 @@ from equimark.core.wording import count
 from equimark.files.output.atomic import resolved
 from equimark.files.output.gate import Gate, OutputKind
 from equimark.files.output.written import read_written
+from equimark.files.shares import Shares
 from equimark.jobs.reader import Reader, grades_of, rubric_of
 from equimark.jobs.requests import ScoreRequest
 from equimark.jobs.result import TableResult, claim
@@ -24,7 +25,8 @@ from equimark.model.card import untested
 from equimark.model.trained import TrainedModel
 from equimark.runtime.resume import resume_folder
 from equimark.runtime.workers import open_workers
-from equimark.scoring.batches import ScoreCounts, Scoring, enough_jobs, score_in_memory, score_to_file
+from equimark.scoring.batches import Scoring, enough_jobs, score_in_memory, score_to_file
+from equimark.scoring.parts import ScoreCounts
 from equimark.scoring.review import Budget
 from equimark.scoring.rows import Extras
 
@@ -59,12 +61,13 @@ def model_of(given: TrainedModel | PathLike, rubric: Rubric | None) -> TrainedMo
 
 
 def _to_file(request: ScoreRequest, scoring: Scoring, reader: Reader, gate: Gate, tally: ScoreCounts) -> list[str]:
-    jobs, batches = request.jobs, reader.batches()
+    offered: list[Shares] = []
+    jobs, batches = request.jobs, reader.batches(None if request.jobs == 1 else offered.append)
     if jobs is None and request.scheduler is None:
         jobs, batches = enough_jobs(scoring, batches)
     try:
         with open_workers(jobs, request.scheduler, shared=scoring.model) as workers:
-            return score_to_file(scoring, batches, workers, gate, request.progress, tally)
+            return score_to_file(scoring, batches, offered, workers, gate, request.progress, tally)
     finally:
         if (left := resume_folder(gate.path)).exists():
             request.progress(f"The scores so far are kept in {left}; the same command will go on from there.", 0, 0)

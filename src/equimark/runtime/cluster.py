@@ -1,20 +1,27 @@
 """The workers of a Dask scheduler. Only this module imports Dask."""
 
+import asyncio
+import ctypes
 import functools
 import logging
+import os
+import platform
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin
+from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin
 
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint
-from equimark.runtime.pool import WorkerError, Workers, hold, release
+from equimark.runtime.pool import WorkerError, Workers, held, hold, release
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER, _SECONDS_BETWEEN_COUNTS = 10, 120, 5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_SECONDS_TO_SWEEP = 1
+"""Long enough for a delivery that was sent just before its client died to arrive."""
 
 
 class _Delivery(WorkerPlugin):  # type: ignore[misc]
@@ -25,9 +32,37 @@ class _Delivery(WorkerPlugin):  # type: ignore[misc]
 
     def setup(self, worker: object) -> None:
         hold(self.name, self._packed)
+        _keep_freed_memory(True)
 
     def teardown(self, worker: object) -> None:
         release(self.name)
+        _keep_freed_memory(bool(held))
+
+
+def _keep_freed_memory(keep: bool) -> None:
+    """Dask has glibc hand back freed memory at once, and getting it again makes scoring take half as long again."""
+    usual = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if usual.isdecimal() and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**26 if keep else int(usual))
+        mallopt(_M_MMAP_THRESHOLD, 2**25 if keep else 2**17)
+
+
+class _Sweeper(SchedulerPlugin):  # type: ignore[misc]
+    """Takes a client's delivery off the scheduler and the workers when that client goes, even if it was killed."""
+
+    def __init__(self, name: str, client: str) -> None:
+        self.name, self._client = name, client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            self._sweeping = asyncio.create_task(self._sweep(scheduler))
+
+    async def _sweep(self, scheduler: Any) -> None:
+        await asyncio.sleep(_SECONDS_TO_SWEEP)
+        scheduler.remove_plugin(self.name)
+        if self.name in scheduler.worker_plugins:
+            await scheduler.unregister_worker_plugin(None, self.name)
 
 
 @contextmanager
@@ -40,6 +75,7 @@ def connect(address: str, key: str, packed: bytes) -> Iterator[Workers]:
             if client.status == "running":
                 with suppress(OSError, KeyError, ValueError, CancelledError):
                     client.unregister_worker_plugin(key)
+                    client.unregister_scheduler_plugin(key)
             else:
                 _close_quietly(client)
 
@@ -72,9 +108,10 @@ def _deliver(client: Any, address: str, delivery: _Delivery) -> None:
     except TimeoutError as error:
         raise _no_workers(address) from error
     try:
+        client.register_plugin(_Sweeper(delivery.name, client.id))
         client.register_plugin(delivery)
-    except ImportError as error:
-        raise WorkerError(f"the scheduler and every worker need Equimark installed ({error})") from error
+    except (ImportError, AttributeError) as error:
+        raise WorkerError(f"the scheduler and every worker need this version of Equimark ({error})") from error
 
 
 def _no_workers(address: str) -> WorkerError:

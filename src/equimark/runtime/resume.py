@@ -4,6 +4,8 @@ import contextlib
 import hashlib
 import json
 import os
+import re
+import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +17,9 @@ from equimark.core.version import __version__
 from equimark.files.output.atomic import PathLike, resolved, writing
 
 _RESULT, _FITS = ".result", (".checkpoint", ".draft")
-_JOURNAL = "scored-so-far"
+_PART = re.compile(r"(\d+)-([0-9a-f]{32})\.part")
+_OF_THE_JOURNAL = re.compile(rf"{_PART.pattern}(-[0-9a-f]{{32}})?|scored-so-far")
+"""Parts, their drafts, and the one file in which the first release kept them."""
 
 
 def is_main_process() -> bool:
@@ -61,62 +65,76 @@ def remember(folder: Path | None, inputs: object, result: object) -> None:
 
 
 class Journal:
-    """Finished parts in their order, a line each: the inputs' fingerprint, a checksum and a JSON value."""
+    """Finished parts, a file each, which has a checksum and a JSON value. Its name is its place and its inputs' key.
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._keys, self._size = path, list[str](), 0
-        self.found = path.exists()
-        """Whether an earlier run left one."""
+    Any process that reaches the folder may `save_part`. The parts that count are those that are then taken, in order.
+    """
 
-    def reuse(self, key: str) -> bool:
-        """Keep the earlier run's next part, if it is whole and has this key."""
-        if not self.found:
-            return False
-        with self._path.open("rb") as file:
-            file.seek(self._size)
-            line = file.readline()
-        if _content(line, key) is None:
-            return False
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._keys = folder, list[str]()
+        self._earlier: dict[int, list[str]] = {}
+        for name in filter(None, (_PART.fullmatch(path.name) for path in folder.glob("*"))):
+            self._earlier.setdefault(int(name[1]), []).append(name[2])
+        self.found = bool(self._earlier)
+        """Whether an earlier run left any."""
+
+    def earlier(self, place: int) -> list[str]:
+        """The keys of the whole parts that earlier runs left for a place."""
+        return [key for key in self._earlier.get(place, ()) if self.holds(place, key)]
+
+    def holds(self, place: int, key: str) -> bool:
+        return self._content(place, key) is not None
+
+    def make_folder(self) -> None:
+        """For this user alone."""
+        with writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(OSError):  # some file systems have no modes
+            self.folder.chmod(0o700)
+
+    def take(self, key: str, value: object = None) -> None:
+        """Add the next part: this value, or else what is saved already."""
+        if value is not None:
+            self.make_folder()
+            with writing(self.folder):
+                save_part(self.folder, len(self), key, value)
         self._keys.append(key)
-        self._size += len(line)
-        return True
 
-    def add(self, key: str, value: object) -> None:
-        """Write the next part, in the place of whatever else the earlier run left."""
-        line = _line(key, json.dumps(value).encode())
-        with writing(self._path):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)
-            with self._path.open("r+b") as file:
-                file.seek(self._size)
-                file.write(line)
-                file.truncate()
-        self._keys.append(key)
-        self._size += len(line)
+    def __len__(self) -> int:
+        return len(self._keys)
 
     def __iter__(self) -> Iterator[Any]:
-        with self._path.open("rb") as file:
-            for key in self._keys:
-                if (content := _content(file.readline(), key)) is None:
-                    raise EquimarkError(f"{self._path} changed while in use; is another run writing the same output?")
-                yield json.loads(content)
+        for place, key in enumerate(self._keys):
+            if (content := self._content(place, key)) is None:
+                raise EquimarkError(f"{self.folder} changed while in use; is another run writing the same output?")
+            yield json.loads(content)
+
+    def _content(self, place: int, key: str) -> bytes | None:
+        with contextlib.suppress(OSError):
+            checksum, _, content = (self.folder / f"{place}-{key}.part").read_bytes().partition(b" ")
+            return content if checksum == b"%08x" % zlib.crc32(content) else None
+        return None
+
+
+def save_part(folder: Path, place: int, key: str, value: object) -> None:
+    """Whole or not at all, since a cluster may run a task twice."""
+    content, draft = json.dumps(value).encode(), folder / f"{place}-{key}.part-{uuid.uuid4().hex}"
+    draft.write_bytes(b"%08x %s" % (zlib.crc32(content), content))
+    draft.replace(draft.with_suffix(".part"))
 
 
 @contextlib.contextmanager
 def open_journal(output: PathLike) -> Iterator[Journal]:
-    """The journal in OUTPUT.resume, which is removed when the block succeeds."""
-    with resumable(output):
-        yield Journal(path := resume_folder(output) / _JOURNAL)
-        path.unlink(missing_ok=True)
-
-
-def _line(key: str, content: bytes) -> bytes:
-    return b"%s %08x %s\n" % (key.encode(), zlib.crc32(content), content)
-
-
-def _content(line: bytes, key: str) -> bytes | None:
-    content = line.split(b" ", 2)[-1][:-1]
-    return content if line == _line(key, content) else None
+    """The journal in OUTPUT.resume, which is emptied when the block succeeds. An empty folder is never left."""
+    folder = resume_folder(output)
+    try:
+        yield Journal(folder)
+        for path in folder.glob("*"):
+            if _OF_THE_JOURNAL.fullmatch(path.name):
+                path.unlink(missing_ok=True)
+    finally:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
 
 
 def _clear(folder: Path, suffixes: tuple[str, ...]) -> None:

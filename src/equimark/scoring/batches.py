@@ -3,16 +3,12 @@
 Finished batches go into a journal beside the output. The second pass and the output are then made from that.
 """
 
-import base64
-import hashlib
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import asdict, dataclass, field
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
-import numpy as np
 import pandas as pd
 
 from equimark.core.cores import cores
@@ -21,10 +17,13 @@ from equimark.core.kept import with_kept
 from equimark.core.progress import Progress
 from equimark.core.wording import count
 from equimark.files.output.gate import Gate
+from equimark.files.output.writers import TEXT_FORMATS
+from equimark.files.shares import Shares
 from equimark.model.trained import TrainedModel
 from equimark.runtime.pool import Workers
-from equimark.runtime.resume import Journal, fingerprint, open_journal
-from equimark.runtime.workers import can_fork
+from equimark.runtime.resume import Journal, open_journal
+from equimark.runtime.workers import can_fork, run_now
+from equimark.scoring.parts import Packing, Part, Receipt, ScoreCounts, cautions, rows_of, score_share
 from equimark.scoring.review import Budget
 from equimark.scoring.rows import Extras, Rows, score_rows
 from equimark.scoring.second_pass import SecondPass
@@ -43,32 +42,10 @@ class Scoring:
     extras: Extras = field(default_factory=Extras)
     budget: Budget | None = None
 
-    def cautions(self, essays: Essays) -> list[str]:
-        """The warnings about a batch. Essays that lack the prompts they need are an error."""
-        present, cautions = set(self.model.prompts_of(essays)), []
-        if "prompt" in essays.table and None in self.model.prompts:
-            cautions.append("The model was trained without prompts, so the essays' prompt column is ignored.")
-        if self.extras.grades:
-            cautions += self.extras.grades.cautions(own for key, own in self.model.scales.items() if key in present)
-        return cautions
-
-
-@dataclass
-class ScoreCounts:
-    """How many essays were scored, flagged and so on."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    """`essays`, and how many of them are `scored`, `flagged`, for `review` and `duplicates`."""
-    flags: Counter[str] = field(default_factory=Counter)
-    n_kept_columns: int = 0
-
-    def add(self, table: pd.DataFrame) -> None:
-        found = [row.split(";") for row in table["flags"].tolist() if row]
-        self.flags.update(chain.from_iterable(found))
-        self.counts.update(essays=len(table), scored=int(table["score"].count()), flagged=len(found))
-        self.counts.update(review=int(table["review"].sum()))
-        if "duplicate_overlap" in table:
-            self.counts.update(duplicates=int(table["duplicate_overlap"].count()))
+    @property
+    def is_costly(self) -> bool:
+        """Whether an essay takes far longer to score than to read."""
+        return self.model.is_slow or self.extras.explain
 
 
 def enough_jobs(job: Scoring, batches: Iterable[Essays]) -> tuple[int, Iterator[Essays]]:
@@ -89,7 +66,7 @@ def score_in_memory(
     job: Scoring, essays: Essays, workers: Workers | None, progress: Progress, tally: ScoreCounts
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table of scores, and warnings. `workers`, if any, must share the model."""
-    warnings, second = job.cautions(essays), SecondPass(job.budget)
+    warnings, second = cautions(job.model, job.extras, essays), SecondPass(job.budget)
     if workers is None:
         parts = [score_rows(job.model, essays, job.extras, progress)]
     else:
@@ -103,18 +80,32 @@ def score_in_memory(
 
 
 def score_to_file(
-    job: Scoring, batches: Iterable[Essays], workers: Workers, gate: Gate, progress: Progress, tally: ScoreCounts
+    job: Scoring,
+    batches: Iterable[Essays],
+    offered: Sequence[Shares],
+    workers: Workers,
+    gate: Gate,
+    progress: Progress,
+    tally: ScoreCounts,
 ) -> list[str]:
-    """The warnings from scoring into the gate's file. `workers` must share the model."""
-    second = SecondPass(job.budget)
+    """The warnings from scoring into the gate's file. `workers` must share the model.
+
+    By the first batch, `offered` has the way to share out their file, if there is one.
+    """
+    second, suffix = SecondPass(job.budget), gate.path.suffix.lower()
+    needs_all = job.budget is not None or job.extras.duplicates
+    packing = Packing(job.model.identity, job.extras, None if needs_all or suffix not in TEXT_FORMATS else suffix)
     with open_journal(gate.path) as journal:
-        warnings = _first_pass(job, _tasks(job, batches), workers, journal, progress)
-        if job.budget or job.extras.duplicates:
-            for part in journal:
-                second.add(_rows_of(part))
+        warnings = _FirstPass(job, packing, workers, journal, progress).run(_tasks(job, batches), offered)
+        for part in journal if needs_all else ():
+            second.add(rows_of(part))
         warnings += second.finish()
         with gate.table() as writer:
             for part in journal:
+                if packing.suffix:
+                    tally.add_finished(part)
+                    writer.write_text(part["columns"], part["rows"])
+                    continue
                 tally.add(table := second.columns(pd.DataFrame(part["table"]), tally.counts["essays"]))
                 tally.n_kept_columns = len(part["kept"] or ())
                 writer.write(with_kept(table, None if part["kept"] is None else pd.DataFrame(part["kept"])))
@@ -124,67 +115,88 @@ def score_to_file(
 def _tasks(job: Scoring, batches: Iterable[Essays]) -> Iterator[Essays]:
     """Where essays take long, smaller batches share out better, and less is lost by a stop."""
     for batch in batches:
-        if (job.model.is_slow or job.extras.explain) and len(batch) > _COSTLY_BATCH:
+        if job.is_costly and len(batch) > _COSTLY_BATCH:
             yield from batch.batches(_COSTLY_BATCH)
         else:
             yield batch
 
 
-def _first_pass(
-    job: Scoring, tasks: Iterator[Essays], workers: Workers, journal: Journal, progress: Progress
-) -> list[str]:
-    """The warnings from filling the journal."""
-    warnings: dict[str, None] = {}
-    flying = deque[tuple[str, Any]]()
-    done = 0
+class _FirstPass:
+    """Fills the journal."""
 
-    def submitted() -> Iterator[Future[Rows]]:
-        nonlocal done
-        resuming = journal.found
-        for batch in tasks:
-            warnings.update(dict.fromkeys(job.cautions(batch)))
-            kept = None if batch.kept is None else _lists(batch.kept)
-            key = fingerprint([job.model.identity, asdict(job.extras), _digest(batch), list(kept or ()), kept])
-            if resuming and journal.reuse(key):
-                done += len(batch)
-                continue
-            if resuming:
-                progress(_about_resuming(done), 0, 0)
-                resuming = False
-            flying.append((key, kept))
-            sent = Essays(batch.table.drop(columns=["writer", "row"], errors="ignore"))
-            yield workers.submit_with_shared(score_rows, sent, job.extras)
+    def __init__(self, job: Scoring, packing: Packing, workers: Workers, journal: Journal, progress: Progress) -> None:
+        self._job, self._packing, self._workers = job, packing, workers
+        self._journal, self._progress = journal, progress
+        self._warnings: dict[str, None] = {}
+        self._done, self._is_resuming = 0, journal.found
 
-    for rows in workers.in_order(submitted()):
-        key, kept = flying.popleft()
-        signatures = None if rows.signatures is None else base64.b64encode(rows.signatures.tobytes()).decode()
-        journal.add(key, {"table": _lists(rows.table), "kept": kept, "signatures": signatures})
-        done += len(rows.table)
-        progress("scoring", done, None)
-    progress("scoring", done, done)
-    return list(warnings)
+    def run(self, batches: Iterator[Essays], offered: Sequence[Shares]) -> list[str]:
+        """The warnings. The workers read the file as far as they can, and this process reads the rest."""
+        first = next(batches)
+        self._warnings = dict.fromkeys(cautions(self._job.model, self._job.extras, first))
+        if self._job.is_costly or not offered or not self._share_out(offered[0]):
+            self._send(islice(chain([first], batches), len(self._journal), None))
+        self._progress("scoring", self._done, self._done)
+        return list(self._warnings)
+
+    def _share_out(self, shares: Shares) -> bool:
+        """Whether every share was taken. They are taken up to the first that isn't plain, or that repeats an ID."""
+        journal, seen, is_plain = self._journal, set[str](), True
+
+        def submitted() -> Iterator[Future[list[Receipt] | None]]:
+            end = 0
+            for share in shares:
+                if share is None or not is_plain:
+                    yield run_now(lambda: None)
+                    return
+                start, end = end, end - (-share.n_filled // shares.batch_size)
+                places = [(place, journal.earlier(place)) for place in range(start, end)]
+                yield self._workers.submit_with_shared(
+                    score_share, self._packing, shares, share, journal.folder, places
+                )
+
+        def take(receipt: Receipt) -> bool:
+            if not seen.isdisjoint(receipt.ids) or not (receipt.unsaved or journal.holds(len(journal), receipt.key)):
+                return False
+            seen.update(receipt.ids)
+            self._warnings.update(dict.fromkeys(receipt.warnings))
+            self._take(receipt.key, receipt.unsaved, len(receipt.ids), is_reused=receipt.is_reused)
+            return True
+
+        journal.make_folder()
+        for receipts in self._workers.in_order(submitted()):  # to the end, so that no worker is left writing
+            is_plain = is_plain and receipts is not None and all(map(take, receipts))
+        return is_plain
+
+    def _send(self, batches: Iterator[Essays]) -> None:
+        """Only what scoring needs goes to the workers."""
+        flying = deque[tuple[str, int, pd.DataFrame | None]]()
+
+        def submitted() -> Iterator[Future[Rows | None]]:
+            for place, batch in enumerate(batches, len(self._journal)):
+                self._warnings.update(dict.fromkeys(cautions(self._job.model, self._job.extras, batch)))
+                flying.append((key := self._packing.key(batch), len(batch), batch.kept))
+                if key in self._journal.earlier(place):
+                    yield run_now(lambda: None)
+                else:
+                    sent = Essays(batch.table.drop(columns=["writer", "row"], errors="ignore"))
+                    yield self._workers.submit_with_shared(score_rows, sent, self._job.extras)
+
+        for rows in self._workers.in_order(submitted()):
+            key, n, kept = flying.popleft()
+            self._take(key, None if rows is None else self._packing.part(rows, kept), n, is_reused=rows is None)
+
+    def _take(self, key: str, unsaved: Part | None, n: int, *, is_reused: bool) -> None:
+        if self._is_resuming and not is_reused:
+            self._progress(_about_resuming(self._done), 0, 0)
+            self._is_resuming = False
+        self._journal.take(key, unsaved)
+        self._done += n
+        if not self._is_resuming:
+            self._progress("scoring", self._done, None)
 
 
 def _about_resuming(done: int) -> str:
     if done:
         return f"Going on after the {count(done, 'essay')} that an interrupted run had scored."
     return "Starting afresh: the interrupted run had another model, other essays or other options."
-
-
-def _digest(batch: Essays) -> list[object]:
-    digest = hashlib.sha256()
-    for text in batch.texts:
-        content = text.encode("utf-8", "surrogatepass")
-        digest.update(len(content).to_bytes(8) + content)
-    return [digest.hexdigest(), _lists(batch.table.drop(columns=["text", "row"], errors="ignore"))]
-
-
-def _lists(table: pd.DataFrame) -> dict[str, list[Any]]:
-    return {str(name): values.tolist() for name, values in table.items()}
-
-
-def _rows_of(part: dict[str, Any]) -> Rows:
-    table = pd.DataFrame(part["table"])
-    if part["signatures"] is None:
-        return Rows(table, None)
-    return Rows(table, np.frombuffer(base64.b64decode(part["signatures"]), np.uint16).reshape(len(table), -1))

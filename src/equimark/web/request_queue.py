@@ -7,6 +7,7 @@ import re
 import threading
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 from fastapi import HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
@@ -42,7 +43,7 @@ class RequestQueue:
         # After the body, the only message that can come is that the client has left.
         answer, left = asyncio.wrap_future(future), asyncio.ensure_future(request.receive())
         try:
-            await asyncio.wait([answer, left], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(list[asyncio.Future[Any]]([answer, left]), return_when=asyncio.FIRST_COMPLETED)
             if not answer.done():
                 raise ClientDisconnect
             return Response(answer.result().content, answer.result().status, media_type="application/json")

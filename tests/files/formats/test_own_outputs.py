@@ -64,7 +64,7 @@ def test_what_an_interrupted_job_left_is_no_essay(tmp_path):
     output = write(tmp_path / "pile" / "ann.txt").with_name("out.csv")
     left = write(resume_folder(output) / "bo.txt").parent
     with open_journal(output) as journal:
-        journal.add("key", "A part")
+        journal.take("0" * 32, "A part")
         remember(left, "inputs", "A result")
         write(left / f"{'0' * 32}.checkpoint")
         assert len(list(left.iterdir())) == 4

@@ -9,16 +9,18 @@ import re
 from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 
 from equimark.core.errors import DataError
 from equimark.files.formats import encodings
-from equimark.files.formats.header_row import known_words, to_sheet
-from equimark.files.formats.streams import Stream, reading
+from equimark.files.formats.header_row import known_words, to_sheet, unescaped
+from equimark.files.formats.streams import Stream, in_memory, reading
 from equimark.files.options import MB, LimitError, ReadOptions
-from equimark.files.table import Cells, Notes, Row, Sheet, TextTable
+from equimark.files.table import Cells, Notes, Row, RowsOnDisk, Sheet, TextTable
 
 _NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _NO_DELIMITER = "\x1f"
@@ -45,7 +47,23 @@ def open_delimited(stream: Stream, options: ReadOptions, wanted: frozenset[str])
     parser = _Parser(islice(lines, skip, None), delimiter, stream.source, options, notes)
     split = "one column" if delimiter == _NO_DELIMITER else f"split at {_NAMES.get(delimiter, repr(delimiter))}"
     form = f"{encoding.name} text, {split}"
-    return to_sheet(parser.rows(), stream.source, form, notes, options, wanted, ragged=True, plain=parser.plain_rows)
+    sheet = to_sheet(parser.rows(), stream.source, form, notes, options, wanted, ragged=True, plain=parser.plain_rows)
+    if not (stream.path and encoding.keeps_ascii and parser.width == len(sheet.headers)):
+        return sheet
+    parse = partial(_rows_apart, encoding, delimiter, parser.width, options)
+    return replace(sheet, on_disk=RowsOnDisk(stream.path.resolve(), True, parse))
+
+
+def _rows_apart(
+    encoding: encodings.Encoding, delimiter: str, width: int, options: ReadOptions, content: bytes, first: int
+) -> TextTable | None:
+    """Rows that follow RFC 4180 and have the header's width leave the parser as they found it."""
+    parser = _Parser(text_lines(in_memory(content), encoding, options), delimiter, "", options, Notes())
+    parser.width = width
+    rows = [(first + number - 1, cells) for number, cells in parser.rows() if cells]
+    if parser.left_the_book or not all(len(cells) == width and any(cells) for _, cells in rows):
+        return None
+    return unescaped(TextTable.of(rows))
 
 
 def encoding_of(stream: Stream, options: ReadOptions, notes: Notes) -> encodings.Encoding:
@@ -124,9 +142,10 @@ class _Parser:
         self._returned: deque[str] = deque()
         self._delimiter = delimiter
         self._source, self._options, self._notes = source, options, notes
-        self._width = 0
+        self.width = 0
         """The most cells that a row has had so far."""
         self._number = 0
+        self.left_the_book = False
         self._mended = 0
         self._wraps = False
         """Whether the program that wrote the file puts quotes around cells."""
@@ -147,8 +166,8 @@ class _Parser:
                     cells = line.replace('"', "").split(delimiter)
                 else:
                     cells = self._quoted_row(line)
-                if len(cells) > self._width:
-                    self._width = len(cells)
+                if len(cells) > self.width:
+                    self.width = len(cells)
                     if len(cells) > most:
                         what = "the row has too many cells"
                         raise self._options.refusal("max_columns", what, self._source, self._number)
@@ -191,12 +210,13 @@ class _Parser:
         try:
             cells = self._by_the_book(line, taken)
         except LimitError:
-            if self._delimiter != "\t" or line.count("\t") + 1 != self._width:
+            if self._delimiter != "\t" or line.count("\t") + 1 != self.width:
                 raise
             cells = None
         if cells is not None and not (taken and self._are_rows([line, *taken])):
             self._wraps = self._wraps or line[0] == '"' or self._delimiter + '"' in line
             return cells
+        self.left_the_book = True
         self._returned.extendleft(reversed(taken))
         return self._as_it_stands(line)
 
@@ -205,7 +225,7 @@ class _Parser:
         cells: list[str] = []
         at, room = 0, _longest(self._options)
         # Giving up on a row that grows far too wide keeps the work linear in the size of the file.
-        while len(cells) <= (2 * self._width + 50 if taken and self._width > 1 else self._options.max_columns):
+        while len(cells) <= (2 * self.width + 50 if taken and self.width > 1 else self._options.max_columns):
             opening = self._opening.match(line, at)
             if not opening:
                 end = line.find(self._delimiter, at)
@@ -235,20 +255,20 @@ class _Parser:
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether lines that two stray quotes have bound together are each a whole row."""
-        if self._delimiter != "\t" or self._width < 2:
+        if self._delimiter != "\t" or self.width < 2:
             return False
-        return all(line.count("\t") + 1 == self._width and line[0] != "\t" for line in lines if line)
+        return all(line.count("\t") + 1 == self.width and line[0] != "\t" for line in lines if line)
 
     def _as_it_stands(self, line: str) -> list[str]:
         pieces = line.split(self._delimiter, self._options.max_columns)
         if self._delimiter in ("\t", _NO_DELIMITER):
             cells = [_unquoted(piece, trust=self._wraps) for piece in pieces]
-            fits = len(cells) >= self._width or line.count('"') % 2 == 0
+            fits = len(cells) >= self.width or line.count('"') % 2 == 0
         else:
             cells = self._rejoined(pieces)
-            if len(cells) != self._width and all(piece.count('"') % 2 == 0 for piece in pieces):
+            if len(cells) != self.width and all(piece.count('"') % 2 == 0 for piece in pieces):
                 cells = [_unquoted(piece) for piece in pieces]
-            fits = bool(cells) and (len(cells) == self._width or self._number == 1 or self._width == 1)
+            fits = bool(cells) and (len(cells) == self.width or self._number == 1 or self.width == 1)
         if not fits:
             cause = 'a quote (") opens a cell in this row and is not properly closed; close it, or double it ("")'
             raise DataError(cause, self._source, self._number)

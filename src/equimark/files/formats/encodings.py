@@ -58,6 +58,11 @@ class Encoding:
     """A warning, where the choice is not safe."""
 
     @property
+    def keeps_ascii(self) -> bool:
+        """Whether a quote's or a line feed's byte always stands for that character."""
+        return self.name == "utf-8" or self.name in _LEGACY
+
+    @property
     def errors(self) -> str:
         """The error handler. Stray bytes are expected in cp1252, and in UTF-8 that is known to have some."""
         return _AS_WINDOWS if self.name == "cp1252" or (self.name == "utf-8" and self.doubt) else "strict"

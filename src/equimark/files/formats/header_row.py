@@ -266,11 +266,12 @@ def _chunks(
                     "is the file cut short, or has an essay a line break outside quotes?"
                 )
             cells[:] = cells[:width] + [""] * (width - len(cells))
-        yield _unescaped(TextTable.of(chunk)) if ragged else TextTable.of(chunk)
+        yield unescaped(TextTable.of(chunk)) if ragged else TextTable.of(chunk)
         while chunk[-1][0] >= last_ahead and (table := plain(width, size)):
-            yield _unescaped(table)
+            yield unescaped(table)
 
 
-def _unescaped(table: TextTable) -> TextTable:
+def unescaped(table: TextTable) -> TextTable:
+    """A chunk of delimited text, without the apostrophes that guard its formulas."""
     columns = [cells.map(_unescape) if "'" in "".join(cells.values) else cells for cells in table.columns]
     return TextTable(columns, table.rows)

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from equimark.files.inputs import RECEIPT
 
-_LEFT_TO_RESUME = re.compile(r"\.resume/(scored-so-far|[0-9a-f]{32}\.(result|checkpoint|draft))$")
+_LEFT_TO_RESUME = re.compile(r"\.resume/(scored-so-far|[0-9a-f-]{32,}\.(result|checkpoint|draft|part[0-9a-f-]*))$")
 
 
 def own_output_test(receipts: Mapping[str, Callable[[], bytes]]) -> Callable[[str], bool]:

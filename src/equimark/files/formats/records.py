@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -12,10 +13,11 @@ import pandas as pd
 
 from equimark.core.errors import DataError, EquimarkError, needs_extra
 from equimark.files.formats.delimited import encoding_of, text_lines
+from equimark.files.formats.encodings import Encoding
 from equimark.files.formats.header_row import header_text, two_tiers
-from equimark.files.formats.streams import Stream
+from equimark.files.formats.streams import Stream, in_memory
 from equimark.files.options import MB, ReadOptions
-from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, Sheet, TextTable, in_chunks
+from equimark.files.table import CHUNK_ROWS, Cells, Header, Notes, RowsOnDisk, Sheet, TextTable, in_chunks
 from equimark.files.values.headers import meaning
 
 _Record = tuple[int, dict[str, Any]]
@@ -159,7 +161,17 @@ def open_json(stream: Stream, options: ReadOptions, *, unfold: bool) -> Sheet:
 
     rows = ((number, [_text(record.get(name)) for name in keys]) for number, record in records())
     headers = [Header(header_text(_text(name))) for name in keys]
-    return Sheet(stream.source, "JSON" if is_whole else "JSON Lines", headers, in_chunks(rows), notes)
+    on_disk = None
+    if stream.path and encoding.keeps_ascii and not (is_whole or unfold):
+        on_disk = RowsOnDisk(stream.path.resolve(), False, partial(_json_rows, encoding, list(keys), options))
+    return Sheet(stream.source, "JSON" if is_whole else "JSON Lines", headers, in_chunks(rows), notes, on_disk=on_disk)
+
+
+def _json_rows(encoding: Encoding, keys: list[str], options: ReadOptions, content: bytes, first: int) -> TextTable:
+    """Some lines of a file that `open_json` has found sound."""
+    lines = enumerate(text_lines(in_memory(content), encoding, options), first)
+    records = ((number, _load(line, "", number)) for number, line in lines if line.strip())
+    return TextTable.of([(number, [_text(record.get(name)) for name in keys]) for number, record in records])
 
 
 def _unfolded(record: dict[str, Any], depth: int = 4) -> Iterator[dict[str, Any]]:

@@ -53,6 +53,10 @@ class Stream:
         return self.path or io.BytesIO(self.read())
 
 
+def in_memory(content: bytes) -> Stream:
+    return Stream("", "", lambda: io.BytesIO(content))
+
+
 def open_path(path: Path, source: str, options: ReadOptions) -> Stream:
     """A file or a pipe as a stream, unpacked if gzipped. The path is noted as read."""
     note_read(path)

@@ -1,5 +1,6 @@
 """Tables, JSON and text, written atomically. Text stays text in every format."""
 
+import io
 import json
 import math
 import re
@@ -66,27 +67,35 @@ class TableWriter:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            file = stack.enter_context(atomic_file(self._path, self._check))
+            file = self._file = stack.enter_context(atomic_file(self._path, self._check))
             self._format: _Format
             if self._suffix == ".xlsx":
                 with writing(self._path):
                     self._format = _Worksheet(stack.enter_context(_workbook(file)), Path(self._path).stem, self._path)
             else:
-                self._format = _Csv(file) if self._suffix == ".csv" else _JsonLines(file)
+                self._format = TEXT_FORMATS[self._suffix](file)
             self._stack = stack.pop_all()
         return self
 
     def write(self, frame: pd.DataFrame) -> None:
         """Add rows. Every part must have the columns of the first."""
-        names = [str(column) for column in frame.columns]
         with writing(self._path):
-            if self._names is None:
-                self._names = names
-                self._format.start(names)
-            elif names != self._names:
-                raise ValueError(f"the columns changed from {self._names} to {names}")
+            self._start([str(column) for column in frame.columns])
             for block in _blocks(frame):
                 self._format.add(block)
+
+    def write_text(self, names: list[str], rows: str) -> None:
+        """Add what `rows_as_text` made of a part with these columns."""
+        with writing(self._path):
+            self._start(names)
+            self._file.write(rows.encode())
+
+    def _start(self, names: list[str]) -> None:
+        if self._names is None:
+            self._names = names
+            self._format.start(names)
+        elif names != self._names:
+            raise ValueError(f"the columns changed from {self._names} to {names}")
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
@@ -206,6 +215,19 @@ class _JsonLines:
         for separator in "\x85\u2028\u2029":  # legal in JSON, but some programs split lines on them
             text = text.replace(separator, f"\\u{ord(separator):04x}")
         self._file.write(_utf8(text))
+
+
+TEXT_FORMATS: dict[str, Callable[[BinaryIO], _Format]] = {".csv": _Csv, ".jsonl": _JsonLines}
+
+
+def rows_as_text(frame: pd.DataFrame, suffix: str) -> str:
+    """The frame's lines in one of the `TEXT_FORMATS`, without a header."""
+    own = TEXT_FORMATS[suffix](file := io.BytesIO())
+    own.start([str(column) for column in frame.columns])
+    start = file.tell()
+    for block in _blocks(frame):
+        own.add(block)
+    return file.getvalue()[start:].decode()
 
 
 @contextmanager
