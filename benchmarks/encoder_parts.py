@@ -17,7 +17,6 @@ from equimark.core.targets import Targets
 from equimark.model.prompt_model import as_read
 from equimark.scorers.encoder.kernels import PooledKernels
 from equimark.scorers.encoder.scorer import EncoderSettings, choose_reader, mixed
-from equimark.scorers.encoder.wording import WordingKernel
 from equimark.scorers.kernel import Kernel
 from equimark.scorers.kernel_fit import MoreKernels, fit_kernel
 from equimark.scorers.protocol import Run, TrainingSet
@@ -94,14 +93,13 @@ def predicted(essays: pd.DataFrame, variant: Variant) -> Floats:
     vectors = np.array(list(reader.read(list(texts), StateCache(SETTINGS.cache_gb * 1e9))))
     blocks = dict(zip(widths, np.hsplit(vectors, np.cumsum(list(widths.values()))[:-1]), strict=True))
     more = [variant.make(blocks, {text: row for row, text in enumerate(texts)})]
-    more += [WordingKernel(SETTINGS.gamma)] * variant.wording
 
     marks = essays[["score"]].to_numpy(float)[training]
     levels = (marks[:, 0] - marks.min()).astype(int)
     data = TrainingSet(
         list(texts[training]), Targets(marks, 0 * marks), levels, levels.max() + 1, np.arange(len(marks))
     )
-    fitted, learned = fit_kernel(Kernel, data, SETTINGS, Run(), more, variant.step_share)
+    fitted, learned = fit_kernel(Kernel, data, SETTINGS, Run(), more, variant.step_share, variant.wording)
     test = list(texts[~training])
     kernels = [kernel for some in more for kernel in some.across(test)]
     own = sum(kernel @ dual for kernel, dual in zip(kernels, learned.duals, strict=True))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from equimark.guards import languages, near_duplicates
 from equimark.guards.batch import Batch, runs_of
 from equimark.guards.limits import upper_limit
+from equimark.text.languages import NAMES
 from equimark.text.ngrams import hash_words
 
 
@@ -36,7 +37,7 @@ def test_a_limit_is_passed_at_the_chosen_rate_if_the_tail_is_exponential(n):
 
 
 def test_word_lists_are_read_as_wordfreq_reads_them():
-    assert set(languages.NAMES) == set(wordfreq.available_languages("small"))
+    assert set(NAMES) == set(wordfreq.available_languages("small"))
     words = ["hund", "schule", "garten", "und"]
     expected = [wordfreq.word_frequency(word, "de", "small") for word in words]
     np.testing.assert_allclose(languages.word_list("de").count(hash_words(words)), expected, rtol=0.2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import wordfreq
 from samples import essay_table, training_set
 from sklearn import ensemble, svm
 
@@ -9,6 +10,7 @@ from equimark.metrics.agreement import pearson
 from equimark.scorers import SCORERS, runs_network, scorer_class
 from equimark.scorers.classic import svr, trees
 from equimark.scorers.kernel import Kernel, KernelSettings
+from equimark.scorers.main_directions import MainDirections
 from equimark.scorers.protocol import Run
 
 CORE = [name for name in SCORERS if not runs_network(name)]
@@ -77,6 +79,30 @@ def test_kernel_learns_content_in_any_script(alphabet, joiner):
     scorer = fit("kernel", training_set(table[:100])).scorer
     assert not scorer.measures.in_english
     assert pearson(table["theta"][100:], scorer.predict(table["text"][100:].tolist())[:, 0]) > 0.8
+
+
+def test_kernel_learns_japanese_vocabulary_that_no_training_essay_has():
+    """Simulated essays of equal length. The test essays share no word with the others, but better ones use rarer."""
+    rng, bands = np.random.default_rng(0), wordfreq.get_frequency_list("ja", "small")
+    nouns = [word for band in bands for word in band if len(word) == 2 and min(word) >= "一"]
+    table = essay_table(100)
+    picks = 2 * rng.integers(300, size=(100, 20)) + 6000 * (rng.normal(size=(100, 20)) < table[["theta"]].to_numpy())
+    picks[60:] += 1
+    table["text"] = ["".join(f"{nouns[k]}{'はのをにが。'[k // 2 % 6]}" for k in own) for own in picks]
+    fitted, new = fit("kernel", training_set(table[:60])), table["text"][60:].tolist()
+    scorer, state = fitted.scorer, fitted.scorer.state()
+    assert (scorer.measures.language, state.is_new) == ("ja", True)
+    predictions = Kernel.restore(state).predict(new)[:, 0]
+    assert pearson(table["theta"][60:], predictions) > 0.75
+    assert np.ptp(predictions - sum(scorer.factors(new).values())) < 1e-6
+
+
+def test_the_main_directions_collapse_into_the_plain_kernel():
+    rng = np.random.default_rng(0)
+    (basis, new), dual = rng.random((2, 30, 50)), rng.normal(size=(30, 2))
+    directions = MainDirections(basis @ basis.T)
+    plain, intercept = directions.as_plain(dual)
+    assert new @ basis.T @ plain + intercept == pytest.approx(directions.across(new @ basis.T) @ dual)
 
 
 def test_kernel_copes_with_essays_that_share_nothing():

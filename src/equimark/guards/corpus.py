@@ -14,6 +14,7 @@ from equimark.guards import languages
 from equimark.guards.batch import Batch, runs_of
 from equimark.guards.tally import Tally
 from equimark.text.document import Document
+from equimark.text.languages import main_language
 from equimark.text.ngrams import Hashes
 
 _Result = TypeVar("_Result")
@@ -48,7 +49,7 @@ class Language:
     @classmethod
     def of(cls, documents: Sequence[Document]) -> Self:
         sample = documents[:_SAMPLE]
-        code = languages.main_language(sample)
+        code = main_language(sample)
         return cls(code, languages.has_list(code, sample), 2 * sum(map(is_unspaced, sample)) > len(sample))
 
     @property

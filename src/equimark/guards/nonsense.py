@@ -3,11 +3,10 @@
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.guards import languages
 from equimark.guards.batch import PER_NAT, as_evidence, covered, letters_of
 from equimark.guards.corpus import LETTER_RUN, Corpus
 from equimark.guards.guard import Case, Guard
-from equimark.text import tokens
+from equimark.text import languages, tokens
 
 _TABLE_BITS = 18
 _NEW_IN_MASH = 0.7

@@ -57,10 +57,11 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
         return {"values": values, "arrays": store("guards", arrays)}
 
     scorers = list(dict.fromkeys(prompt.scorer for prompt in prompts.values()))
-    states = (own.state() for own in scorers)
+    states = [own.state() for own in scorers]
+    is_new = any(state.is_new for state in states) or any(map(_is_new, prompts.values()))
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION if any(map(_is_new, prompts.values())) else _PLAIN_VERSION,
+        "format_version": FORMAT_VERSION if is_new else _PLAIN_VERSION,
         "written_by": f"equimark {__version__}",
         "scorer": scorer,
         "about": about,

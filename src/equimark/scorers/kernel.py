@@ -3,16 +3,18 @@
 Its kernels: exp(−γ d² / median d²) and two linear ones on the measures; character 3–5-grams as present or absent,
 both as a cosine and as a plain count; and the cosine of TF-IDF word 1–2-grams. The linear kernels collapse into
 weight vectors, so the fitted scorer holds hashed n-grams and each training essay's measures, but no text.
+
+Essays in other languages than English also get the kernels of `main_directions` and `usual_wording`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.scorers import factors, ngram_features
+from equimark.scorers import factors, ngram_features, usual_wording
 from equimark.scorers.gp import selection
 from equimark.scorers.kernel_space import KernelSettings as KernelSettings
 from equimark.scorers.kernel_space import rbf
@@ -32,6 +34,8 @@ class Kernel:
     """`characters` and `words` (sorted hashes), `idf`, `anchors` (the basis' measures), `rate` (γ / median d²),
     `intercept`, and `weights_0` to `weights_4`: for each kernel, features × traits. All but the oldest models have
     `content`: the mean of what the measures leave to other kernels, and its slope on length."""
+    wording: Arrays = field(default_factory=dict)
+    """Those of `WordingKernel.collapsed`, if it has that kernel."""
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: KernelSettings, run: Run) -> Fitted:
@@ -41,7 +45,11 @@ class Kernel:
 
     def predict(self, texts: Sequence[str]) -> Floats:
         documents = Document.of_each(texts)
-        return self.from_measures(self.measures.of(documents)) + ngram_features.weighted_sums(documents, self.arrays)
+        return self.from_measures(self.measures.of(documents)) + self._content(texts, documents)
+
+    def _content(self, texts: Sequence[str], documents: Sequence[Document]) -> Floats:
+        sums = ngram_features.weighted_sums(documents, self.arrays)
+        return sums + usual_wording.part_of_outputs(texts, self.wording) if self.wording else sums
 
     def from_measures(self, measures: Floats) -> Floats:
         arrays = self.arrays
@@ -56,7 +64,7 @@ class Kernel:
         slopes = factors.on_length(anchors, anchors[:, length])
         parts = factors.of_measures(lambda rows: self.from_measures(rows)[:, 0], x, names, slopes)
         mean, slope = self.arrays["content"]
-        content = ngram_features.weighted_sums(documents, self.arrays)[:, 0] - mean - slope * x[:, length]
+        content = self._content(texts, documents)[:, 0] - mean - slope * x[:, length]
         return parts | {"length": parts["length"] + slope * x[:, length], "content": content}
 
     def most_informative(self, texts: Sequence[str], n: int) -> Ints:
@@ -70,10 +78,11 @@ class Kernel:
         return candidates[selection.most_informative(kernel, len(anchors), n)]
 
     def state(self) -> State:
-        return State(
-            {"measures": self.measures.describe()}, {"measures": self.measures.arrays(), "kernel": self.arrays}
-        )
+        arrays = {"measures": self.measures.arrays(), "kernel": self.arrays, "wording": self.wording}
+        kept = {group: own for group, own in arrays.items() if own}
+        return State({"measures": self.measures.describe()}, kept, is_new=bool(self.wording))
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(Measures.restore(state.values["measures"], state.arrays["measures"]), dict(state.arrays["kernel"]))
+        measures = Measures.restore(state.values["measures"], state.arrays["measures"])
+        return cls(measures, dict(state.arrays["kernel"]), dict(state.arrays.get("wording", {})))

@@ -9,6 +9,7 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.core.settings import check_range
 from equimark.scorers import ngram_features
+from equimark.scorers.main_directions import MainDirections
 from equimark.scorers.protocol import Arrays
 from equimark.text.document import Document
 
@@ -21,6 +22,8 @@ USUAL_SHARES = {
     "measures, fluency": 0.3,
 }
 """The share of the targets' variance that each kernel is expected to explain. It matters with few essays."""
+_DIRECTED = {"characters, main directions": 2, "words, main directions": 4}
+"""Each of these is made from the kernel at this place."""
 _FLUENCY = {"characters": 1, "different words": 1, "different long words": 1, "unknown words": -0.5}
 """Marks nearly always follow this sum. As a kernel of its own, it can be learned from a handful of essays."""
 
@@ -81,21 +84,29 @@ class _Products:
 
 
 class Space:
-    """The kernels with the basis essays. `arrays` has the vocabularies, `anchors` (their measures) and `rate`."""
+    """The kernels with the basis essays. `arrays` has the vocabularies, `anchors` (their measures) and `rate`.
 
-    def __init__(self, basis: Sequence[Document], names: Sequence[str], arrays: Arrays) -> None:
+    `directed` adds two kernels of `MainDirections`.
+    """
+
+    def __init__(self, basis: Sequence[Document], names: Sequence[str], arrays: Arrays, directed: bool) -> None:
+        self.usual_shares = USUAL_SHARES | dict.fromkeys(_DIRECTED if directed else (), 0.1)
+        self._directed = list(_DIRECTED.values()) if directed else []
         self._arrays, self._anchors = arrays, arrays["anchors"]
         self._fluency = np.array([_FLUENCY.get(name, 0) for name in names])
         self._features = ngram_features.matrices(basis, arrays)
         self._characters, self._words = map(_Products, self._features[1:])
 
     def on_basis(self) -> list[Floats]:
-        """In the order of `USUAL_SHARES`."""
-        return self._kernels(self._anchors, self._features[1], self._characters.of(None), self._words.of(None))
+        """In the order of `usual_shares`. Called first, and once."""
+        plain = self._kernels(self._anchors, self._features[1], self._characters.of(None), self._words.of(None))
+        self._directions = {place: MainDirections(plain[place]) for place in self._directed}
+        return plain + [own.on_basis() for own in self._directions.values()]
 
     def across(self, documents: Sequence[Document], measures: Floats) -> list[Floats]:
         _, characters, words = ngram_features.matrices(documents, self._arrays)
-        return self._kernels(measures, characters, self._characters.of(characters), self._words.of(words))
+        plain = self._kernels(measures, characters, self._characters.of(characters), self._words.of(words))
+        return plain + [own.across(plain[place]) for place, own in self._directions.items()]
 
     def _kernels(self, measures: Floats, characters: Any, shared: Floats, words: Floats) -> list[Floats]:
         rows, columns = (np.maximum(np.diff(m.indptr), 1) ** -0.5 for m in (characters, self._features[1]))
@@ -109,8 +120,13 @@ class Space:
         )
         return [kernel.astype(np.float32, copy=False) for kernel in kernels]
 
-    def weights(self, duals: Floats) -> Mapping[str, Floats]:
-        """`weights_0` to `weights_4`, each features × traits, from the kernels' duals."""
+    def weights(self, duals: Floats, intercept: Floats) -> Mapping[str, Floats]:
+        """`intercept`, and `weights_0` to `weights_4`, each features × traits, from the kernels' duals."""
+        duals = duals.copy()
+        for number, (place, own) in enumerate(self._directions.items(), start=len(USUAL_SHARES)):
+            dual, shift = own.as_plain(duals[number])
+            duals[place] += dual
+            intercept = intercept + shift
         linear = self._anchors.T @ duals[1] + np.outer(self._fluency, self._anchors @ self._fluency @ duals[5])
         ngrams = [matrix.T @ dual for matrix, dual in zip(self._features, duals[2:5], strict=True)]
-        return {f"weights_{k}": weights for k, weights in enumerate([duals[0], linear, *ngrams])}
+        return {"intercept": intercept} | {f"weights_{k}": own for k, own in enumerate([duals[0], linear, *ngrams])}

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
-from equimark.text import english
+from equimark.text import english, listed_words
 from equimark.text.document import Document
+from equimark.text.languages import NAMES
 from equimark.text.ragged import Bags, Ragged
 from equimark.text.word_arrays import length_of
 
@@ -86,14 +87,15 @@ def _in_english(different: Bags) -> dict[str, Floats]:
     }
 
 
-def writing_measures(documents: Sequence[Document], in_english: bool) -> dict[str, Floats]:
-    """By name, each document's measure. Counts are on a log scale."""
+def writing_measures(documents: Sequence[Document], in_english: bool, language: str | None = None) -> dict[str, Floats]:
+    """By name, each document's measure. Counts are on a log scale. Another `language` adds those of `listed_words`."""
     groups = []
     for start in range(0, len(documents), _GROUP):
         group = documents[start : start + _GROUP]
         keys = [document.word_keys for document in group]
         different = Ragged.of(map(len, keys)).different(np.concatenate(keys))
-        groups.append(_any_language(group, different) | (_in_english(different) if in_english else {}))
+        own = _any_language(group, different) | (_in_english(different) if in_english else {})
+        groups.append(own | (listed_words.of_language(group, language) if language else {}))
     return {name: np.concatenate([measures[name] for measures in groups]) for name in groups[0]}
 
 
@@ -106,26 +108,32 @@ class Measures:
     """A saved model asks for its measures by name, so new ones can be added without disturbing it."""
     mean: Floats
     sd: Floats
+    language: str | None = None
+    """The code of the word list that is used, if it isn't the English one."""
 
     @classmethod
-    def fit(cls, documents: Sequence[Document]) -> tuple[Self, Floats]:
+    def fit(cls, documents: Sequence[Document], language: str | None = None) -> tuple[Self, Floats]:
         """Learn the scaling, and give the documents' standardised measures too."""
         in_english = english.is_english(documents)
-        by_name = writing_measures(documents, in_english)
+        by_name = writing_measures(documents, in_english, language)
         table = np.column_stack(list(by_name.values()))
-        measures = cls(in_english, tuple(by_name), table.mean(axis=0), divisors(table.std(axis=0)))
+        measures = cls(in_english, tuple(by_name), table.mean(axis=0), divisors(table.std(axis=0)), language)
         return measures, standardised(table, measures.mean, measures.sd)
 
     def of(self, documents: Sequence[Document]) -> Floats:
-        by_name = writing_measures(documents, self.in_english)
+        by_name = writing_measures(documents, self.in_english, self.language)
         return standardised(np.column_stack([by_name[name] for name in self.names]), self.mean, self.sd)
 
     def describe(self) -> dict[str, Any]:
-        return {"in_english": self.in_english, "names": list(self.names)}
+        language = {"language": self.language} if self.language else {}
+        return {"in_english": self.in_english, "names": list(self.names), **language}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"mean": self.mean, "sd": self.sd}
 
     @classmethod
     def restore(cls, described: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        return cls(described["in_english"], tuple(described["names"]), arrays["mean"], arrays["sd"])
+        language = described.get("language")
+        if language not in (None, *NAMES):
+            raise ValueError(f"no word list for {language!r}")
+        return cls(described["in_english"], tuple(described["names"]), arrays["mean"], arrays["sd"], language)

@@ -27,8 +27,27 @@ def word_bags(words: Sequence[Hashes], shortest: int = 1, longest: int = 2) -> B
 def character_bags(texts: Sequence[str]) -> Bags:
     """The runs of 3 to 5 characters. Accents and Korean syllables are taken apart first."""
     padded = [f" {unicodedata.normalize('NFD', text)} " for text in texts]
-    symbols = np.frombuffer("".join(padded).encode("utf-32-le"), dtype=np.uint32)
-    return _bags(symbols, Ragged.of(map(len, padded)), 3, 5)
+    return _bags(*_code_points(padded), 3, 5)
+
+
+def run_bags(texts: Sequence[str], longest: int) -> Bags:
+    """The runs of up to `longest` whole characters. A single one's hash is its code point."""
+    return _bags(*_code_points(texts), 1, longest)
+
+
+def hash_runs(runs: Sequence[str]) -> Hashes:
+    """The hash that `run_bags` gives to each of these, none of them empty."""
+    symbols, rows = _code_points(runs)
+    starts, lengths = rows.bounds[:-1], rows.lengths
+    hashes = symbols[starts]
+    for place in range(1, lengths.max()):
+        longer = lengths > place
+        hashes[longer] = _extend(hashes[longer], symbols[starts[longer] + place])
+    return hashes
+
+
+def _code_points(texts: Sequence[str]) -> tuple[Hashes, Ragged]:
+    return np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32), Ragged.of(map(len, texts))
 
 
 def _extend(hashes: Hashes, symbols: Hashes) -> Hashes:

@@ -10,8 +10,13 @@ from equimark.text.tokens import words
 Span = tuple[int, int]
 
 _CLOSERS = r"""["'”’»)\]」』）]*+"""
+_WIDE_STOPS = "。！？．｡।؟۔።။។"
+_GOES_ON = r"(?<=[」』）])(?:と|って|[のをが、])|(?<=\d．)\d"
+"""A Japanese sentence goes on with a particle after a quotation, and with a digit after a decimal point."""
 _END = regex.compile(
-    rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?=\s|$)|(?<=\p{{Ll}}\p{{Ll}})[.!?](?=\p{{Lu}})|[。！？．｡।؟۔።။។]++{_CLOSERS}|\n"
+    rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?=\s|$)|(?<=\p{{Ll}}\p{{Ll}})[.!?](?=\p{{Lu}})|\n"
+    rf"|(?<![{_WIDE_STOPS}])[{_WIDE_STOPS}]++{_CLOSERS}(?!{_GOES_ON})"
+    r"|(?<=[\p{Han}\p{Hiragana}\p{Katakana}ー])[.!?]++(?=[\p{Han}\p{Hiragana}\p{Katakana}「])"
 )
 _PAUSE = regex.compile(r"[\s、，]")
 _FEWEST_WORDS, _LONGEST, _PIECE = 3, 500, 200

@@ -14,10 +14,10 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.core.scaling import divisors, standardised
 from equimark.scorers.kernel_space import rate_for, rbf
+from equimark.scorers.main_directions import as_if_new, leading
 from equimark.scorers.protocol import Arrays
 
 _AXES = 16
-_AXES_FOR_DIAGONAL = 3
 _USUAL_SHARE = 0.1
 
 
@@ -47,9 +47,9 @@ class PooledKernels:
         mean, sd = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
         self._arrays |= {"mean": mean, "sd": divisors(sd, 1e-4)}
         self._basis = standardised(vectors, mean, self._arrays["sd"])
-        self._products = [_as_if_new(products) for products in self._with_basis(self._basis)]
+        self._products = [as_if_new(products) for products in self._with_basis(self._basis)]
         together = np.sum(self._products, axis=0)
-        self._axes = _leading(together, _AXES)[1]
+        self._axes = leading(together, _AXES)[1]
         anchors = (together @ self._axes).astype(float)
         self._arrays |= {"anchors": anchors, "rate": rate_for(anchors, 1.0, least=1e-2)}
         return self._kernels(self._products)
@@ -82,21 +82,3 @@ class PooledKernels:
         places = np.sum([own @ self._axes for own in products], axis=0, dtype=float)
         linear = [own @ basis.T for own, basis in zip(products, self._products, strict=True)]
         return [*linear, rbf(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
-
-
-def _as_if_new(products: Floats) -> Floats:
-    """An essay's product with itself is far larger than any that a new essay has. So it is replaced, in place, by what
-    the other products imply. That matters with few essays."""
-    np.fill_diagonal(products, 0)
-    variances, axes = _leading(products, _AXES_FOR_DIAGONAL)
-    np.fill_diagonal(products, axes**2 @ np.maximum(variances, 0))
-    return products
-
-
-def _leading(matrix: Floats, n: int) -> tuple[Floats, Floats]:
-    """At most n of a symmetric matrix's largest eigenvalues, and their vectors, by subspace iteration."""
-    space = np.random.default_rng(0).standard_normal((len(matrix), n + 16), dtype=np.float32)
-    for _ in range(5):
-        space = np.linalg.qr(matrix @ space)[0]
-    values, turn = np.linalg.eigh(space.T @ matrix @ space)
-    return values[-n:], space @ turn[:, -n:]

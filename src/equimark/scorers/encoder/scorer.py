@@ -15,7 +15,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, silent, track
 from equimark.core.settings import check_range
-from equimark.scorers.encoder import kernels, wording
+from equimark.scorers.encoder import kernels
 from equimark.scorers.encoder.prepared import quantised
 from equimark.scorers.encoder.reader import EncoderReader
 from equimark.scorers.kernel import Kernel, KernelSettings
@@ -64,8 +64,6 @@ class Encoder:
     reader: EncoderReader
     arrays: Arrays
     """Those of `PooledKernels.collapsed`; and `offsets` and `mix`, as in `gp.traits.Learned`."""
-    wording_arrays: Arrays
-    """Those of `WordingKernel.collapsed`. Empty in format 2."""
     cache: StateCache | None = None
 
     @classmethod
@@ -79,12 +77,11 @@ class Encoder:
             counted = track(texts, "running the encoder", run.progress if shown else silent)
             return np.array([vector for _, vector in zip(counted, reader.read(texts, cache), strict=True)])
 
-        pooled, usual = kernels.PooledKernels(read, widths), wording.WordingKernel(settings.gamma)
-        fitted, learned = fit_kernel(Kernel, data, settings, run, [pooled, usual], settings.ordinal)
+        pooled = kernels.PooledKernels(read, widths)
+        fitted, learned = fit_kernel(Kernel, data, settings, run, [pooled], settings.ordinal, wording=True)
         assert isinstance(fitted.scorer, Kernel)
-        arrays = pooled.collapsed(learned.duals[:-1]) | {"offsets": learned.offsets, "mix": learned.mix}
-        wording_arrays = usual.collapsed(learned.duals[-1])
-        scorer = cls(fitted.scorer, reader, arrays, wording_arrays, cache if run.experiment else None)
+        arrays = pooled.collapsed(learned.duals) | {"offsets": learned.offsets, "mix": learned.mix}
+        scorer = cls(fitted.scorer, reader, arrays, cache if run.experiment else None)
         return replace(fitted, scorer=scorer, chosen={"encoder": name, **fitted.chosen})
 
     def predict(self, texts: Sequence[str]) -> Floats:
@@ -93,10 +90,7 @@ class Encoder:
     def _own_part(self, texts: Sequence[str]) -> Floats:
         """An essay at a time, so that not even the last digit depends on the others."""
         vectors = self.reader.read(texts, self.cache)
-        outputs = np.vstack([kernels.part_of_outputs(vector, self.arrays) for vector in vectors])
-        if self.wording_arrays:
-            outputs += np.vstack([wording.part_of_outputs(text, self.wording_arrays) for text in texts])
-        return outputs
+        return np.vstack([kernels.part_of_outputs(vector, self.arrays) for vector in vectors])
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         """Those of the regression. What the prediction adds to it is shared out by their sizes."""
@@ -117,15 +111,13 @@ class Encoder:
         kernel, reader = self.kernel.state(), self.reader
         values = {"encoder": dict(reader.weights.described), "views": list(reader.views), "window": reader.window}
         arrays = {**kernel.arrays, "encoder": reader.weights.arrays, "pooled": self.arrays}
-        if self.wording_arrays:
-            arrays["wording"] = self.wording_arrays
-        return State({**kernel.values, **values}, arrays)
+        return State({**kernel.values, **values}, arrays, is_new=self.kernel.measures.language is not None)
 
     @classmethod
     def restore(cls, state: State) -> Self:
         values, arrays = state.values, state.arrays
         reader = EncoderReader.shared(values["encoder"], arrays["encoder"], values["views"], values["window"])
-        return cls(Kernel.restore(state), reader, dict(arrays["pooled"]), dict(arrays.get("wording", {})))
+        return cls(Kernel.restore(state), reader, dict(arrays["pooled"]))
 
 
 def mixed(outputs: Floats, arrays: Arrays) -> Floats:

@@ -23,9 +23,9 @@ _OTHERS = 3
 """A word or pair is usual if this many training essays have it, besides the essay in question."""
 
 
-def part_of_outputs(text: str, arrays: Arrays) -> Floats:
-    """For one essay, from the arrays of `WordingKernel.collapsed`."""
-    return _similarities([text], arrays) @ arrays["weights"]
+def part_of_outputs(texts: Sequence[str], arrays: Arrays) -> Floats:
+    """From the arrays of `WordingKernel.collapsed`."""
+    return _similarities(texts, arrays) @ arrays["weights"]
 
 
 class WordingKernel:

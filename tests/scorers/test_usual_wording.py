@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import essay_table
 
-from equimark.scorers.encoder.wording import WordingKernel, part_of_outputs
+from equimark.scorers.usual_wording import WordingKernel, part_of_outputs
 from equimark.text.document import Document
 
 TEXTS = essay_table(60)["text"].tolist()
@@ -38,7 +38,7 @@ def test_an_essay_is_measured_against_the_other_training_essays():
 def test_the_collapsed_weights_give_what_the_kernel_does():
     kernel, dual = WordingKernel(0.3), np.random.default_rng(0).normal(size=(40, 2))
     kernel.on_basis(TEXTS[:40])
-    found = np.vstack([part_of_outputs(text, kernel.collapsed(dual)) for text in TEXTS[40:]])
+    found = part_of_outputs(TEXTS[40:], kernel.collapsed(dual))
     assert found == pytest.approx(kernel.across(TEXTS[40:])[0] @ dual, abs=1e-5)
 
 
