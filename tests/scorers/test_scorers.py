@@ -58,8 +58,8 @@ def test_saved_values_predict_as_scikit_learn_does():
     y = x[:, 0] + np.sin(x[:, 1])
     forest = ensemble.RandomForestRegressor(9, random_state=0).fit(x, y)
     boosted = ensemble.GradientBoostingRegressor(n_estimators=9, init="zero", random_state=0).fit(x, y)
-    assert trees.Forest.apply(trees._flatten(forest.estimators_, 1 / 9), new) == pytest.approx(forest.predict(new))
-    assert trees.Boosted.apply(trees._flatten(boosted.estimators_[:, 0], 0.1), new) == pytest.approx(
+    assert trees.Forest.apply(trees.flatten(forest.estimators_, 1 / 9), new) == pytest.approx(forest.predict(new))
+    assert trees.Boosted.apply(trees.flatten(boosted.estimators_[:, 0], 0.1), new) == pytest.approx(
         boosted.predict(new)
     )
     ours = svr.Svr.apply(svr.Svr.learn(x, y, np.ones(80), svr.SvrSettings(gamma=0.2), 0), new)
@@ -95,6 +95,30 @@ def test_kernel_learns_japanese_vocabulary_that_no_training_essay_has():
     predictions = Kernel.restore(state).predict(new)[:, 0]
     assert pearson(table["theta"][60:], predictions) > 0.75
     assert np.ptp(predictions - sum(scorer.factors(new).values())) < 1e-6
+
+
+def test_kernel_learns_a_mark_scheme_for_short_answers():
+    """Simulated answers: a point for either word of the first pair, and then one more for either of the second."""
+    rng, filler = (
+        np.random.default_rng(0),
+        ["the", "of", "and", "to", "that", "water", "cell", "move", "then", "because", "into", "it"],
+    )
+    said = rng.random((400, 4)) < 0.4
+    keys = np.array(["osmosis", "diffusion", "pump", "energy"])
+    texts = [" ".join(rng.permutation([*keys[own], *rng.choice(filler, 8)])) for own in said]
+    marks = said[:, :2].any(axis=1) * (1.0 + said[:, 2:].any(axis=1))
+    values = np.column_stack([marks, rng.normal(size=400)])[:240]
+    values[::8, 1] = np.nan
+    fitted, new = fit("kernel", training_set(essay_table(240).assign(text=texts[:240]), values)), texts[240:]
+    scorer = Kernel.restore(fitted.scorer.state())
+    error, without_trees = (np.std(own(new)[:, 0] - marks[240:]) for own in (scorer.predict, scorer.outputs))
+    assert error < 0.85 * without_trees
+    assert np.std(fitted.held_out[:, 0] - marks[:240]) == pytest.approx(error, rel=0.2)
+    assert (np.isnan(fitted.held_out) == np.isnan(values)).all()
+    assert pearson(*(own[np.arange(240) % 8 > 0, 1] for own in (values, fitted.held_out))) < 0.15
+    assert scorer.predict(["", *new])[1:] == pytest.approx(fitted.scorer.predict(new), abs=1e-10)
+    assert np.ptp(scorer.predict(new)[:, 0] - sum(scorer.factors(new).values())) < 1e-6
+    assert fitted.scorer.state().is_new
 
 
 def test_the_main_directions_collapse_into_the_plain_kernel():

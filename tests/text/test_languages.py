@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import wordfreq
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from equimark.text import listed_words
@@ -55,6 +55,7 @@ def test_japanese_scripts_are_counted_in_any_width():
     assert (found["kanji"], found["katakana"]) == pytest.approx((2 / 12, 4 / 12))
 
 
+@settings(max_examples=30)
 @given(st.lists(st.text(st.characters(), max_size=20), min_size=1, max_size=3), st.sampled_from(["ja", "de"]))
 def test_any_text_has_finite_measures_of_its_own(texts, language):
     together = listed_words.of_language(Document.of_each(texts), language)

@@ -4,7 +4,8 @@ Its kernels: exp(−γ d² / median d²) and two linear ones on the measures; ch
 both as a cosine and as a plain count; and the cosine of TF-IDF word 1–2-grams. The linear kernels collapse into
 weight vectors, so the fitted scorer holds hashed n-grams and each training essay's measures, but no text.
 
-Essays in other languages than English also get the kernels of `main_directions` and `usual_wording`.
+Essays in other languages than English also get the kernels of `main_directions` and `usual_wording`, and short
+answers the trees of `key_phrases`.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.scorers import factors, ngram_features, usual_wording
+from equimark.scorers import factors, key_phrases, ngram_features, usual_wording
 from equimark.scorers.gp import selection
 from equimark.scorers.kernel_space import KernelSettings as KernelSettings
 from equimark.scorers.kernel_space import rbf
@@ -36,6 +37,8 @@ class Kernel:
     `content`: the mean of what the measures leave to other kernels, and its slope on length."""
     wording: Arrays = field(default_factory=dict)
     """Those of `WordingKernel.collapsed`, if it has that kernel."""
+    phrases: Arrays = field(default_factory=dict)
+    """Those of `key_phrases.fit`, if it has those trees."""
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: KernelSettings, run: Run) -> Fitted:
@@ -44,6 +47,15 @@ class Kernel:
         return fit_kernel(cls, data, settings, run)[0]
 
     def predict(self, texts: Sequence[str]) -> Floats:
+        return self.with_phrases(self.outputs(texts), texts)
+
+    def with_phrases(self, predictions: Floats, texts: Sequence[str]) -> Floats:
+        if not self.phrases:
+            return predictions
+        return key_phrases.blend(predictions, key_phrases.predict(Document.of_each(texts), self.phrases))
+
+    def outputs(self, texts: Sequence[str]) -> Floats:
+        """Those of the Gaussian process."""
         documents = Document.of_each(texts)
         return self.from_measures(self.measures.of(documents)) + self._content(texts, documents)
 
@@ -59,6 +71,12 @@ class Kernel:
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         if "content" not in self.arrays:
             return None
+        parts = self.output_factors(texts)
+        if self.phrases:
+            parts["content"] += (self.predict(texts) - self.outputs(texts))[:, 0]
+        return parts
+
+    def output_factors(self, texts: Sequence[str]) -> dict[str, Floats]:
         documents, names = Document.of_each(texts), self.measures.names
         x, anchors, length = self.measures.of(documents), self.arrays["anchors"], names.index(factors.LENGTH)
         slopes = factors.on_length(anchors, anchors[:, length])
@@ -78,11 +96,12 @@ class Kernel:
         return candidates[selection.most_informative(kernel, len(anchors), n)]
 
     def state(self) -> State:
-        arrays = {"measures": self.measures.arrays(), "kernel": self.arrays, "wording": self.wording}
-        kept = {group: own for group, own in arrays.items() if own}
-        return State({"measures": self.measures.describe()}, kept, is_new=bool(self.wording))
+        further = {group: own for group, own in {"wording": self.wording, "phrases": self.phrases}.items() if own}
+        arrays = {"measures": self.measures.arrays(), "kernel": self.arrays, **further}
+        return State({"measures": self.measures.describe()}, arrays, is_new=bool(further))
 
     @classmethod
     def restore(cls, state: State) -> Self:
         measures = Measures.restore(state.values["measures"], state.arrays["measures"])
-        return cls(measures, dict(state.arrays["kernel"]), dict(state.arrays.get("wording", {})))
+        further = (dict(state.arrays.get(group, {})) for group in ("wording", "phrases"))
+        return cls(measures, dict(state.arrays["kernel"]), *further)

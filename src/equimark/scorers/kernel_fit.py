@@ -8,7 +8,7 @@ import numpy as np
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import track
-from equimark.scorers import factors, ngram_features
+from equimark.scorers import factors, key_phrases, ngram_features
 from equimark.scorers.gp.exact import Observed, add_kernels
 from equimark.scorers.gp.traits import Learned, TraitBasis, learn
 from equimark.scorers.kernel_space import KernelSettings, Space, rate_for
@@ -31,7 +31,7 @@ class MoreKernels(Protocol):
 
 
 def fit_kernel(
-    make: Callable[[Measures, Arrays, Arrays], Scorer],
+    make: Callable[[Measures, Arrays, Arrays, Arrays], Scorer],
     data: TrainingSet,
     settings: KernelSettings,
     run: Run,
@@ -59,6 +59,8 @@ def fit_kernel(
     arrays = ngram_features.vocabularies(documents, settings.character_min_essays, settings.word_min_essays)
     arrays |= {"anchors": anchors, "rate": rate_for(anchors, settings.gamma)}
     space = Space(documents, measures.names, arrays, directed=not measures.in_english)
+    with_trees = len(rows) == len(values) and key_phrases.suit(data)
+    phrases, by_phrases = key_phrases.fit(documents, data, run.seed) if with_trees else ({}, None)
     del documents
 
     def across(positions: Ints, weights: Floats) -> Floats:
@@ -79,7 +81,8 @@ def fit_kernel(
     content = np.sum([part for name, part in zip(usual, parts, strict=True) if not name.startswith("measures")], axis=0)
     slope = factors.on_length(content, anchors[:, measures.names.index(factors.LENGTH)])
     arrays |= {"content": np.array([content.mean(), slope]), **space.weights(learned.duals, learned.intercepts)}
-    scorer = make(measures, arrays, wordings[0].collapsed(learned.duals[-1]) if wordings else {})
+    scorer = make(measures, arrays, wordings[0].collapsed(learned.duals[-1]) if wordings else {}, phrases)
     shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
-    fitted = Fitted(scorer, learned.held_out, chosen=shares, learning_curve=learned.curve)
+    held_out = learned.held_out if by_phrases is None else key_phrases.blend(learned.held_out, by_phrases)
+    fitted = Fitted(scorer, held_out, chosen=shares, learning_curve=learned.curve)
     return fitted, replace(learned, duals=learned.duals[len(space.usual_shares) : len(usual) - len(wordings)])

@@ -1,7 +1,7 @@
-"""Whether more marks would help, and which essays to mark next."""
+"""Whether more marks or `encoder` would help, and which essays to mark next."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,17 @@ from equimark.guards.blank import blank_flags
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel
 from equimark.scorers.protocol import Advises
+from equimark.text.document import Document
+from equimark.text.english import is_english
 from equimark.text.normalise import normalise
 
 WORTH = 0.01
 """A gain in correlation below this isn't worth doubling the marks for."""
 _FEWEST, _MOST = 10, 100
 _MOST_READ = 1500
+_LEAST_FOR_ENCODER, _ESSAYS_FOR_LANGUAGE = 50, 256
+_LITTLE_LENGTH = 0.6
+"""A correlation of length with the marks."""
 
 
 def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0) -> dict[str, Any] | None:
@@ -49,6 +54,15 @@ def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0)
 def _standard(values: Floats) -> Floats:
     standard: Floats = (values - values.mean()) / max(float(values.std()), 1e-12)
     return standard
+
+
+def why_encoder(texts: Sequence[str], length_pearson: float) -> str | None:
+    """What makes `encoder` likely to gain on these marked essays, if anything does."""
+    if len(texts) < _LEAST_FOR_ENCODER:
+        return None
+    if not is_english(Document.of_each(texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE])):
+        return "the essays are not in English"
+    return "the marks depend little on length" if length_pearson < _LITTLE_LENGTH else None
 
 
 def batch_size(n_marked: int) -> int:

@@ -22,7 +22,9 @@ from equimark.metrics.evaluation import HEADLINE, EvaluationSettings, evaluate
 from equimark.metrics.thresholds import SMALL_GROUP, checks
 from equimark.model.card import LIMITS, UNGUARDED, Card, below_length, untested
 from equimark.model.interval import COVERAGE
+from equimark.scorers import runs_network
 from equimark.training.accuracy import accuracy, coverage, from_length
+from equimark.training.advice import why_encoder
 from equimark.training.labels import Labels
 from equimark.training.options import PipelineSettings
 
@@ -48,6 +50,8 @@ def make_card(prompts: Sequence[Card], settings: PipelineSettings, tested_by: st
     if few := [own["prompt"] for own in prompts if 0 < own["accuracy"]["n"] < FEW_TESTED]:
         where = f" on prompt {listing(few)}" if len(prompts) > 1 else ""
         limits.append(f"It was tested on under {FEW_TESTED} essays{where}, so its figures are rough.")
+    if reasons := dict.fromkeys(own["why_encoder"] for own in prompts if own.get("why_encoder")):
+        limits.append(f"The scorer encoder is likely to be more accurate, though slower: {', and '.join(reasons)}.")
     card: Card = plain({"scorer": settings.scorer, "tested_by": tested_by, "prompts": prompts, "limits": limits})
     return card
 
@@ -74,6 +78,9 @@ def prompt_card(
         for column, values in groups.items()
         for name in sorted(values.unique())
     ]
+    if not runs_network(settings.scorer):
+        marked = labels.essays.select(labels.known).texts
+        card["why_encoder"] = why_encoder(marked, card["length_only"]["pearson"])
     if labels.rubric:
         card["weights"] = {own.name: own.weight for own in labels.rubric.criteria}
     if grades:

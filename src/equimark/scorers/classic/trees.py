@@ -15,7 +15,7 @@ from equimark.scorers.protocol import Arrays
 _FEATURE_SHARE = 1 / 3
 
 
-def _flatten(estimators: Sequence[Any], weight: float) -> Arrays:
+def flatten(estimators: Sequence[Any], weight: float) -> Arrays:
     """All the trees' nodes in one table. A leaf's children are itself."""
     trees = [estimator.tree_ for estimator in estimators]
     sizes = [tree.node_count for tree in trees]
@@ -64,7 +64,7 @@ class Forest(_Trees):
         model = RandomForestRegressor(
             settings.trees, min_samples_leaf=settings.min_leaf, max_features=_FEATURE_SHARE, random_state=seed
         )
-        return _flatten(model.fit(x, y, weights).estimators_, 1 / settings.trees)
+        return flatten(model.fit(x, y, weights).estimators_, 1 / settings.trees)
 
 
 @dataclass(frozen=True)
@@ -94,4 +94,4 @@ class Boosted(_Trees):
             init="zero",
             random_state=seed,
         )
-        return _flatten(model.fit(x, y, weights).estimators_.ravel(), settings.learning_rate)
+        return flatten(model.fit(x, y, weights).estimators_.ravel(), settings.learning_rate)

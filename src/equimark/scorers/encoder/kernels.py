@@ -34,10 +34,17 @@ def part_of_outputs(vector: Floats, arrays: Arrays) -> Floats:
 
 
 class PooledKernels:
-    """See `kernel_fit.MoreKernels`. `read` gives texts' vectors, whose blocks have these `widths`: a kernel each."""
+    """See `kernel_fit.MoreKernels`. `read` gives texts' vectors, whose blocks have these `widths`: a kernel each.
 
-    def __init__(self, read: Callable[[Sequence[str], bool], Floats], widths: Mapping[str, int]) -> None:
-        self.usual_shares: Mapping[str, float] = dict.fromkeys([*widths, "encoder, curved"], _USUAL_SHARE)
+    The `detailed` blocks have G as a kernel too.
+    """
+
+    def __init__(
+        self, read: Callable[[Sequence[str], bool], Floats], widths: Mapping[str, int], detailed: Sequence[str] = ()
+    ) -> None:
+        names = [*widths, *(f"{name} in detail" for name in detailed), "encoder, curved"]
+        self.usual_shares: Mapping[str, float] = dict.fromkeys(names, _USUAL_SHARE)
+        self._detailed = [list(widths).index(name) for name in detailed]
         self._read = read
         self._blocks = [slice(*ends) for ends in pairwise(np.cumsum([0, *widths.values()]).tolist())]
         self._arrays: Arrays = {}
@@ -47,21 +54,26 @@ class PooledKernels:
         mean, sd = vectors.mean(axis=0, dtype=np.float32), vectors.std(axis=0, dtype=np.float32)
         self._arrays |= {"mean": mean, "sd": divisors(sd, 1e-4)}
         self._basis = standardised(vectors, mean, self._arrays["sd"])
-        self._products = [as_if_new(products) for products in self._with_basis(self._basis)]
+        products = self._with_basis(self._basis)
+        plain = [products[block].copy() for block in self._detailed]
+        self._products = [as_if_new(own) for own in products]
         together = np.sum(self._products, axis=0)
         self._axes = leading(together, _AXES)[1]
         anchors = (together @ self._axes).astype(float)
         self._arrays |= {"anchors": anchors, "rate": rate_for(anchors, 1.0, least=1e-2)}
-        return self._kernels(self._products)
+        return self._kernels(self._products, plain)
 
     def across(self, texts: Sequence[str]) -> list[Floats]:
         x = standardised(self._read(texts, False), self._arrays["mean"], self._arrays["sd"])
-        return self._kernels(self._with_basis(x))
+        products = self._with_basis(x)
+        return self._kernels(products, [products[block] for block in self._detailed])
 
     def collapsed(self, duals: Floats) -> Arrays:
         """`mean` and `sd`; `weights` (features × outputs); and for the RBF kernel `axes` (features × axes), the
         training essays' places on them as `anchors`, `rate`, and `curved` (essays × outputs)."""
-        linear = [products @ dual for products, dual in zip(self._products, duals[:-1], strict=True)]
+        linear = [products @ dual for products, dual in zip(self._products, duals, strict=False)]
+        for block, dual in zip(self._detailed, duals[len(linear) : -1], strict=True):
+            linear[block] += dual
         axes = [self._axes] * len(linear)
         return self._arrays | {
             "weights": self._on_features(linear),
@@ -78,7 +90,7 @@ class PooledKernels:
         pairs = zip(self._blocks, weights, strict=True)
         return np.vstack([self._basis[:, own].T @ w.astype(np.float32) / (own.stop - own.start) for own, w in pairs])
 
-    def _kernels(self, products: Sequence[Floats]) -> list[Floats]:
+    def _kernels(self, products: Sequence[Floats], plain: Sequence[Floats]) -> list[Floats]:
         places = np.sum([own @ self._axes for own in products], axis=0, dtype=float)
         linear = [own @ basis.T for own, basis in zip(products, self._products, strict=True)]
-        return [*linear, rbf(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]
+        return [*linear, *plain, rbf(places, self._arrays["anchors"], self._arrays["rate"]).astype(np.float32)]

@@ -15,6 +15,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import Progress, silent, track
 from equimark.core.settings import check_range
+from equimark.scorers import key_phrases
 from equimark.scorers.encoder import kernels
 from equimark.scorers.encoder.prepared import quantised
 from equimark.scorers.encoder.reader import EncoderReader
@@ -34,6 +35,9 @@ _BLOCKS = {
     "encoder, ending": ("units.{}.ending", (1, 0)),
 }
 """Each kernel's view, and how far below the top layer it is taken."""
+_DETAILED = ("encoder, peak units", "encoder, total units")
+"""A short answer's mark may hang on one word, so these also get a plain kernel there."""
+_LAYERS_IN_ENGLISH, _LAYERS_ELSEWHERE = 7, 9
 _ESSAYS_FOR_LANGUAGE = 256
 
 
@@ -41,8 +45,8 @@ _ESSAYS_FOR_LANGUAGE = 256
 class EncoderSettings(KernelSettings):
     encoder: str | None = None
     """By default RoBERTa-base for English essays, and XLM-RoBERTa-base for others."""
-    layers: int = 7
-    """How many are run, from the bottom. RoBERTa-base's higher ones added nothing on ASAP."""
+    layers: int | None = None
+    """How many are run, from the bottom. By default 7 for English essays, and 9 for others."""
     window: int = 256
     ordinal: float = 0.7
     """The weight of the ordinal model. The regression has the rest."""
@@ -50,7 +54,8 @@ class EncoderSettings(KernelSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range(self, 1, np.inf, "layers")
+        if self.layers is not None:
+            check_range(self, 1, np.inf, "layers")
         check_range(self, 8, np.inf, "window")
         check_range(self, 0, 1, "ordinal")
         check_range(self, 0, np.inf, "cache_gb")
@@ -77,7 +82,7 @@ class Encoder:
             counted = track(texts, "running the encoder", run.progress if shown else silent)
             return np.array([vector for _, vector in zip(counted, reader.read(texts, cache), strict=True)])
 
-        pooled = kernels.PooledKernels(read, widths)
+        pooled = kernels.PooledKernels(read, widths, _DETAILED if key_phrases.many_short(data.texts) else ())
         fitted, learned = fit_kernel(Kernel, data, settings, run, [pooled], settings.ordinal, wording=True)
         assert isinstance(fitted.scorer, Kernel)
         arrays = pooled.collapsed(learned.duals) | {"offsets": learned.offsets, "mix": learned.mix}
@@ -85,7 +90,10 @@ class Encoder:
         return replace(fitted, scorer=scorer, chosen={"encoder": name, **fitted.chosen})
 
     def predict(self, texts: Sequence[str]) -> Floats:
-        return mixed(self.kernel.predict(texts) + self._own_part(texts), self.arrays)
+        return self._predictions(self.kernel.outputs(texts) + self._own_part(texts), texts)
+
+    def _predictions(self, outputs: Floats, texts: Sequence[str]) -> Floats:
+        return self.kernel.with_phrases(mixed(outputs, self.arrays), texts)
 
     def _own_part(self, texts: Sequence[str]) -> Floats:
         """An essay at a time, so that not even the last digit depends on the others."""
@@ -94,11 +102,10 @@ class Encoder:
 
     def factors(self, texts: Sequence[str]) -> dict[str, Floats] | None:
         """Those of the regression. What the prediction adds to it is shared out by their sizes."""
-        parts, own = self.kernel.factors(texts), self._own_part(texts)
-        assert parts is not None
+        parts, own = self.kernel.output_factors(texts), self._own_part(texts)
         parts["content"] += own[:, 0]
-        outputs, sizes = self.kernel.predict(texts) + own, np.abs(list(parts.values())) + 1e-9
-        rest = (mixed(outputs, self.arrays)[:, 0] - outputs[:, 0]) * sizes / sizes.sum(axis=0)
+        outputs, sizes = self.kernel.outputs(texts) + own, np.abs(list(parts.values())) + 1e-9
+        rest = (self._predictions(outputs, texts)[:, 0] - outputs[:, 0]) * sizes / sizes.sum(axis=0)
         return {name: part + share for (name, part), share in zip(parts.items(), rest, strict=True)}
 
     def remembering(self, folder: Path) -> Self:
@@ -111,7 +118,8 @@ class Encoder:
         kernel, reader = self.kernel.state(), self.reader
         values = {"encoder": dict(reader.weights.described), "views": list(reader.views), "window": reader.window}
         arrays = {**kernel.arrays, "encoder": reader.weights.arrays, "pooled": self.arrays}
-        return State({**kernel.values, **values}, arrays, is_new=self.kernel.measures.language is not None)
+        is_new = bool(self.kernel.measures.language or self.kernel.phrases)
+        return State({**kernel.values, **values}, arrays, is_new)
 
     @classmethod
     def restore(cls, state: State) -> Self:
@@ -132,9 +140,10 @@ def choose_reader(
     texts: Sequence[str], settings: EncoderSettings, progress: Progress = silent
 ) -> tuple[str, EncoderReader, dict[str, int]]:
     """The encoder's name, its reader, and how many of a vector's numbers go to each kernel."""
-    sample = texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE]
-    name = settings.encoder or (ENGLISH if is_english(Document.of_each(sample)) else MULTILINGUAL)
-    weights = quantised(name, settings.layers, progress)
+    sample = Document.of_each(texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE])
+    name, layers = (ENGLISH, _LAYERS_IN_ENGLISH) if is_english(sample) else (MULTILINGUAL, _LAYERS_ELSEWHERE)
+    name = settings.encoder or name
+    weights = quantised(name, settings.layers or layers, progress)
     top = weights.described["layers"]
     blocks = [[view.format(top - down) for down in downs if down < top] for view, downs in _BLOCKS.values()]
     reader = EncoderReader.shared(weights.described, weights.arrays, list(chain(*blocks)), settings.window)
