@@ -34,7 +34,7 @@ def figures(scorer: str, name: str) -> list:
     essays(name).to_csv(folder.parent / "essays.csv", index=False)
     summary = kept_run(f"crossval $WORK/languages/essays.csv --fold-column fold --scorer {scorer}", folder)
     folds, predictions = pd.DataFrame(summary["folds"]), pd.read_csv(folder / "predictions.csv")
-    draws = resampled_qwk(predictions.assign(prompt=predictions.get("prompt", "")))
+    draws = resampled_qwk(predictions.assign(prompt="") if name in LANGUAGES else predictions)
     unseen, pooled = folds.query("fold != '4'")["qwk"].mean(), np.mean([own["qwk"] for own in summary["pooled"]])
     return [name, summary["qwk"], interval(draws), unseen, pooled, summary["pearson"]]
 

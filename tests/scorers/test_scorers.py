@@ -99,13 +99,10 @@ def test_kernel_learns_japanese_vocabulary_that_no_training_essay_has():
 
 def test_kernel_learns_a_mark_scheme_for_short_answers():
     """Simulated answers: a point for either word of the first pair, and then one more for either of the second."""
-    rng, filler = (
-        np.random.default_rng(0),
-        ["the", "of", "and", "to", "that", "water", "cell", "move", "then", "because", "into", "it"],
-    )
+    rng, filler = np.random.default_rng(0), ["the", "of", "and", "water", "cell", "move", "because", "membrane"]
     said = rng.random((400, 4)) < 0.4
     keys = np.array(["osmosis", "diffusion", "pump", "energy"])
-    texts = [" ".join(rng.permutation([*keys[own], *rng.choice(filler, 8)])) for own in said]
+    texts = [" ".join(rng.permutation([*keys[own], *rng.choice(filler, rng.integers(3, 20))])) for own in said]
     marks = said[:, :2].any(axis=1) * (1.0 + said[:, 2:].any(axis=1))
     values = np.column_stack([marks, rng.normal(size=400)])[:240]
     values[::8, 1] = np.nan

@@ -25,26 +25,27 @@ def test_pooling_does_not_depend_on_the_windows(tokens, windows):
         assert pool.vector() == pytest.approx(expected)
 
 
-def simulated(n):
+def simulated(n, detailed=()):
     """Kernels that read essay number k's vector: its quality along one direction, in much noise. And the qualities."""
     rng = np.random.default_rng(0)
     quality = rng.normal(size=n)
     vectors = 3 + 0.3 * np.outer(quality, rng.normal(size=3000)) + rng.normal(size=(n, 3000))
     vectors = vectors.astype(np.float16)
-    return PooledKernels(lambda rows, _: vectors[rows], WIDTHS), vectors, quality
+    return PooledKernels(lambda rows, _: vectors[rows], WIDTHS, detailed), vectors, quality
 
 
-def test_the_collapsed_weights_give_what_the_kernels_do():
-    kernels, vectors, _ = simulated(60)
+@pytest.mark.parametrize("detailed", [[], list(WIDTHS)[1:]])
+def test_the_collapsed_weights_give_what_the_kernels_do(detailed):
+    kernels, vectors, _ = simulated(60, detailed)
     kernels.on_basis(range(40))
-    duals = np.random.default_rng(1).normal(size=(3, 40, 2))
+    duals = np.random.default_rng(1).normal(size=(3 + len(detailed), 40, 2))
     expected = sum(kernel @ dual for kernel, dual in zip(kernels.across(range(40, 60)), duals, strict=True))
     arrays = kernels.collapsed(duals)
     assert np.vstack([part_of_outputs(vector, arrays) for vector in vectors[40:]]) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_kernels_are_covariances():
-    for kernel in simulated(40)[0].on_basis(range(40)):
+    for kernel in simulated(40, list(WIDTHS))[0].on_basis(range(40)):
         assert kernel == pytest.approx(kernel.T, abs=1e-6)
         assert np.linalg.eigvalsh(kernel).min() > -1e-5
 
