@@ -31,7 +31,7 @@ class MainDirections:
         return plain, -self._means @ plain
 
     def _centred(self, plain: Floats) -> Floats:
-        centred = plain - self._means
+        centred: Floats = plain - self._means
         centred -= centred.mean(axis=1, keepdims=True)
         return centred
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Bools, Floats
 from equimark.text.document import Document
 from equimark.text.english import frequency_bands
 from equimark.text.hash_index import places_in
@@ -42,7 +42,7 @@ def _as_listed(document: Document) -> list[str]:
     return [word for word in words if word[0].isalpha()]
 
 
-def _share(bags: Bags, counted: Floats) -> Floats:
+def _share(bags: Bags, counted: Bools) -> Floats:
     uses = bags.counts()
     return bags.rows.sums(uses * counted) / np.maximum(bags.rows.sums(uses), 1)
 

@@ -12,12 +12,12 @@ from equimark.core.arrays import Floats
 from equimark.core.essays import OVERALL
 from equimark.core.progress import Progress, track
 from equimark.core.scale import Scale
-from equimark.guards import languages
 from equimark.guards.corpus import Language
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel
 from equimark.scorers import ngram_features
 from equimark.scorers.protocol import Remembers
+from equimark.text import languages
 from equimark.text.document import Document
 from equimark.training.base_blend import Level
 
