@@ -164,6 +164,7 @@ def test_every_public_name_exists():
     assert [getattr(em, name).__name__ for name in em.__all__] == em.__all__
 
 
+@pytest.mark.charts
 def test_the_main_job_on_real_ratings(real_data, run, tmp_path):
     essays, ratings = real_data / "uto" / "essays.csv", real_data / "uto" / "ratings.csv"
     assert "2 unlinked panels" in run("train", essays, "--ratings", ratings, "-o", tmp_path / "model").err

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from equimark.core.messages import Hint, Message
 from equimark.report.charts import chart
@@ -7,6 +8,7 @@ from equimark.report.page import Finding, Page, Section, Table
 NAME = "<b>$x$ & 山田"
 
 
+@pytest.mark.charts
 def test_users_text_is_shown_literally_everywhere():
     def draw(figure):
         figure.subplots().set_title(NAME)
