@@ -7,7 +7,7 @@ from samples import essay_table, training_set
 from sklearn import ensemble, svm
 
 from equimark.metrics.agreement import pearson
-from equimark.scorers import SCORERS, runs_network, scorer_class
+from equimark.scorers import SCORERS, character_pairs, runs_network, scorer_class
 from equimark.scorers.classic import svr, trees
 from equimark.scorers.kernel import Kernel, KernelSettings
 from equimark.scorers.main_directions import MainDirections
@@ -124,6 +124,22 @@ def test_the_main_directions_collapse_into_the_plain_kernel():
     directions = MainDirections(basis @ basis.T)
     plain, intercept = directions.as_plain(dual)
     assert new @ basis.T @ plain + intercept == pytest.approx(directions.across(new @ basis.T) @ dual)
+
+
+def test_the_character_pairs_collapse_into_weights():
+    kernel, dual = character_pairs.PairKernel(), np.random.default_rng(0).normal(size=(40, 2))
+    kernel.on_basis(TRAIN["text"][:40].tolist())
+    new = ["", "字", *NEW["text"][:20]]
+    expected = kernel.across(new)[0] @ dual
+    assert character_pairs.part_of_outputs(new, kernel.collapsed(dual)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_past_max_essays_another_language_is_still_learned():
+    cyrillic = {ord("a") + k: ord("а") + k for k in range(26)}
+    old, new = (own["text"].str.translate(cyrillic) for own in (TRAIN, NEW))
+    fitted = Kernel.fit(training_set(TRAIN.assign(text=old)), KernelSettings(max_essays=40), Run())
+    assert "pairs" in fitted.scorer.added
+    assert pearson(NEW["theta"], fitted.scorer.predict(new.tolist())[:, 0]) > 0.75
 
 
 def test_kernel_copes_with_essays_that_share_nothing():

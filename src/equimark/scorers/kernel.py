@@ -4,18 +4,18 @@ Its kernels: exp(−γ d² / median d²) and two linear ones on the measures; ch
 both as a cosine and as a plain count; and the cosine of TF-IDF word 1–2-grams. The linear kernels collapse into
 weight vectors, so the fitted scorer holds hashed n-grams and each training essay's measures, but no text.
 
-Essays in other languages than English also get the kernels of `main_directions` and `usual_wording`, and short
-answers the trees of `key_phrases`.
+Essays in other languages than English also get the kernels of `main_directions`, `character_pairs` and `usual_wording`,
+and short answers the trees of `key_phrases`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.scorers import factors, key_phrases, ngram_features, usual_wording
+from equimark.scorers import character_pairs, factors, key_phrases, ngram_features, usual_wording
 from equimark.scorers.gp import selection
 from equimark.scorers.kernel_space import KernelSettings as KernelSettings
 from equimark.scorers.kernel_space import rbf
@@ -24,6 +24,7 @@ from equimark.text.document import Document
 from equimark.text.measures import Measures
 
 _MOST_CANDIDATES = 1500
+_ADDED = {"pairs": character_pairs.part_of_outputs, "wording": usual_wording.part_of_outputs}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,8 @@ class Kernel:
     """`characters` and `words` (sorted hashes), `idf`, `anchors` (the basis' measures), `rate` (γ / median d²),
     `intercept`, and `weights_0` to `weights_4`: for each kernel, features × traits. All but the oldest models have
     `content`: the mean of what the measures leave to other kernels, and its slope on length."""
-    wording: Arrays = field(default_factory=dict)
-    """Those of `WordingKernel.collapsed`, if it has that kernel."""
+    added: Mapping[str, Arrays] = field(default_factory=dict)
+    """The collapsed arrays of whichever kernels of `_ADDED` it has."""
     phrases: Arrays = field(default_factory=dict)
     """Those of `key_phrases.fit`, if it has those trees."""
 
@@ -61,7 +62,7 @@ class Kernel:
 
     def _content(self, texts: Sequence[str], documents: Sequence[Document]) -> Floats:
         sums = ngram_features.weighted_sums(documents, self.arrays)
-        return sums + usual_wording.part_of_outputs(texts, self.wording) if self.wording else sums
+        return sum((_ADDED[name](texts, own) for name, own in self.added.items()), sums)
 
     def from_measures(self, measures: Floats) -> Floats:
         arrays = self.arrays
@@ -96,12 +97,12 @@ class Kernel:
         return candidates[selection.most_informative(kernel, len(anchors), n)]
 
     def state(self) -> State:
-        further = {group: own for group, own in {"wording": self.wording, "phrases": self.phrases}.items() if own}
+        further = {**self.added, "phrases": self.phrases} if self.phrases else self.added
         arrays = {"measures": self.measures.arrays(), "kernel": self.arrays, **further}
         return State({"measures": self.measures.describe()}, arrays, is_new=bool(further))
 
     @classmethod
     def restore(cls, state: State) -> Self:
         measures = Measures.restore(state.values["measures"], state.arrays["measures"])
-        further = (dict(state.arrays.get(group, {})) for group in ("wording", "phrases"))
-        return cls(measures, dict(state.arrays["kernel"]), *further)
+        added = {name: dict(state.arrays[name]) for name in _ADDED if name in state.arrays}
+        return cls(measures, dict(state.arrays["kernel"]), added, dict(state.arrays.get("phrases", {})))

@@ -9,6 +9,7 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.core.progress import track
 from equimark.scorers import factors, key_phrases, ngram_features
+from equimark.scorers.character_pairs import PairKernel
 from equimark.scorers.gp.exact import Observed, add_kernels
 from equimark.scorers.gp.traits import Learned, TraitBasis, learn
 from equimark.scorers.kernel_space import KernelSettings, Space, rate_for
@@ -31,7 +32,7 @@ class MoreKernels(Protocol):
 
 
 def fit_kernel(
-    make: Callable[[Measures, Arrays, Arrays, Arrays], Scorer],
+    make: Callable[[Measures, Arrays, Mapping[str, Arrays], Arrays], Scorer],
     data: TrainingSet,
     settings: KernelSettings,
     run: Run,
@@ -53,8 +54,8 @@ def fit_kernel(
     documents = [Document.of(text) for text in track(texts, "reading essays", run.progress)]
     language = main_language(documents[:: 1 + len(documents) // _ESSAYS_FOR_LANGUAGE])
     measures, anchors = Measures.fit(documents, None if language == "en" else language)
-    wordings = [WordingKernel(settings.gamma)] if wording or not measures.in_english else []
-    others: list[MoreKernels] = [*more, *wordings]
+    added = _added_kernels(measures.in_english, wording, settings.gamma)
+    others: list[MoreKernels] = [*more, *added.values()]
     further = [kernel for own in others for kernel in own.on_basis(texts)]
     arrays = ngram_features.vocabularies(documents, settings.character_min_essays, settings.word_min_essays)
     arrays |= {"anchors": anchors, "rate": rate_for(anchors, settings.gamma)}
@@ -81,8 +82,17 @@ def fit_kernel(
     content = np.sum([part for name, part in zip(usual, parts, strict=True) if not name.startswith("measures")], axis=0)
     slope = factors.on_length(content, anchors[:, measures.names.index(factors.LENGTH)])
     arrays |= {"content": np.array([content.mean(), slope]), **space.weights(learned.duals, learned.intercepts)}
-    scorer = make(measures, arrays, wordings[0].collapsed(learned.duals[-1]) if wordings else {}, phrases)
+    first_added = len(usual) - len(added)
+    collapsed = {name: own.collapsed(learned.duals[k]) for k, (name, own) in enumerate(added.items(), first_added)}
+    scorer = make(measures, arrays, collapsed, phrases)
     shares = {f"weight of {name}": round(float(share), 4) for name, share in zip(usual, learned.shares, strict=True)}
     held_out = learned.held_out if by_phrases is None else key_phrases.blend(learned.held_out, by_phrases)
     fitted = Fitted(scorer, held_out, chosen=shares, learning_curve=learned.curve)
-    return fitted, replace(learned, duals=learned.duals[len(space.usual_shares) : len(usual) - len(wordings)])
+    return fitted, replace(learned, duals=learned.duals[len(space.usual_shares) : first_added])
+
+
+def _added_kernels(in_english: bool, wording: bool, gamma: float) -> dict[str, PairKernel | WordingKernel]:
+    """By the name under which a model keeps its arrays."""
+    if in_english:
+        return {"wording": WordingKernel(gamma)} if wording else {}
+    return {"pairs": PairKernel(), "wording": WordingKernel(gamma)}

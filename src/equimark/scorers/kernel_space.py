@@ -63,7 +63,7 @@ def rbf(x: Floats, anchors: Floats, rate: Floats) -> Floats:
     return np.exp(distances, out=distances)
 
 
-class _Products:
+class Products:
     """Dot products with the basis. Columns that many essays fill are multiplied as a dense block: many times faster."""
 
     def __init__(self, basis: Any) -> None:
@@ -95,7 +95,7 @@ class Space:
         self._arrays, self._anchors = arrays, arrays["anchors"]
         self._fluency = np.array([_FLUENCY.get(name, 0) for name in names])
         self._features = ngram_features.matrices(basis, arrays)
-        self._characters, self._words = map(_Products, self._features[1:])
+        self._characters, self._words = map(Products, self._features[1:])
 
     def on_basis(self) -> list[Floats]:
         """In the order of `usual_shares`. Called first, and once."""
