@@ -1,9 +1,10 @@
 """A table of text as it stands in a file, before any column has a meaning."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import islice
+from functools import cached_property, reduce
+from itertools import count, islice
 from pathlib import Path
 from typing import Literal, Self
 
@@ -34,6 +35,11 @@ def uncalculated(cells: list[str]) -> str:
     return f"the formulas in {listing(cells)} have no stored values; open the workbook in a spreadsheet and save it"
 
 
+def _numbering() -> dict[str, int]:
+    """A dictionary that gives each new text the next number."""
+    return defaultdict(count().__next__)
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column, stored as its distinct values, so that a million marks take five parses."""
@@ -43,8 +49,8 @@ class Cells:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        index = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        return cls(np.fromiter(map(index.__getitem__, texts), np.int32, len(texts)), list(index))
+        numbers = _numbering()
+        return cls(np.fromiter(map(numbers.__getitem__, texts), np.int32, len(texts)), list(numbers))
 
     @classmethod
     def constant(cls, text: str, n: int) -> Self:
@@ -75,7 +81,11 @@ class Cells:
         return np.array([bool(test(value)) for value in self.values], dtype=bool)[self.codes]
 
     def filled(self) -> Bools:
-        return np.fromiter(map(bool, map(str.strip, self.values)), bool, len(self.values))[self.codes]
+        return self._filled_values[self.codes]
+
+    @cached_property
+    def _filled_values(self) -> Bools:
+        return np.fromiter(map(bool, map(str.strip, self.values)), bool, len(self.values))
 
     def join(self, other: "Cells", separator: str) -> "Cells":
         width = max(len(other.values), 1)
@@ -101,12 +111,12 @@ class _GrowingColumn:
     """A column that grows, keeping one copy of each value."""
 
     def __init__(self) -> None:
-        self._index: dict[str, int] = {}
+        self._index = _numbering()
         self._codes: list[Ints] = [np.zeros(0, np.int32)]
 
     def add(self, part: Cells) -> None:
-        index = self._index
-        self._codes.append(np.array([index.setdefault(v, len(index)) for v in part.values], np.int32)[part.codes])
+        numbers = np.fromiter(map(self._index.__getitem__, part.values), np.int32, len(part.values))
+        self._codes.append(numbers[part.codes])
 
     def cells(self) -> Cells:
         return Cells(np.concatenate(self._codes), list(self._index))

@@ -129,7 +129,7 @@ def _without_gaps(picker: Picker, long: Long, table: TextTable, *, wide: bool) -
 def _check_raw_names(picker: Picker, columns: Columns, table: TextTable, role: str) -> None:
     for column in columns:
         cells = table.columns[column]
-        if picker.sheet.kind == "delimited":
+        if picker.sheet.kind == "delimited" and "\n" in "".join(cells.values):
             swallowed = cells.where(lambda text: "\n" in text.strip() and any(mark in text for mark in ",;\t"))
             if swallowed.any():
                 cause = f'the {_NOUNS[role]} runs over several lines; is a quote (") not closed?'

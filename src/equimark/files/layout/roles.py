@@ -20,7 +20,7 @@ from equimark.files.options import ReadOptions
 from equimark.files.table import Cells, Header, Sheet, TextTable, shown
 from equimark.files.values.headers import ID_ROLES, Meaning, key, meaning, plain_name, without_scale
 from equimark.files.values.marks import Kind, MarkReader
-from equimark.files.values.names import clean_name
+from equimark.files.values.names import are_clean, clean_name
 
 Columns = tuple[int, ...]
 """Several where they are joined; none where the role is empty."""
@@ -105,7 +105,9 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
 
 def joined(table: TextTable, columns: Columns, separator: str = "/") -> Cells:
     """The columns' tidied names, joined row by row."""
-    return reduce(lambda a, b: a.join(b, separator), (table.columns[column].map(clean_name) for column in columns))
+    parts = (table.columns[column] for column in columns)
+    tidied = (cells if are_clean(cells.values) else cells.map(clean_name) for cells in parts)
+    return reduce(lambda a, b: a.join(b, separator), tidied)
 
 
 class Picker:

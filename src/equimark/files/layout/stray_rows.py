@@ -1,6 +1,7 @@
 """Rows among the data that are not data: totals, averages, and the header again."""
 
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -26,9 +27,13 @@ def _summary_kind(text: str) -> str:
 def summary_rows(cells: Cells) -> Bools:
     """Which labels are summaries: `Total` anywhere; `Max` or `Sum`, who may be people, only at the table's foot."""
     # Most IDs end in a digit, and looking each of a million up would be slow.
-    kinds = ["" if value[-1:].isdigit() else _summary_kind(value) for value in cells.values]
-    sure = np.array([kind == "summary" for kind in kinds], bool)[cells.codes]
-    maybe = np.array([kind == "maybe_summary" for kind in kinds], bool)[cells.codes]
+    are_codes = all(map(str.isdigit, set(map(itemgetter(slice(-1, None)), cells.values))))
+    worded = [] if are_codes else [code for code, value in enumerate(cells.values) if not value[-1:].isdigit()]
+    kinds = [_summary_kind(cells.values[code]) for code in worded]
+    by_value = np.zeros((2, len(cells.values)), bool)
+    by_value[:, worded] = [[kind == wanted for kind in kinds] for wanted in ("summary", "maybe_summary")]
+    sure: Bools = by_value[0][cells.codes]
+    maybe = by_value[1][cells.codes]
     filled = cells.filled()
     for at in np.flatnonzero(filled)[:-11:-1].tolist():
         if not (sure[at] or maybe[at] or (mentions_summary(cells[at]) and not cells[at].strip()[-1].isdigit())):
@@ -73,7 +78,7 @@ def computed_last_row(columns: list[Floats]) -> Bools:
 def _repeated_headers(sheet: Sheet, table: TextTable) -> Bools:
     named = [column for column, header in enumerate(sheet.headers) if header.text][:4]
     again = np.full(len(table), len(named) > 1)
-    for column in named:
+    for column in sorted(named, key=lambda column: len(table.columns[column].values)):
         if again.any():
             again &= table.columns[column].where(partial(_reads_as, sheet.headers[column].text))
     return again

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from string import ascii_lowercase
 
 from equimark.core.wording import listing
 from equimark.files.table import shown
@@ -11,6 +12,7 @@ from equimark.files.table import shown
 _HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\u2060\ufeff\xad"))
 _TIDY = {**_HALF_WIDTH, **_INVISIBLE}
+_PLAIN = re.compile(r"[-\w/:#@]*+", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)[.,]0{1,2}")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _ROUNDED = re.compile(r"[1-9](?:[.,][0-9]+)?E\+[0-9]{2}", re.IGNORECASE)
@@ -28,8 +30,16 @@ def clean_name(text: str) -> str:
     return found[1] if found else text
 
 
-def lookalikes(names: Iterable[str], noun: str) -> list[str]:
+def are_clean(names: Sequence[str]) -> bool:
+    """A quick test for a million IDs: if it passes, `clean_name` changes none, and none has a space or a full stop."""
+    return bool(_PLAIN.fullmatch("".join(names)))
+
+
+def lookalikes(names: Sequence[str], noun: str) -> list[str]:
     """A warning, if some of the names differ only by case, spacing or a full stop."""
+    text = "".join(names)
+    if are_clean([text]) and not any(letter in text and letter.upper() in text for letter in ascii_lowercase):
+        return []
     first: dict[str, str] = {}
     groups: dict[str, list[str]] = defaultdict(list)
     for name in names:
