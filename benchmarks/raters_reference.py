@@ -42,10 +42,10 @@ def tam_nodes(data, name, model):
     run = json.loads((data / "reference" / "tam" / name / f"{TAM_NAMES[model]}.json").read_text())
     nodes = np.linspace(*run["nodes"]) / run["variance"] ** 0.5
     changes = {
-        "build_grid": lambda marks, spans: tuple(replace(tier, nodes=nodes) for tier in build_grid(marks, spans)),
+        "build_grid": lambda *given: tuple(replace(tier, nodes=nodes) for tier in build_grid(*given)),
         "grid_suits": lambda grid, spans: True,
     }
-    with patch.multiple("equimark.raters.estimate", **changes), patch.multiple("equimark.raters.likelihood", **changes):
+    with patch.multiple("equimark.raters.likelihood", **changes):
         yield
 
 

@@ -208,7 +208,7 @@ def test_a_slip_that_stretches_the_scale_is_refused():
         fit_raters(Ratings(table))
 
 
-@pytest.mark.parametrize(("n_raters", "n_levels"), [(500, 101), (1000, 51), (3000, 21), (30_000, 21)])
+@pytest.mark.parametrize(("n_raters", "n_levels"), [(500, 101), (1000, 51), (3000, 21), (30_000, 21), (100_000, 11)])
 def test_very_many_raters_get_fewer_levels(n_raters, n_levels):
     peers = np.arange(n_raters)
     ratings = Ratings(pd.DataFrame({"id": "a", "rater": peers.astype(str), "score": peers % 101}))
@@ -216,3 +216,17 @@ def test_very_many_raters_get_fewer_levels(n_raters, n_levels):
     if n_raters >= 3000:
         with pytest.raises(DataError, match="too many for the anchor's 101 levels"):
             Coding(ratings.scale, 101).continued(ratings)
+
+
+@pytest.mark.parametrize(
+    ("n_raters", "n_items", "words"),
+    [
+        (400_000, 1, '400,000 raters are too many .* takes 375,000 on 5 levels.*"prompt": "NAME"'),
+        (8, 1000, '8,000 pairs of a rater and one of 1,000 items .*"item": "none"'),
+    ],
+)
+def test_a_model_past_the_limit_is_refused_with_what_to_pass(n_raters, n_items, words):
+    rater, item = np.divmod(np.arange(n_raters * n_items), n_items)
+    table = pd.DataFrame({"id": "a", "rater": rater.astype(str), "item": item.astype(str), "score": rater % 5})
+    with pytest.raises(DataError, match=words):
+        adjust(Ratings(table))

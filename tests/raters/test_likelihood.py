@@ -13,9 +13,10 @@ from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
 from equimark.raters.coding import Coding
 from equimark.raters.curve import MonotoneCurve
-from equimark.raters.information import mean_shifts, observed_information, rater_information
+from equimark.raters.information import observed_information, rater_information
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks
+from equimark.raters.scores import mean_shifts
 from equimark.raters.uncertainty import Uncertainty
 from equimark.simulate.ratings import simulate_ratings
 

@@ -80,7 +80,7 @@ class Grades:
     def of(self, scores: ArrayLike) -> list[str]:
         """Each score's grade; empty for a gap (NaN)."""
         values = np.asarray(scores, dtype=float)
-        return ["" if gap else self.names[at] for at, gap in zip(self.ranks(values), np.isnan(values), strict=True)]
+        return list(np.array([*self.names, ""], object)[np.where(np.isnan(values), -1, self.ranks(values))])
 
     def cautions(self, scales: Iterable[Scale]) -> list[str]:
         """A warning for each scale that a boundary lies off, as percentages would; and any `doubt`."""

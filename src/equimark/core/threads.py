@@ -1,9 +1,11 @@
 """Array work on several cores. NumPy and SciPy let other threads run while they compute."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,6 +14,7 @@ from equimark.core.cores import cores
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
 _FEWEST_PARTS, _MOST_THREADS = 4, 4
+_BLAS_LOCK, _blas_limit, _blas_blocks = threading.Lock(), ExitStack(), list[None]()
 
 
 def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> Iterator[_Result]:
@@ -20,13 +23,29 @@ def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> 
     if threads == 1:
         yield from map(function, parts)
         return
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         waiting: deque[Future[_Result]] = deque()
         for part in parts:
             waiting.append(pool.submit(function, part))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         yield from (future.result() for future in waiting)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small matrix products, between which BLAS's own threads would only spin. Blocks may overlap."""
+    with _BLAS_LOCK:
+        if not _blas_blocks:
+            _blas_limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _blas_blocks.append(None)
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            _blas_blocks.pop()
+            if not _blas_blocks:
+                _blas_limit.close()
 
 
 def _threads() -> int:

@@ -98,14 +98,15 @@ class Panel(Adjustment, FolderResult):
         sheets, notes = {}, [*self.reading.warnings, *self.warnings]
         for name in TABLES:
             table = self.table(name)
-            table = table.round({column: 6 for column in table.select_dtypes(float) if column != "p"})
             long = len(table) > _MOST_SHEET_ROWS
             if name in ("raters", "scores") or long or (name == "items" and len(table)):
-                files.write_table(table, folder / f"{name}.csv")
+                with files.TableWriter(folder / f"{name}.csv") as writer:
+                    for start in range(0, len(table), _MOST_SHEET_ROWS):
+                        writer.write(_rounded(table.iloc[start : start + _MOST_SHEET_ROWS]))
             if long:
                 notes.append(f"The table {name} has {len(table):,} rows; it is in {name}.csv.")
             elif len(table):
-                sheets[name] = table
+                sheets[name] = _rounded(table)
         if notes:
             sheets["notes"] = pd.DataFrame({"note": notes}, dtype=object)
         files.write_workbook(sheets, folder / "tables.xlsx")
@@ -118,6 +119,10 @@ class Panel(Adjustment, FolderResult):
             (folder / name).mkdir()
             for file, page in named_pages:
                 within_limit(folder / name / file).write_text(page.html(), encoding="utf-8", errors="replace")
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round({column: 6 for column in table.select_dtypes(float) if column != "p"})
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -23,9 +24,9 @@ from equimark.moderation.observers import measure_observers
 from equimark.moderation.saved_fit import SavedFit
 from equimark.moderation.text_link import Mode, TextLink, link_by_text, text_mode
 from equimark.moderation.voters import counted, with_names_checked
-from equimark.raters import RaterSettings, fit_raters
+from equimark.raters import RaterFit, RaterSettings, fit_raters
 from equimark.raters.analysis import Analysis, analyse_fit
-from equimark.raters.layout import Anchor
+from equimark.raters.fit import coding_for
 
 COMPARED_RATINGS, COMPARED_LEVELS = 10_000, 12
 """The models are compared unasked up to these sizes, where it takes a few seconds."""
@@ -74,10 +75,10 @@ def adjust(
             voting = part.select(~watching) if watching.any() else part
             cheap = fixed is None and len(ratings) <= COMPARED_RATINGS and voting.scale.n_levels <= COMPARED_LEVELS
             compared = cheap and not mode if compare is None else compare
-            analysis, link = _analyse(voting, settings, fixed, compared, mode, texts.get(prompt), progress)
             guessed = fixed.coding.scale if fixed else voting.scale
             total = part.rubric.scale if part.rubric else part.declared_scale or guessed
-            issued[prompt] = issue(
+            moderate = partial(
+                issue,
                 part,
                 moderation,
                 grades,
@@ -85,8 +86,14 @@ def adjust(
                 benchmarks=benchmarks.get(prompt, benchmarks.get(None)) if benchmarks else None,
                 raw_benchmarks=raw_benchmarks,
                 guessed_scale=guessed,
-                from_text=link.differences() if link else None,
             )
+            voting = _facets_as_items(voting)
+            coding = coding_for(voting, fixed)
+            # Moderating needs much memory for a moment, so it goes first unless it waits for the text.
+            marks = None if mode else moderate()
+            fit = fit_raters(voting, settings, anchor=fixed, coding=coding, progress=progress)
+            analysis, link = _analyse(fit, voting, compared, mode, texts.get(prompt), progress)
+            issued[prompt] = marks or moderate(from_text=link.differences() if link else None)
             if watching.any():
                 observed[prompt] = measure_observers(_facets_as_items(part), analysis, issued[prompt], progress)
         except DataError as error:
@@ -110,16 +117,8 @@ def adjust(
 
 
 def _analyse(
-    ratings: Ratings,
-    settings: RaterSettings,
-    anchor: Anchor | None,
-    compare: bool,
-    mode: Mode | None,
-    texts: Essays | None,
-    progress: Progress,
+    fit: RaterFit, ratings: Ratings, compare: bool, mode: Mode | None, texts: Essays | None, progress: Progress
 ) -> tuple[Analysis, TextLink | None]:
-    ratings = _facets_as_items(ratings)
-    fit = fit_raters(ratings, settings, anchor=anchor, progress=progress)
     if mode is None or texts is None:
         return analyse_fit(fit, ratings, compare=compare, progress=progress), None
     link = link_by_text(fit, ratings, texts, progress)
@@ -159,7 +158,8 @@ def _saved_prompt(prompt: str | None, saved: SavedFit) -> str | None:
 
 def _with_marks(analysis: Analysis, issued: IssuedMarks) -> Analysis:
     """The scores gain the grades, the kept columns and the marks to issue, in that order."""
-    marks = issued.scores.reindex(analysis.scores["id"]).set_axis(analysis.scores.index)
+    essays, marks = analysis.fit.marks.essays, issued.scores
+    marks = (marks if marks.index.equals(essays) else marks.reindex(essays)).set_axis(analysis.scores.index)
     grades = marks.filter(["raw_grade", "grade"])
     analysis = _with_kept(
         replace(analysis, scores=analysis.scores.join(grades)),
@@ -172,7 +172,8 @@ def _with_marks(analysis: Analysis, issued: IssuedMarks) -> Analysis:
 
 def _other_winner(scores: pd.DataFrame, issued: IssuedMarks) -> Iterator[str]:
     """Where everyone marked everything, as in a contest: a warning if `adjusted` has another winner than the marks."""
-    if len(issued.markings) != len(scores) * issued.markings["rater"].nunique() or scores["moderated"].isna().any():
+    n_raters = int((~issued.moderation.raters["observer"]).sum())
+    if len(issued.markings) != len(scores) * n_raters or scores["moderated"].isna().any():
         return
     ranked = (scores.set_index("id")[["moderated", "adjusted"]] * issued.scale.sign).round(6)
     by_marks, by_model = (ranked.nlargest(3, [first, then]).index for first, then in permutations(ranked.columns))
@@ -187,7 +188,7 @@ def _with_kept(analysis: Analysis, ratings: Ratings, taken: Collection[str]) -> 
     """A kept column goes with the essays, or with the raters if it describes them instead."""
     if ratings.kept is None:
         return analysis
-    marks, scores, raters = analysis.fit.marks, analysis.scores.copy(), analysis.raters.copy()
+    marks, scores, raters = analysis.fit.marks, analysis.scores.copy(deep=False), analysis.raters.copy()
     for name, column in ratings.kept.items():
         by_essay, by_rater = (
             pd.DataFrame({"key": key, "value": column})[column != ""].drop_duplicates()

@@ -82,7 +82,7 @@ class Adjustment:
         if name == "facets":
             facets = {facet: levels.rename_axis("level") for facet, levels in issued.moderation.facets.items()}
             return pd.concat(facets, names=["facet"]).reset_index() if facets else pd.DataFrame()
-        part: pd.DataFrame = getattr(self.analyses[prompt], name).copy()
+        part: pd.DataFrame = getattr(self.analyses[prompt], name).copy(deep=False)
         if prompt in self.links and name in ("raters", "scores"):  # the analysis sees linked panels as one
             design = self.links[prompt].unlinked.design
             part["panel"] = (design.rater_panel if name == "raters" else design.essay_panel).to_numpy()
@@ -149,7 +149,7 @@ class Adjustment:
             "reliability": issued.moderation.reliability,
             "agreement": float(analysis.agreement[0]),
             "agreement_expected": float(analysis.agreement[1]),
-            "grades_changed": sum(issued.changes()),
+            "grades_changed": sum(issued.changes),
             "moderation": _about_moderation(issued),
         }
         if sure := issued.classification:

@@ -32,12 +32,12 @@ class Reference:
 
 @dataclass(frozen=True, eq=False)
 class MarkCorrections:
-    """`raw`, `correction` and `group` are by essay, `lines` by marking, and the three on the text by group."""
+    """`raw`, `correction` and `group` are by essay, as is `scale_end`, and the three on the text by group."""
 
     raw: Floats
     correction: Floats
     group: Ints
-    lines: dict[str, Floats]
+    scale_end: Floats
     effects: RaterEffects
     text_shift: Floats
     text_variance: Floats
@@ -56,11 +56,10 @@ def correct(evidence: Markings, counts: Bools, reference: Reference) -> MarkCorr
     raw = np.clip(markings.by_essay(markings.total), reference.low, reference.high)
     room = Room.around(raw, reference.low, reference.high)
     effects = fit_rater_effects(evidence, reference.earlier, None if reference.raw_benchmarks else reference.benchmarks)
-    effects = replace(effects, design=effects.design[np.flatnonzero(counts)])
+    effects = effects if counts.all() else replace(effects, design=effects.design[np.flatnonzero(counts)])
     group = np.zeros(len(raw), dtype=int)
     group[markings.essay] = effects.group[markings.rater]
     effects = on_standard(effects, markings, room, group, reference.standard)
-    lines = {"rater": effects.rater_line(markings), **effects.facet_lines(markings)}
     corrected = effects.corrected(markings)
     wanted = markings.by_essay(corrected - markings.total)
 
@@ -83,10 +82,8 @@ def correct(evidence: Markings, counts: Bools, reference: Reference) -> MarkCorr
 
     # Rounding makes corrections that cancel exactly 0, and those that differ only in the order of a sum equal.
     correction = room.allowed(np.round(wanted, 11)) + 0.0
-    lines["text"] = shift[group][markings.essay]
-    lines["year"] = np.full(len(markings.total), year.shift if year else 0.0)
-    lines["scale_end"] = (correction - np.round(wanted, 11))[markings.essay]
-    return MarkCorrections(raw, correction, group, lines, effects, shift, variance, placed, year, error, is_saved)
+    held = correction - np.round(wanted, 11)
+    return MarkCorrections(raw, correction, group, held, effects, shift, variance, placed, year, error, is_saved)
 
 
 def mark_errors(markings: Markings, reference: Reference, found: MarkCorrections) -> Floats:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Bools, Floats
+from equimark.core.arrays import Bools, Floats, slices
 from equimark.core.errors import DataError, check_choice
 from equimark.core.grades import Grades
 from equimark.core.messages import Detail, Grave, Hint, Message, Remedy, Use
@@ -48,6 +49,7 @@ class IssuedMarks:
     """Of the total."""
     grades: Grades | None
     moderation: Moderation
+    """Its `essays` keep only `raw_total`, `raters` and `group`, since `scores` has the marks."""
     markings: pd.DataFrame
     """Of those raters, as `markings_of` gives them, with whether each `counts`."""
     scores: pd.DataFrame
@@ -57,6 +59,14 @@ class IssuedMarks:
     scale_is_stated: bool
     """Otherwise its ends are merely the lowest and the highest mark given."""
 
+    @cached_property
+    def n_shared(self) -> int:
+        """How many scripts two or more raters marked."""
+        if self.markings["counts"].all() and not self.markings["part"].any():
+            return int((self.moderation.essays["raters"] > 1).sum())
+        return int((self.markings.groupby("id")["rater"].nunique() > 1).sum())
+
+    @cached_property
     def changes(self) -> tuple[int, int]:
         """How many candidates' grades get better, and how many worse."""
         return grade_changes(self.scores["raw_total"], self.scores["moderated"], self.scale, self.grades)
@@ -98,6 +108,7 @@ def issue(
     if markings.empty:
         raise DataError("no essay has a mark on every criterion of the rubric", ratings.reading.source)
     markings["counts"] = resolved(markings, settings.resolve)
+    markings = markings.drop(columns="order")
     observed = _observed(ratings, watching) if watching.any() else markings[:0]
     facets, confounded = _separable(markings, facet_names(ratings))
     standard = settings.standard if (markings["rater"] == settings.standard).any() else None
@@ -106,7 +117,7 @@ def issue(
     if from_text is not None:
         from_text = from_text[["expected", "panel_se"]] * points_per_mark(ratings)
     moderation = moderate_in_parts(
-        pd.concat([markings, observed], ignore_index=True),
+        pd.concat([markings, observed], ignore_index=True) if len(observed) else markings,
         scale.minimum,
         scale.maximum,
         standard=standard,
@@ -120,15 +131,17 @@ def issue(
     grades = grades and grades.on(scale)
     scores = _scores(moderation, grades)
     if scale.labels:
-        scores["label"] = [scale.label(mark) for mark in as_shown(scores["moderated"].to_numpy(), 1)]
+        scores["label"] = np.array(scale.labels, object)[scale.index(as_shown(scores["moderated"].to_numpy(), 1))]
     classification = None
     if grades:
         classification = moderation.classify(grades.boundaries, scale.downward)
         scores["grade_chance"] = classification.grade_chance
+    moderation = replace(moderation, essays=moderation.essays.filter(["raw_total", "raters", "group"]).copy())
     if benchmarks is not None:
         scores["benchmark"] = scores.index.isin(benchmarks.index)
-    scores = scores.reindex(pd.Index(voting.table["id"].unique(), name="id"))
-    scores = scores.fillna({"label": "", "raw_grade": "", "grade": "", "benchmark": False})
+    if len(observed) or "item" in voting.table:
+        scores = scores.reindex(pd.Index(voting.table["id"].unique(), name="id"))
+        scores = scores.fillna({"label": "", "raw_grade": "", "grade": "", "benchmark": False})
     absent = settings.standard is not None and standard is None
     warnings = (
         *_incomplete(voting),
@@ -218,13 +231,17 @@ def grade_changes(
     before: "pd.Series[float]", after: "pd.Series[float]", scale: Scale, grades: Grades | None
 ) -> tuple[int, int]:
     """How many marks rise to a better grade, and how many fall. Without grades, marks rounded to a level count."""
-    old, new = before.to_numpy()[after.notna()], after.dropna().to_numpy()
-    if grades:
-        moves = (grades.on(scale).ranks(new) - grades.on(scale).ranks(old)).astype(float)
-    else:
-        step = scale.step if scale.step >= 0.5 else 1.0
-        moves = scale.sign * (as_shown(new, step) - as_shown(old, step))
-    return int(np.sum(moves > 0)), int(np.sum(moves < 0))
+    up = down = 0
+    for rows in slices(len(after)):
+        old, new = before.to_numpy()[rows], after.to_numpy()[rows]
+        old, new = old[~np.isnan(new)], new[~np.isnan(new)]
+        if grades:
+            moves = (grades.on(scale).ranks(new) - grades.on(scale).ranks(old)).astype(float)
+        else:
+            step = scale.step if scale.step >= 0.5 else 1.0
+            moves = scale.sign * (as_shown(new, step) - as_shown(old, step))
+        up, down = up + int(np.sum(moves > 0)), down + int(np.sum(moves < 0))
+    return up, down
 
 
 def _incomplete(ratings: Ratings) -> Iterator[str]:
@@ -242,9 +259,12 @@ def _incomplete(ratings: Ratings) -> Iterator[str]:
 
 def _held_by_guess(moderation: Moderation, scale: Scale) -> Iterator[str]:
     """On a long scale the best mark given is seldom full marks, so a guessed end holds corrections back."""
-    held = moderation.markings["scale_end_correction"].abs() > 0.02 * (scale.maximum - scale.minimum)
-    if held.any() and scale.n_levels > _SHORT_SCALE:
-        how_many = count(moderation.markings["id"][held].nunique(), "mark")
+    if scale.n_levels <= _SHORT_SCALE:
+        return
+    markings = moderation.tabulate()
+    held = markings["scale_end_correction"].abs() > 0.02 * (scale.maximum - scale.minimum)
+    if held.any():
+        how_many = count(markings["id"][held].nunique(), "mark")
         headline = f"The scale is guessed to be {scale}, and its ends hold back the correction of {how_many}."
         yield Message(headline, Detail(Remedy(" If it is wider, ", Use("scale", form="MIN:MAX"), ".")))
 

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints, are_distinct
 from equimark.core.errors import DataError, UsageError
+from equimark.core.numbering import numbered
 from equimark.core.wording import listing
 
 LINES = ("rater", "text", "year", "scale_end")
@@ -35,7 +36,7 @@ class Markings:
     @classmethod
     def of(cls, table: pd.DataFrame, facets: Sequence[str] = ()) -> Self:
         """The rows of a table that `check_markings` has passed, in their order."""
-        essay, ids = pd.factorize(table["id"])
+        essay, ids = numbered(table["id"])
         rater, raters = pd.factorize(table["rater"])
         coded = {name: pd.factorize(table[name]) for name in facets}
         codes: dict[str, Ints] = {name: numbers for name, (numbers, _) in coded.items()}
@@ -45,6 +46,8 @@ class Markings:
 
     def select(self, rows: Bools) -> Self:
         """Some of the markings, numbered as before."""
+        if rows.all():
+            return self
         facets = {name: codes[rows] for name, codes in self.facets.items()}
         essay, rater, total, weight = self.essay[rows], self.rater[rows], self.total[rows], self.weight[rows]
         return replace(self, essay=essay, rater=rater, total=total, weight=weight, facets=facets)
@@ -61,7 +64,10 @@ class Markings:
     @cached_property
     def cells(self) -> tuple[Ints, Ints, Ints]:
         """Each marking's essay × rater cell, then each cell's essay and each cell's rater."""
-        cell, pairs = pd.factorize(self.essay.astype(np.int64) * len(self.raters) + self.rater)
+        keys = self.essay.astype(np.int64) * len(self.raters) + self.rater
+        if are_distinct(keys):
+            return np.arange(len(keys), dtype=np.int32), self.essay, self.rater
+        cell, pairs = pd.factorize(keys)
         return cell, pairs // len(self.raters), pairs % len(self.raters)
 
 
@@ -80,7 +86,8 @@ def indicators(codes: Ints, size: int, values: Floats | None = None) -> sparse.c
     """A matrix with one row for each code, which holds 1 (or its value) in that column. The row of -1 is empty."""
     given = codes >= 0
     data = np.ones(given.sum()) if values is None else values[given]
-    return sparse.csr_array((data, codes[given], np.append(0, np.cumsum(given))), shape=(len(codes), size))
+    starts = np.cumsum(np.append(False, given), dtype=np.int32)
+    return sparse.csr_array((data, codes[given].astype(np.int32), starts), shape=(len(codes), size))
 
 
 def linked_groups(essay: Ints, codes: Ints, size: int) -> Ints:
@@ -88,7 +95,9 @@ def linked_groups(essay: Ints, codes: Ints, size: int) -> Ints:
     essay, codes = essay[codes >= 0], codes[codes >= 0]
     one_of = np.zeros(essay.max(initial=0) + 1, dtype=int)
     one_of[essay] = codes
-    links = sparse.csr_array((np.ones(len(codes)), (codes, one_of[essay])), shape=(size, size))
+    other = one_of[essay]
+    ends = codes[codes != other].astype(np.int32), other[codes != other].astype(np.int32)
+    links = sparse.csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
     return np.asarray(connected_components(links, directed=False)[1])
 
 

@@ -15,7 +15,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from equimark.core.arrays import Floats, Ints
-from equimark.moderation.markings import indicators, means
+from equimark.core.threads import in_threads
+from equimark.moderation.markings import means
 
 PRIOR_COUNT = 0.5
 """A term's prior SD weighs as much as this many effects known exactly."""
@@ -29,8 +30,8 @@ _MOST_DENSE = 500
 _CROWD = 50
 """An essay with more markings than this would fill the sparse matrix, and is kept out of it."""
 _ROUNDS, _TOLERANCE = 60, 1e-3
-_CHUNK, _ROWS = 16_384, 2048
-"""Essays that are handled together, to save memory: in sparse products, and in dense ones."""
+_SLAB_ENTRIES, _ROWS = 1_000_000, 2048
+"""How much is handled together, to save memory: of the design in sparse products, and essays in dense ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ class MixedFit:
 class WithinEssays:
     """The normal equations of the differences between markings of one essay: (matrix - crowdedᵀ·crowded)·u = score."""
 
-    matrix: sparse.csr_array
+    slabs: list[sparse.csr_array]
+    """The rows of the matrix, some at a time."""
     crowded: sparse.csr_array
     score: Floats
     squares: float
@@ -71,43 +73,61 @@ class WithinEssays:
     @cached_property
     def diagonal(self) -> Floats:
         """Of the information, which is the whole left side."""
-        return np.asarray(self.matrix.diagonal() - self.crowded.power(2).sum(axis=0))
+        return np.asarray(self._own - self.crowded.power(2).sum(axis=0))
 
     @cached_property
-    def neighbours(self) -> sparse.csr_array:
-        """The squares of the information off its diagonal, less the faint links that crowded essays make."""
-        return (self.matrix - sparse.diags_array(self.matrix.diagonal())).power(2)
+    def _own(self) -> Floats:
+        step = self.slabs[0].shape[0]
+        return np.concatenate([slab.diagonal(at * step) for at, slab in enumerate(self.slabs)])
+
+    def neighbours(self, values: Floats) -> Floats:
+        """The squares of the information off its diagonal, less the faint links of crowded essays, times a vector."""
+        squares = (sparse.csr_array((slab.data**2, slab.indices, slab.indptr), slab.shape) for slab in self.slabs)
+        return np.asarray(np.maximum(np.concatenate([own @ values for own in squares]) - self._own**2 * values, 0))
 
     def times(self, effects: Floats) -> Floats:
         """The information times a vector."""
-        return np.asarray(self.matrix @ effects - self.crowded.T @ (self.crowded @ effects))
+        product = np.concatenate([slab @ effects for slab in self.slabs])
+        return product - self.crowded.T @ (self.crowded @ effects) if self.crowded.nnz else product
+
+    def dense(self) -> Floats:
+        """The information."""
+        matrix = np.vstack([slab.toarray() for slab in self.slabs])
+        return matrix - (self.crowded.T @ self.crowded).toarray() if self.crowded.nnz else matrix
 
 
 def absorb(design: sparse.csr_array, essay: Ints, y: Floats, weight: Floats) -> WithinEssays:
     """What is left to estimate from once each essay has taken its own mean."""
-    sizes = np.bincount(essay)
-    shared = np.flatnonzero(sizes[essay] > 1)
-    shared, sizes = shared[np.argsort(essay[shared], kind="stable")], sizes[sizes > 1]
-    starts, size = np.append(0, np.cumsum(sizes)), design.shape[1]
-    matrix, crowded = sparse.csr_array((size, size)), [sparse.csr_array((0, size))]
-    score, squares = np.zeros(size), 0.0
-    for first in range(0, len(sizes), _CHUNK):
-        counts = sizes[first : first + _CHUNK]
-        rows, own = shared[starts[first] : starts[first + len(counts)]], np.repeat(np.arange(len(counts)), counts)
-        part, mass = design[rows], weight[rows]
-        gaps = y[rows] - means(own, y[rows], mass)[own]
-        sums = sparse.csr_array(indicators(own, len(counts), mass / np.sqrt(np.bincount(own, mass))[own]).T) @ part
-        few = sums[np.flatnonzero(counts <= _CROWD)]
-        crowded.append(sums[np.flatnonzero(counts > _CROWD)])
-        matrix = matrix + (part.T @ part.multiply(mass[:, None]) - few.T @ few)
-        score, squares = score + part.T @ (mass * gaps), squares + float(mass @ gaps**2)
-    return WithinEssays(matrix, sparse.vstack(crowded, format="csr"), score, squares, len(shared) - len(sizes))
+    sizes, size = np.bincount(essay), design.shape[1]
+    gaps = y - means(essay, y, weight)[essay]
+    score, squares = design.T @ (weight * gaps), float(weight @ gaps**2)
+    if np.any(sizes == 1) or np.any(essay[1:] < essay[:-1]):
+        shared = np.flatnonzero(sizes[essay] > 1)
+        shared = shared[np.argsort(essay[shared], kind="stable")]
+        design, essay, weight = design[shared], essay[shared], weight[shared]
+    del gaps
+    own = design.T @ _row_sums(design, weight, np.arange(len(essay) + 1))
+    counts = sizes[sizes > 1]
+    sums = _row_sums(design, weight / np.sqrt(np.bincount(essay, weight))[essay], np.append(0, np.cumsum(counts)))
+    is_few = counts <= _CROWD
+    few, crowded = sums if is_few.all() else sums[np.flatnonzero(is_few)], sums[np.flatnonzero(~is_few)]
+    across, step = few.T.tocsr(), -(-size // (1 + design.nnz // _SLAB_ENTRIES))
+    slabs = list(
+        in_threads(lambda at: own[at : at + step].tocsr() - across[at : at + step] @ few, range(0, size, step))
+    )
+    return WithinEssays(slabs, crowded, score, squares, len(essay) - len(counts))
+
+
+def _row_sums(design: sparse.csr_array, weight: Floats, starts: Ints) -> sparse.csr_array:
+    """The weighted sum of each run of rows. A column may have several entries in one."""
+    data = design.data * np.repeat(weight, np.diff(design.indptr))
+    return sparse.csr_array((data, design.indices, design.indptr[starts]), (len(starts) - 1, design.shape[1]))
 
 
 def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
     """The shrunk effects. `term` says which variance each effect has, and `prior_sd` is by term."""
     dense = len(term) <= _MOST_DENSE
-    information = (within.matrix - within.crowded.T @ within.crowded).toarray() if dense else None
+    information = within.dense() if dense else None
     variances, error = prior_sd**2, PRIOR_ERROR_SD**2
     effects: Floats = np.zeros(len(term))
     stretch = np.ones(len(term))
@@ -137,6 +157,6 @@ def fit_mixed(within: WithinEssays, term: Ints, prior_sd: Floats) -> MixedFit:
 def _solve_sparse(within: WithinEssays, ridge: Floats, start: Floats) -> tuple[Floats, Floats]:
     """The effects, and the diagonal of the inverse as far as each effect's direct neighbours determine it."""
     diagonal = np.maximum(within.diagonal, 0) + ridge
-    matrix = LinearOperator(within.matrix.shape, lambda u: within.times(u) + ridge * u, dtype=float)
-    effects, _ = cg(matrix, within.score, start, rtol=1e-10, maxiter=2000, M=sparse.diags_array(1 / diagonal))
-    return effects, 1 / np.maximum(diagonal - within.neighbours @ (1 / diagonal), ridge)
+    matrix = LinearOperator((len(ridge),) * 2, lambda u: within.times(u) + ridge * u, dtype=float)
+    effects, _ = cg(matrix, within.score, start, rtol=1e-9, maxiter=2000, M=sparse.diags_array(1 / diagonal))
+    return effects, 1 / np.maximum(diagonal - within.neighbours(1 / diagonal), ridge)

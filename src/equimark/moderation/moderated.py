@@ -1,19 +1,22 @@
 """Marks to issue: the marks given, corrected for who gave them and for nothing else."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Bools, Floats
 from equimark.core.errors import UsageError
 from equimark.core.messages import Detail, Hint, Message, Remedy, Use
+from equimark.core.threads import one_blas_thread
 from equimark.core.wording import count, listing
 from equimark.moderation.corrections import MarkCorrections, Reference, correct, effect_errors, mark_errors
-from equimark.moderation.markings import Markings, check_markings, indicators, means, weights
+from equimark.moderation.markings import LINES, Markings, check_markings, indicators, means, weights
 from equimark.moderation.precision import Classification, MarkingError, classify, reliability
+from equimark.moderation.rater_effects import RaterEffects
 from equimark.moderation.rater_evidence import HeldOutTest, compared, held_out_test, opposed_raters, rater_evidence
 from equimark.moderation.saved_standard import SavedRater, SavedStandard
 from equimark.moderation.standards import YearShift
@@ -31,9 +34,8 @@ class Moderation:
     essays: pd.DataFrame
     """By `id`: `raw_total`, `moderated`, `correction`, `se`, `low` and `high` (90%), `raters` and `group`.
     An essay that only observers marked has no raters, group 0 and NaN elsewhere."""
-    markings: pd.DataFrame
-    """The rows that count, under their own index: `id`, `rater`, the facets, `total`, `share`, a `<line>_correction`
-    for each of `lines`, and their sum, `corrected`. Over an essay, share × corrected adds up to `moderated`."""
+    tabulate: Callable[[], pd.DataFrame]
+    """It makes `markings`, which only statements need."""
     lines: tuple[str, ...]
     """`rater`, each further facet, `text`, `year` and `scale_end`."""
     raters: pd.DataFrame
@@ -51,11 +53,21 @@ class Moderation:
     """This standard, for a later `earlier`."""
     warnings: tuple[Message, ...]
 
+    @cached_property
+    def markings(self) -> pd.DataFrame:
+        """The rows that count, under their own index, with `id`, `rater`, the facets, `total` and `share`.
+
+        Then a `<line>_correction` for each of `lines`, and their sum with the total, `corrected`. Over an essay,
+        share × corrected adds up to `moderated`.
+        """
+        return self.tabulate()
+
     def classify(self, boundaries: Sequence[float], downward: bool = False) -> Classification:
         """How sure the grades are. A boundary is a grade's lowest mark, or its highest on a `downward` scale."""
         return classify(self.essays["moderated"], self.essays["se"], boundaries, downward)
 
 
+@one_blas_thread()
 def moderate(
     markings: pd.DataFrame,
     low: float,
@@ -80,7 +92,7 @@ def moderate(
     check_markings(markings, low, high, facets, observers)
     _check_raters(markings["rater"], standard, observers)
     watching = markings["rater"].isin(list(observers)).to_numpy()
-    voting = markings[~watching]
+    voting = markings[~watching] if watching.any() else markings
     counts = voting["counts"].to_numpy(bool) if "counts" in voting else np.ones(len(voting), dtype=bool)
     counted = Markings.of(voting, facets)
     reference = _reference(counted, low, high, standard, earlier, benchmarks, text_evidence)
@@ -88,16 +100,20 @@ def moderate(
     found, issued = correct(counted, counts, reference), counted.select(counts)
 
     marks, se = found.raw + found.correction, mark_errors(issued, reference, found)
+    found = replace(found, effects=replace(found.effects, design=found.effects.design[:0]))  # which frees its memory
     raters = _rater_table(counted, reference, found)
     raters["opposed"], opposed = opposed_raters(counted, raters)
     held_out, saved = held_out_test(counted, earlier), _saved_standard(raters, reference, found)
     warnings = (*opposed, *_link_warnings(counted, reference, found), *_precision_warnings(found, held_out))
+    essays = _essay_table(issued, reference, found, se)
     if watching.any():
         raters = pd.concat([raters, _observer_table(markings[watching], counted, found)])
+        essays = essays.reindex(pd.Index(markings["id"].unique(), name="id"))
+        essays[["raters", "group"]] = essays[["raters", "group"]].fillna(0).astype(int)
     return Moderation(
-        essays=_essay_table(issued, reference, found, se, pd.Index(markings["id"].unique(), name="id")),
-        markings=_marking_table(voting.loc[counts, ["id", "rater", *facets, "total"]], issued, found),
-        lines=tuple(found.lines),
+        essays=essays,
+        tabulate=partial(_marking_table, voting, counts, found.effects, found.text_shift, found.year, found.scale_end),
+        lines=("rater", *facets, *LINES[1:]),
         raters=raters.astype({"shared": int}).rename_axis("rater"),
         facets=_facet_tables(counted, found),
         groups=_group_table(found),
@@ -147,20 +163,26 @@ def _reference(
     return Reference(low, high, number, earlier, last_year, None if text is None else text.reindex(counted.ids))
 
 
-def _essay_table(
-    counted: Markings, reference: Reference, found: MarkCorrections, se: Floats, every: pd.Index
-) -> pd.DataFrame:
+def _essay_table(counted: Markings, reference: Reference, found: MarkCorrections, se: Floats) -> pd.DataFrame:
     marks, margin = found.raw + found.correction, se * stdtrit(max(found.error.freedom, 1), 0.95)
     low, high = np.maximum(marks - margin, reference.low), np.minimum(marks + margin, reference.high)
     figures = {"raw_total": found.raw, "moderated": marks, "correction": found.correction, "se": se}
-    table = pd.DataFrame(figures | {"low": low, "high": high}, counted.ids).reindex(every)
-    counts = pd.DataFrame({"raters": np.bincount(counted.cells[1]), "group": found.group + 1}, counted.ids)
-    return pd.concat([table, counts.reindex(every, fill_value=0)], axis=1)
+    counts = {"raters": np.bincount(counted.cells[1]), "group": found.group + 1}
+    return pd.DataFrame({**figures, "low": low, "high": high, **counts}, counted.ids.rename("id"), copy=False)
 
 
-def _marking_table(rows: pd.DataFrame, counted: Markings, found: MarkCorrections) -> pd.DataFrame:
-    lines = {f"{name}_correction": line + 0.0 for name, line in found.lines.items()}
-    return rows.assign(share=counted.share, **lines, corrected=counted.total + sum(lines.values()))
+def _marking_table(
+    voting: pd.DataFrame, counts: Bools, effects: RaterEffects, text: Floats, year: YearShift | None, scale_end: Floats
+) -> pd.DataFrame:
+    """`text` is the correction by group, and `scale_end` by essay."""
+    counted = Markings.of(voting, list(effects.facets)).select(counts)
+    lines = {"rater": effects.rater_line(counted), **effects.facet_lines(counted)}
+    lines["text"] = text[effects.group[counted.rater]]
+    lines["year"] = np.full(len(counted.total), year.shift if year else 0.0)
+    lines["scale_end"] = scale_end[counted.essay]
+    corrections = {f"{name}_correction": line + 0.0 for name, line in lines.items()}
+    rows = voting.loc[counts, ["id", "rater", *effects.facets, "total"]]
+    return rows.assign(share=counted.share, **corrections, corrected=counted.total + sum(lines.values()))
 
 
 def _rater_table(counted: Markings, reference: Reference, found: MarkCorrections) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Essays whose criteria were marked by different raters. Each part is moderated as a script, and the parts add up."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,15 @@ def moderate_in_parts(markings: pd.DataFrame, low: float, high: float, **options
         raters=parts["raters"].groupby(essay).max(),
         group=parts["group"].groupby(essay).min(),
     )
-    counted = markings.loc[found.markings.index]
     return replace(
         found,
         essays=essays,
-        markings=found.markings.assign(id=counted["id"], share=found.markings["share"] * counted["portion"]),
+        tabulate=partial(_marking_table, found, markings),
         reliability=reliability(essays["moderated"].to_numpy(), essays["se"].to_numpy()),
     )
+
+
+def _marking_table(by_part: Moderation, markings: pd.DataFrame) -> pd.DataFrame:
+    table = by_part.tabulate()
+    counted = markings.loc[table.index]
+    return table.assign(id=counted["id"], share=table["share"] * counted["portion"])

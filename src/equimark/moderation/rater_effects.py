@@ -91,14 +91,13 @@ def fit_rater_effects(
     prior_sd = np.array(_PRIOR_SD + [_PRIOR_SD[_NEW_RATER]] * len(sizes))
 
     y = (rows.total - centre - np.append(effect, 0)[rows.rater]) / sd
-    saved_spread = np.append(spread, 1)[rows.rater]
-    y -= (saved_spread - 1) * rows.by_essay(y)[rows.essay] / rows.by_essay(saved_spread)[rows.essay]
+    if saved.any():
+        saved_spread = np.append(spread, 1)[rows.rater]
+        y -= (saved_spread - 1) * rows.by_essay(y)[rows.essay] / rows.by_essay(saved_spread)[rows.essay]
     fit = fit_mixed(absorb(design, rows.essay, y, rows.weight), term, prior_sd)
     y = y - _owed_to_sampling(rows, y, fit.error_variance)
-    corrected = y - design @ fit.effects
-    slopes = indicators(rows.rater, n + 1, (rows.by_essay(corrected) * _show_spread(rows))[rows.essay])
-    if _spread_z(slopes, rows, corrected, fit.error_variance) > _LEAST_SPREAD_Z:
-        design, term = sparse.hstack([design, slopes], format="csr"), np.append(term, np.full(n + 1, _SPREAD))
+    if (wider := _with_slopes(design, rows, y - design @ fit.effects, fit.error_variance)) is not None:
+        design, term = wider, np.append(term, np.full(n + 1, _SPREAD))
         fit = fit_mixed(absorb(design, rows.essay, y, rows.weight), term, prior_sd)
         spread = np.clip(spread + fit.effects[term == _SPREAD][:n], *_SPREADS)
 
@@ -109,7 +108,8 @@ def fit_rater_effects(
     group = pd.factorize(linked_groups(rows.essay, rows.rater, n + 1)[:n])[0]
     used = float(fit.determined[np.isin(term, (_NEW_RATER, _SAVED_RATER, _SPREAD))].sum())
     effect = effect + sd * fit.effects[:n]
-    return RaterEffects(effect, spread, group, saved, saved_se, by_facet, centre, sd, fit, design[:marked], used)
+    design = design if benchmarks is None else design[:marked]
+    return RaterEffects(effect, spread, group, saved, saved_se, by_facet, centre, sd, fit, design, used)
 
 
 def _show_spread(rows: Markings) -> Bools:
@@ -176,11 +176,16 @@ def _owed_to_sampling(rows: Markings, y: Floats, error_variance: float) -> Float
     return owed
 
 
-def _spread_z(slopes: sparse.csr_array, rows: Markings, corrected: Floats, error_variance: float) -> float:
-    """The score test that the variance of the raters' slopes is above 0."""
+def _with_slopes(
+    design: sparse.csr_array, rows: Markings, corrected: Floats, error_variance: float
+) -> sparse.csr_array | None:
+    """The design with a slope for each rater, if the score test shows that their variance is above 0."""
+    slopes = indicators(rows.rater, len(rows.raters) + 1, (rows.by_essay(corrected) * _show_spread(rows))[rows.essay])
     within = absorb(slopes, rows.essay, corrected, rows.weight)
     excess = within.score @ within.score / error_variance - within.diagonal.sum()
-    return float(excess / max(np.sqrt(2 * (within.diagonal @ within.diagonal + within.neighbours.sum())), 1e-6))
+    variance = 2 * (within.diagonal @ within.diagonal + within.neighbours(np.ones(len(within.score))).sum())
+    z = excess / max(np.sqrt(variance), 1e-6)
+    return sparse.hstack([design, slopes], format="csr") if z > _LEAST_SPREAD_Z else None
 
 
 def _centred(effects: Floats, markings: Markings, codes: Ints) -> Floats:

@@ -32,8 +32,8 @@ def compared(rater: Ints, size: int, own: Floats, others: Floats) -> dict[str, F
 def rater_evidence(markings: Markings) -> pd.DataFrame:
     """By rater: `scripts`, and how their totals compare with the other raters' mean on the `shared` ones."""
     cell, essay, rater = markings.cells
-    total, others = means(cell, markings.total, markings.weight), np.bincount(essay)[essay] - 1
-    shared = others > 0
+    total, others = means(cell, markings.total, markings.weight), (np.bincount(essay).astype(np.int32) - 1)[essay]
+    shared = slice(None) if others.all() else others > 0
     theirs = (np.bincount(essay, total)[essay] - total)[shared] / others[shared]
     columns = compared(rater[shared], len(markings.raters), total[shared], theirs)
     return pd.DataFrame({"scripts": np.bincount(rater), **columns}, markings.raters)
@@ -85,7 +85,7 @@ def held_out_test(markings: Markings, earlier: SavedStandard | None = None) -> H
     shared = np.flatnonzero(np.bincount(markings.cells[1]) > 1)
     if len(shared) < _LEAST_HELD_OUT:
         return None
-    in_order = shared[np.argsort(markings.ids[shared].astype(str).to_numpy(str))]
+    in_order = shared[markings.ids[shared].astype(str).argsort()]
     in_order = in_order[:: max(len(shared) // max(_ENOUGH_TO_FIT, _ENOUGH_FOR_A_RATER * len(markings.raters)), 1)]
     fold = np.full(len(markings.ids), -1)
     fold[in_order] = np.arange(len(in_order)) % _FOLDS

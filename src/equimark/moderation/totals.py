@@ -45,7 +45,9 @@ def markings_of(ratings: Ratings) -> pd.DataFrame:
         keys = keys.join(ratings.facets.set_axis(facet_names(ratings), axis=1).replace("", None))
     order, marks = _order(table), table["score"].to_numpy(float)
     if "item" not in table or table.empty:
-        return keys.assign(total=marks, weight=1.0, order=order, part=0, portion=1.0)
+        alike = {"weight": 1.0, "part": 0, "portion": 1.0}  # which then take no memory
+        own = {"total": marks, "order": order} | {name: np.broadcast_to(alike[name], len(marks)) for name in alike}
+        return pd.DataFrame({**keys, **own}, copy=False)
     marking = keys.groupby(list(keys), sort=False, dropna=False).ngroup().to_numpy()
     (essay, _), (item, names) = pd.factorize(table["id"]), pd.factorize(table["item"])
     cell, own_cell = _pairs(essay, item), _pairs(marking, item)

@@ -9,6 +9,7 @@ from equimark.core.messages import Detail, Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.core.threads import one_blas_thread
 from equimark.core.wording import count, listing
 from equimark.raters import tables
 from equimark.raters.bias import anchor_moves, bias_table
@@ -75,6 +76,7 @@ def analyse(
     return analyse_fit(fit, ratings, compare=compare, progress=progress)
 
 
+@one_blas_thread()
 def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progress: Progress = silent) -> Analysis:
     """`ratings` are those that were fitted."""
     settings, anchor, coding = fit.settings, fit.anchor, fit.marks.coding
@@ -92,7 +94,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     if anchor:
         raters = raters.join(anchor_moves(fit, residuals, halo, raters["severity_se"].to_numpy()))
         warnings += _moved_warning(raters[raters["moved"]], fit.scale)
-    comparisons = residuals.comparisons.sum(dtype=float) or np.nan
+    comparisons, agreed, expected = residuals.agreement.sum(axis=1)
     progress(_LABEL, 3, 3)
     return Analysis(
         fit=fit,
@@ -108,10 +110,7 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
         unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
         periods=screening.periods,
         comparison=compare_models(ratings, coding, settings.seed, progress) if compare else pd.DataFrame(),
-        agreement=(
-            residuals.agreed.sum(dtype=float) / comparisons,
-            residuals.agreed_expected.sum(dtype=float) / comparisons,
-        ),
+        agreement=(agreed / (comparisons or np.nan), expected / (comparisons or np.nan)),
         warnings=warnings,
     )
 

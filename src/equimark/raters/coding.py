@@ -8,6 +8,7 @@ A scale that is too fine is rounded to fewer levels.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,9 +24,11 @@ from equimark.core.wording import listing
 from equimark.raters.parameters import STEPS, Facet, contrasts
 
 MOST_LEVELS = 201
-COARSE_LEVELS, COARSEST_LEVELS = 51, 21
+COARSE_LEVELS, COARSER_LEVELS, COARSEST_LEVELS = 51, 21, 11
 MOST_WORK = 6_000_000
 """Of cells (raters with items) × levels², which the curvature takes in memory: about 0.8 GB."""
+LARGEST_MODEL = 30_000_000
+"""Of cells × levels × (levels + items + 10), which is in proportion to all the memory that the cells take."""
 _MOST_SHARED_STEPS = 60
 """Criteria whose levels need more steps than this to line up exactly stand on the nearest of these."""
 _BARRIER = 100.0
@@ -68,9 +71,13 @@ class Coding:
         n_levels = max(min(math.lcm(*steps), _MOST_SHARED_STEPS), *steps) + 1
         if n_levels > MOST_LEVELS:
             n_levels = COARSE_LEVELS
-        for fewer in (COARSE_LEVELS, COARSEST_LEVELS):
-            if n_levels > fewer and _work(ratings, n_levels) > MOST_WORK:
+        n_cells, n_items = _cells_and_items(ratings)
+        for fewer in (COARSE_LEVELS, COARSER_LEVELS):
+            if n_levels > fewer and n_cells * n_levels**2 > MOST_WORK:
                 n_levels = fewer
+        if _size(n_cells, n_items, n_levels) > LARGEST_MODEL:
+            n_levels = min(n_levels, COARSEST_LEVELS)
+        _check_size(ratings, n_cells, n_items, n_levels)
         coding = cls(scales.pop(), n_levels) if len(scales) == 1 else cls(ratings.scale, n_levels, criteria)
         if coding.is_rounded:
             _check_spread(ratings, coding)
@@ -94,7 +101,7 @@ class Coding:
         _check_anchor_holds(ratings, coding)
         return coding
 
-    @property
+    @cached_property
     def is_rounded(self) -> bool:
         """Whether some marks are finer than the model's levels."""
         return any(scale.n_levels > self.n_levels for scale in self.criteria.values() or [self.scale])
@@ -155,8 +162,31 @@ def _criteria(ratings: Ratings) -> dict[str, Scale]:
     return {name: criterion.scale if criterion else ratings.scale for name, criterion in found.items()}
 
 
-def _work(ratings: Ratings, n_levels: int) -> int:
-    return len(ratings.table.filter(["rater", "item"]).drop_duplicates()) * n_levels**2
+def _cells_and_items(ratings: Ratings) -> tuple[int, int]:
+    table = ratings.table
+    if "item" not in table:
+        return table["rater"].nunique(), 1
+    return table.groupby(["rater", "item"], sort=False).ngroups, table["item"].nunique()
+
+
+def _size(n_cells: int, n_items: int, n_levels: int) -> int:
+    return n_cells * n_levels * (n_levels + n_items + 10)
+
+
+def _check_size(ratings: Ratings, n_cells: int, n_items: int, n_levels: int) -> None:
+    if _size(n_cells, n_items, n_levels) <= LARGEST_MODEL:
+        return
+    what = "raters" if n_items == 1 else f"pairs of a rater and one of {n_items:,} items"
+    most = LARGEST_MODEL // _size(1, n_items, n_levels)
+    advice = Remedy(
+        ". To fit the marks in parts, ",
+        Use("columns", key="prompt", form="NAME"),
+        *(("; to leave out the items, ", Use("columns", "none", key="item")) if n_items > 1 else ()),
+        "; if the wrong column names the raters, ",
+        Use("columns", key="rater", form="NAME"),
+    )
+    cause = f"{n_cells:,} {what} are too many for the rater model, which takes {most:,} on {n_levels} levels"
+    raise DataError(cause + advice, ratings.reading.source)
 
 
 def _differ(stated: Scale, saved: Scale) -> bool:
@@ -179,12 +209,14 @@ def _check_anchor_holds(ratings: Ratings, coding: Coding) -> None:
             row = None if pd.isna(first.get("row")) else int(first["row"])
             cause = f"the mark {first['score']:g} is not on the anchor's scale{criterion}, {scale}"
             raise DataError(cause, ratings.reading.source, row)
-    if coding.n_levels > COARSEST_LEVELS and _work(ratings, coding.n_levels) > 2 * MOST_WORK:
+    n_cells, n_items = _cells_and_items(ratings)
+    if coding.n_levels > COARSER_LEVELS and n_cells * coding.n_levels**2 > 2 * MOST_WORK:
         cause = (
             f"{ratings.table['rater'].nunique():,} raters are too many for the anchor's {coding.n_levels} levels "
             f"(raters × items × levels² may reach {2 * MOST_WORK:,}); adjust them in parts, or without the anchor"
         )
         raise DataError(cause, ratings.reading.source)
+    _check_size(ratings, n_cells, n_items, coding.n_levels)
 
 
 def _check_spread(ratings: Ratings, coding: Coding) -> None:

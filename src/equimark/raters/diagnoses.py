@@ -151,15 +151,24 @@ def _panel_tests(effects: dict[str, Effect], marks: Marks, linked: Bools, halo: 
 
 def _variances_on_shared_essays(marks: Marks) -> tuple[Floats, Floats]:
     """By rater: the variance of their marks, and of the other raters' marks, on the essays that they share."""
-    level = marks.level - np.round(np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
-    powers = np.vander(level, 3, increasing=True).T
-    own = np.array([np.bincount(marks.marking, power)[marks.marking] for power in powers], dtype=float)
-    others = np.array([np.bincount(marks.essay, power)[marks.essay] for power in powers]) - own
-    shared = others[0] > 0
+    level = (marks.level - np.round(marks.item_means)[marks.item]).astype(np.float32)
+    marking = None if marks.readers.nnz == len(marks) else marks.marking
+
+    shared = (np.diff(marks.readers.indptr) > 1)[marks.essay]
     n = np.maximum(np.bincount(marks.rater, shared), 1)
 
-    def variance(sums: Floats) -> Floats:
-        mean, square = (np.bincount(marks.rater, shared * part / np.maximum(sums[0], 1)) / n for part in sums[1:])
+    def own(values: Floats) -> Floats:
+        """By rating, the sum over its marking."""
+        return values if marking is None else np.bincount(marking, values).astype(float)[marking]
+
+    def others(values: Floats) -> Floats:
+        sums = np.bincount(marks.essay, values).astype(float)[marks.essay]
+        sums -= own(values)
+        return sums
+
+    def variance(sums: Callable[[Floats], Floats]) -> Floats:
+        size = np.where(shared, sums(np.ones(len(marks), np.float32)), np.inf).astype(np.float32)
+        mean, square = (np.bincount(marks.rater, np.divide(sums(level**k), size, dtype=float)) / n for k in (1, 2))
         result: Floats = np.round(square - mean**2, 9)
         return result
 

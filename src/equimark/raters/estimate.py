@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 from scipy.special import chdtri
 
@@ -14,7 +15,7 @@ from equimark.core.progress import Progress, silent
 from equimark.raters.groups import group_means
 from equimark.raters.information import complete_information
 from equimark.raters.layout import Anchor, GroupMeans, Layout, lay_out, pooled_values
-from equimark.raters.likelihood import AbilityPrior, Posterior, build_grid, grid_suits
+from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks, Sparse
 from equimark.raters.parameters import SLOPE
 from equimark.raters.settings import RaterSettings
@@ -22,6 +23,7 @@ from equimark.raters.shrinkage import Shrinkage, estimate_spreads
 
 _ROUGH, _FINE, _EXACT = 0.3, 2e-4, 1e-5
 """Tolerances, in log posterior. `_FINE` leaves an error of about a hundredth of a standard error."""
+_MOST_DENSE = 250
 _LABEL = "Fitting the raters"
 History = deque[tuple[Floats, Floats, float]]
 """Recent steps, each with the change in the gradient and the product of the two."""
@@ -62,12 +64,8 @@ def estimate(
     prior = prior or AbilityPrior.standard(len(marks.essays))
     means = GroupMeans(panel, prior.panel_sd) if prior.panel_sd else None
     layout = lay_out(marks, settings, anchor, means, pin_slope=pin_slope)
-    vector = _start(layout)
-    posterior = Posterior.settle(marks, prior, layout.cells(vector))
     learn = settings.shrinks and anchor is None
-    shrinkage = Shrinkage.coupled(layout.own_sd, layout, vector, posterior) if learn else Shrinkage(layout.own_sd)
-    fit = Estimate(layout, vector, posterior, shrinkage, means=means)
-    fit = _climb(fit, _ROUGH if learn or anchor else _EXACT, progress, first=3)
+    fit = _climb(_begin(layout, prior, means, learn=learn), _ROUGH if learn or anchor else _EXACT, progress, first=3)
     if means is None and (settings.shrinks or anchor):
         anchored = np.setdiff1d(np.arange(len(marks.raters)), layout.free_raters)
         if candidate := group_means(marks, panel, anchored):
@@ -80,6 +78,13 @@ def estimate(
         fit = _climb(fit, _FINE, progress)
     progress(_LABEL, 1, 1)
     return replace(fit, history=None)
+
+
+def _begin(layout: Layout, prior: AbilityPrior, means: GroupMeans | None, *, learn: bool) -> Estimate:
+    vector = _start(layout)
+    posterior = Posterior.settle(layout.marks, prior, layout.cells(vector))
+    shrinkage = Shrinkage.coupled(layout.own_sd, layout, vector, posterior) if learn else Shrinkage(layout.own_sd)
+    return Estimate(layout, vector, posterior, shrinkage, means=means)
 
 
 def _start(layout: Layout) -> Floats:
@@ -100,7 +105,8 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
     if not layout.size:
         return replace(fit, converged=True)
     precision, from_cells = layout.precision(fit.own_sd), layout.from_cells
-    is_slope = abs(layout.to_facets[SLOPE :: layout.base.shape[1]]).sum(axis=0) > 0
+    is_slope = np.zeros(layout.size, dtype=bool)
+    is_slope[layout.to_facets[SLOPE :: layout.base.shape[1]].indices] = True
     longest = np.where(is_slope, 0.7, 1 + layout.marks.n_levels / 2)
 
     def move(point: Floats) -> Posterior:
@@ -121,14 +127,14 @@ def _climb(fit: Estimate, tolerance: float, progress: Progress, first: int = 50)
             objective, vector, solve, longest, history, tolerance=tolerance, iterations=iterations
         )
         posterior = move(vector)
-        spans = posterior.spans()
-        if not grid_suits(posterior.grid, spans):
-            posterior = Posterior(layout.marks, posterior.prior, build_grid(layout.marks, spans), posterior.cells)
-            converged = False
+        fit = replace(fit, posterior=posterior)  # which frees the memory of the one before
+        if (regridded := posterior.regridded()) is not posterior:
+            posterior, converged = regridded, False
+        fit = replace(fit, vector=vector, posterior=posterior)
         if converged:
             break
         history.clear()
-    return replace(fit, vector=vector, posterior=posterior, converged=converged, history=history)
+    return replace(fit, converged=converged, history=history)
 
 
 def _solver(curvature: Sparse, layout: Layout) -> Callable[[Floats], Floats]:
@@ -136,6 +142,8 @@ def _solver(curvature: Sparse, layout: Layout) -> Callable[[Floats], Floats]:
 
     Only the Schur complement goes to SuperLU, which would reserve gigabytes for the whole of a large panel.
     """
+    if layout.size <= _MOST_DENSE:
+        return partial(linalg.lu_solve, linalg.lu_factor(curvature.toarray(), check_finite=False), check_finite=False)
     n, width, curvature = layout.n_own, len(layout.own_columns), curvature.tocsr()
     own, border = curvature[:n, :n].tocoo(), curvature[:n, n:]
     blocks, at = np.zeros((n, width)), np.arange(n // width + 1, dtype=np.int32)

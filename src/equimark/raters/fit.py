@@ -13,6 +13,7 @@ from equimark.core.messages import Grave
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.core.threads import one_blas_thread
 from equimark.raters.cautions import anchor_cautions, coding_cautions, fit_cautions, sample_cautions
 from equimark.raters.coding import Coding
 from equimark.raters.design import Design, design_of
@@ -123,6 +124,7 @@ class RaterFit:
         return _abilities(Posterior.settle(marks, AbilityPrior.standard(len(marks.essays)), cells))
 
 
+@one_blas_thread()
 def fit_raters(
     ratings: Ratings,
     settings: RaterSettings = _DEFAULTS,
@@ -139,7 +141,7 @@ def fit_raters(
     """
     if not len(ratings):
         raise DataError("there are no ratings", ratings.reading.source)
-    coding = anchor.coding.continued(ratings) if anchor else coding or Coding.of(ratings)
+    coding = coding or coding_for(ratings, anchor)
     overruled = []
     if anchor:
         if settings.model not in (anchor.model, _DEFAULTS.model):
@@ -164,6 +166,11 @@ def fit_raters(
         )
         warnings += sample_cautions(draws)
     return RaterFit(settings, design, found, (*warnings, *overruled), anchor, draws)
+
+
+def coding_for(ratings: Ratings, anchor: Anchor | None) -> Coding:
+    """The levels on which the ratings would be fitted. It refuses those that can't be."""
+    return anchor.coding.continued(ratings) if anchor else Coding.of(ratings)
 
 
 def _abilities(posterior: Posterior) -> pd.DataFrame:

@@ -49,7 +49,7 @@ class Halo:
     @classmethod
     def of(cls, fit: RaterFit, residuals: Residuals) -> Self:
         marks = fit.marks
-        halo = cls(0.0, np.ones(len(marks.essays)), np.ones(len(marks.raters)))
+        halo = cls(0.0, np.broadcast_to(1.0, len(marks.essays)), np.ones(len(marks.raters)))
         if marks.readers.nnz == marks.counts.nnz:
             return halo
         markings, saved = _Markings.of(fit, residuals), fit.anchor.halo if fit.anchor else None

@@ -191,7 +191,7 @@ def lay_out(
 
 def pooled_values(marks: Marks) -> Floats:
     """Rough coordinates of one rater for all, that give the marks their mean and variance within and between essays."""
-    level = marks.level - (np.bincount(marks.item, marks.level) / np.bincount(marks.item))[marks.item]
+    level = marks.level - marks.item_means[marks.item]
     total = max(float(level.var()), 0.1)
     spare = len(marks) - len(marks.essays)
     squares = float((level**2).sum() - (np.bincount(marks.essay, level) ** 2 / marks.per_essay).sum())

@@ -9,14 +9,14 @@ Essays are therefore sorted into tiers by how narrow their posteriors can be, an
 don't force a fine grid on the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, slices
 from equimark.core.threads import in_threads
 from equimark.raters.marks import Marks, Sparse, runs
 from equimark.raters.parameters import (
@@ -32,7 +32,10 @@ _SPACING, _WIDEST_SPACING = 1.35, 1.6
 """In SDs of the narrowest posterior: when the grid is built, and before it is built again."""
 _REACH, _SHORTEST_REACH = 5.0, 4.3
 _MOST_NODES = 801
-_CHUNK_RATINGS, _CHUNK_RATINGS_A_CELL = 16_384, 6
+_CHUNK_RATINGS, _CHUNK_RATINGS_A_CELL = 16_384, 10
+_CACHED_NUMBERS = 24_000
+_TILE_CELLS = 1024
+"""Essays are ordered by such runs of cells, so that a chunk's part of the tables stays in the processor's cache."""
 _MOST_FACTORS, _LEAST_PRODUCT = 8, 1e-200
 """An essay with more ratings, or less likely ones, goes by logarithms."""
 
@@ -48,7 +51,7 @@ class AbilityPrior:
 
     @cached_property
     def precision(self) -> Floats:
-        return self.sd**-2.0
+        return self.sd if self.is_standard else self.sd**-2.0
 
     @cached_property
     def log_normaliser(self) -> float:
@@ -60,7 +63,7 @@ class AbilityPrior:
 
     @classmethod
     def standard(cls, n_essays: int) -> Self:
-        return cls(np.zeros(n_essays), np.ones(n_essays))
+        return cls(np.broadcast_to(0.0, n_essays), np.broadcast_to(1.0, n_essays))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +75,12 @@ class Chunk:
     level_sums: Ints
     """For each entry of `counts`."""
 
-    @cached_property
-    def by_cell(self) -> Sparse:
-        return self.counts.T
+    def sum_by_cell(self, values: Floats, weights: Floats) -> Floats:
+        """Cells × columns: the sum over each cell's ratings of their essays' `values` times their `weights`."""
+        counts = self.counts
+        data = counts.data * np.repeat(weights, np.diff(counts.indptr))
+        sums: Floats = sparse.csc_array((data, counts.indices, counts.indptr), counts.shape[::-1]) @ values
+        return sums
 
     @cached_property
     def factors(self) -> list[Ints]:
@@ -96,7 +102,7 @@ class Tier:
     essays: Ints
     chunks: tuple[Chunk, ...]
 
-    @property
+    @cached_property
     def spacing(self) -> float:
         return float(self.nodes[1] - self.nodes[0])
 
@@ -107,17 +113,35 @@ class Tier:
 
     @cached_property
     def powers(self) -> Floats:
-        """Nodes × their powers from 0 to 3."""
-        return np.vander(self.nodes, 4, increasing=True)
+        """The nodes' powers from 0 to 3, in rows."""
+        return np.vander(self.nodes, 4, increasing=True).T
 
 
+@dataclass(frozen=True, eq=False)
 class Table:
     """What the model expects at a tier's nodes."""
 
-    def __init__(self, tier: Tier, chances: Floats, log_z: Floats) -> None:
-        self.tier, self.chances, self.log_z = tier, chances, log_z
-        self.rows = chances.reshape(-1, len(tier.nodes))
-        self.prior = np.exp(-(tier.nodes**2) / 2)
+    tier: Tier
+    chances: Floats
+    """Levels × cells × nodes."""
+    log_z: Floats
+    intercepts: Floats
+    """Levels × cells, flattened."""
+
+    @cached_property
+    def with_prior(self) -> Floats:
+        """`chances`, times a multiple of the standard normal density."""
+        product: Floats = self.chances * np.exp(-(self.tier.nodes**2) / 2)
+        return product
+
+    def products(self, factors: list[Ints]) -> Floats:
+        """Essays × nodes: the chance of their marks, times that density."""
+        first, further = (own.reshape(-1, len(self.tier.nodes)) for own in (self.with_prior, self.chances))
+        products = first.take(factors[0], axis=0)
+        for run in slices(len(products), _CACHED_NUMBERS // len(self.tier.nodes)):
+            for rows in factors[1:]:
+                products[run][: len(rows[run])] *= further.take(rows[run], axis=0)
+        return products
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,21 +164,24 @@ class Spans:
         return float((centre - margin).min()), float((centre + margin).max())
 
 
-def build_grid(marks: Marks, spans: Spans) -> tuple[Tier, ...]:
-    rank = np.log(spans.narrowest.max() / spans.narrowest) // np.log(2.5)
+def build_grid(marks: Marks, spans: Spans, earlier: tuple[Tier, ...] = ()) -> tuple[Tier, ...]:
+    """A tier of the `earlier` grid that has the same essays only gets new nodes."""
+    rank = (np.log(spans.narrowest.max() / spans.narrowest) / np.log(2.5)).astype(np.int8)
     tiers = []
-    for value in np.unique(rank):
+    for value in np.flatnonzero(np.bincount(rank)):
         essays = np.flatnonzero(rank == value)
         low, high = spans.ends(essays, _REACH)
         wanted = (high - low + 0.6) / (_SPACING * spans.narrowest[essays].min())
         nodes = np.linspace(low - 0.3, high + 0.3, min(int(wanted) + 2, _MOST_NODES))
-        tiers.append(_tier(marks, essays, nodes))
+        same = [tier for tier in earlier if len(tier.essays) == len(essays) and np.all(rank[tier.essays] == value)]
+        tiers.append(replace(same[0], nodes=nodes) if same else _tier(marks, essays, nodes))
     return tuple(tiers)
 
 
 def _tier(marks: Marks, essays: Ints, nodes: Floats) -> Tier:
     counts, sizes = marks.counts, np.diff(marks.counts.indptr)[essays]
-    order = np.argsort(-sizes, kind="stable")
+    first, last = (counts.indices[counts.indptr[essays] + place] // _TILE_CELLS for place in (0, sizes - 1))
+    order = np.lexsort((last.astype(np.int16), first.astype(np.int16), -sizes))
     essays, sizes = essays[order], sizes[order]
     is_inside = np.zeros(counts.shape[0])
     is_inside[essays] = 1
@@ -166,7 +193,7 @@ def _tier(marks: Marks, essays: Ints, nodes: Floats) -> Tier:
     for own, lengths in zip(np.split(essays, cuts), np.split(sizes, cuts), strict=True):
         entries, starts = runs(counts.indptr[own], lengths), np.append(0, np.cumsum(lengths)).astype(np.int32)
         part = sparse.csr_array((counts.data[entries], number[counts.indices[entries]], starts), (len(own), len(cells)))
-        chunks.append(Chunk(own, part, marks.level_sums.data[entries].astype(np.int32)))
+        chunks.append(Chunk(own, part, marks.level_sums.data[entries]))
     return Tier(nodes, cells, essays, tuple(chunks))
 
 
@@ -190,7 +217,10 @@ class Posterior:
         if has_means := cells[:, GROUP_MEAN].any():
             self.prior_mean = prior.mean + marks.counts @ cells[:, GROUP_MEAN] / marks.per_essay
         self._is_standard = prior.is_standard and not has_means
-        self.tables = [Table(tier, *probabilities(cells[tier.cells], tier.nodes)) for tier in grid]
+        self.tables = [
+            Table(tier, *probabilities(cells[tier.cells], tier.nodes), self.intercept[:, tier.cells].ravel())
+            for tier in grid
+        ]
         self._moments = np.empty((3, len(marks.essays)))
         self.log_likelihood = float((marks.cell_levels.T * self.intercept).sum() - prior.log_normaliser)
         self.node_counts = [np.zeros_like(table.log_z) for table in self.tables]
@@ -206,18 +236,21 @@ class Posterior:
         spans = Spans.of(marks, cells, prior.sd, prior.mean, prior.sd)
         posterior = cls(marks, prior, build_grid(marks, spans), cells)
         for _ in range(5):
-            spans = posterior.spans()
-            if grid_suits(posterior.grid, spans):
+            if (regridded := posterior.regridded()) is posterior:
                 break
-            posterior = cls(marks, prior, build_grid(marks, spans), cells)
+            posterior = regridded
         return posterior
 
     def at(self, cells: Floats) -> Self:
         """The posterior for other coordinates, on the same grid."""
         return type(self)(self.marks, self.prior, self.grid, cells)
 
-    def spans(self) -> Spans:
-        return Spans.of(self.marks, self.cells, self.prior.sd, self.mean, self.sd)
+    def regridded(self) -> Self:
+        """This posterior if its grid suits it, and otherwise the same on a new grid."""
+        spans = Spans.of(self.marks, self.cells, self.prior.sd, self.mean, self.sd)
+        if grid_suits(self.grid, spans):
+            return self
+        return type(self)(self.marks, self.prior, build_grid(self.marks, spans, self.grid), self.cells)
 
     def log_density(self, table: Table, chunk: Chunk) -> tuple[Floats, Floats]:
         """Essays × nodes, less each essay's greatest value; and that value, without the prior's constant factor."""
@@ -233,32 +266,27 @@ class Posterior:
     def weights(self, table: Table, chunk: Chunk) -> Floats:
         """Essays × nodes: each posterior's share at each node."""
         weights, sums, _ = self._weigh(table, chunk)
-        weights *= 1 / sums[:, :1]
+        weights *= 1 / sums[0, :, None]
         return weights
 
     def _weigh(self, table: Table, chunk: Chunk) -> tuple[Floats, Floats, float]:
-        """Essays × nodes, each posterior times a factor; its sums with θ⁰ to θ³; and the log of what they lack."""
+        """Essays × nodes, each posterior times a factor; its sums with θ⁰ to θ³; and the log of all that they lack."""
         if self._is_standard and chunk.factors:
-            weights = table.rows.take(chunk.factors[0], axis=0)
-            weights *= table.prior
-            for rows in chunk.factors[1:]:
-                weights[: len(rows)] *= table.rows.take(rows, axis=0)
-            sums = weights @ table.tier.powers
-            if sums[:, 0].min() > _LEAST_PRODUCT:
-                intercepts = self.intercept[:, table.tier.cells].ravel()
-                return weights, sums, -sum(float(intercepts.take(rows).sum()) for rows in chunk.factors)
+            weights = table.products(chunk.factors)
+            sums = table.tier.powers @ weights.T
+            if sums[0].min() > _LEAST_PRODUCT:
+                return weights, sums, -sum(float(table.intercepts.take(rows).sum()) for rows in chunk.factors)
         weights, top = self.log_density(table, chunk)
         np.exp(weights, out=weights)
-        return weights, weights @ table.tier.powers, float(top.sum())
+        return weights, table.tier.powers @ weights.T, float(top.sum())
 
     def _integrate(self, table: Table, chunk: Chunk) -> tuple[float, Floats]:
         """Note the essays' moments, and give their part of the log likelihood and of the node counts."""
         weights, sums, log_factor = self._weigh(table, chunk)
-        share = 1 / sums[:, 0]
-        weights *= share[:, None]
-        for power, moment in enumerate(self._moments, 1):
-            moment[chunk.essays] = sums[:, power] * share
-        return log_factor - float(np.log(share / table.tier.spacing).sum()), chunk.by_cell @ weights
+        share = 1 / sums[0]
+        for moment, total in zip(self._moments, sums[1:], strict=True):
+            moment[chunk.essays] = total * share
+        return log_factor - float(np.log(share / table.tier.spacing).sum()), chunk.sum_by_cell(weights, share)
 
     @property
     def mean(self) -> Floats:
@@ -270,10 +298,11 @@ class Posterior:
         sd: Floats = np.sqrt(np.maximum(self._moments[1] - self.mean**2, 1e-8))
         return sd
 
-    def quantile(self, z: float) -> Floats:
+    def quantile(self, z: float, essays: slice = slice(None)) -> Floats:
         """The quantile that lies at `z` in a normal, corrected for skewness (Cornish and Fisher)."""
-        skew = (self._moments[2] - 3 * self.mean * self.sd**2 - self.mean**3) / self.sd**3
-        quantile: Floats = self.mean + self.sd * (z + (z**2 - 1) * np.clip(skew, -2, 2) / 6)
+        mean, sd = self.mean[essays], self.sd[essays]
+        skew = (self._moments[2, essays] - mean * (3 * sd**2 + mean**2)) / sd**3
+        quantile: Floats = mean + sd * (z + (z**2 - 1) * np.clip(skew, -2, 2) / 6)
         return quantile
 
     @cached_property

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.arrays import Bools, Floats, Ints, are_distinct
+from equimark.core.numbering import numbered
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.raters.coding import Coding, mark_at
@@ -31,7 +32,7 @@ def number_names(column: "pd.Series[Any]") -> tuple[Ints, tuple[str, ...]]:
     return np.argsort(order)[codes], tuple(names[i] for i in order)
 
 
-def tally(rows: Ints, columns: Ints, shape: tuple[int, int], values: Floats | None = None) -> Sparse:
+def tally(rows: Ints, columns: Ints, shape: tuple[int, int], values: Floats | Ints | None = None) -> Sparse:
     """A sparse table that sums `values`, or counts, by row and column."""
     data = np.ones(len(rows)) if values is None else values
     return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
@@ -99,11 +100,11 @@ class Marks:
     @classmethod
     def of(cls, ratings: Ratings, coding: Coding) -> Self:
         table = ratings.table
-        essay, essays = pd.factorize(table["id"])
+        essay, essays = numbered(table["id"])
         rater, raters = number_names(table["rater"])
         item, items = number_names(table["item"]) if "item" in table else (np.zeros(len(table), np.int8), (NO_ITEM,))
         ids, score = pd.Index(essays.astype(str), name="id"), table["score"].to_numpy(float)
-        level = coding.level(score, NO_ITEM)
+        level = coding.level(score, NO_ITEM).astype(np.int32)
         for number, name in enumerate(items if coding.criteria else ()):
             level[item == number] = coding.level(score[item == number], name)
         return cls(ids, raters, items, coding, essay, rater, item, level, score)
@@ -147,6 +148,8 @@ class Marks:
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints]:
+        if len(self.items) == 1:
+            return self.rater, np.arange(len(self.raters))
         return pd.factorize(self.rater * len(self.items) + self.item, sort=True)
 
     @property
@@ -164,7 +167,15 @@ class Marks:
     @cached_property
     def marking(self) -> Ints:
         """For each rating, the number of its marking: all that one rater gave to one essay."""
-        return pd.factorize(self.essay * len(self.raters) + self.rater)[0]
+        keys = self.essay * len(self.raters) + self.rater
+        return np.arange(len(keys)) if are_distinct(keys) else pd.factorize(keys)[0]
+
+    @cached_property
+    def item_means(self) -> Floats:
+        """The mean level on each item."""
+        levels = self.cell_levels
+        totals = np.bincount(self.cell_item, levels @ np.arange(self.n_levels))
+        return totals / np.bincount(self.cell_item, levels.sum(axis=1))
 
     @cached_property
     def per_essay(self) -> Ints:
@@ -177,12 +188,16 @@ class Marks:
     @cached_property
     def counts(self) -> Sparse:
         """Essays × cells: how many ratings."""
-        return tally(self.essay, self.cell, (len(self.essays), len(self.cell_rater)))
+        return self._sum_by_cell(np.ones(len(self), np.int32))
 
     @cached_property
     def level_sums(self) -> Sparse:
         """Essays × cells: the sum of the levels given. Its entries line up with those of `counts`."""
-        return tally(self.essay, self.cell, self.counts.shape, self.level.astype(float))
+        counts = self.counts
+        return sparse.csr_array((self._sum_by_cell(self.level).data, counts.indices, counts.indptr), counts.shape)
+
+    def _sum_by_cell(self, values: Ints) -> Sparse:
+        return tally(self.essay, self.cell, (len(self.essays), len(self.cell_rater)), values)
 
     @cached_property
     def by_cell(self) -> tuple[Sparse, Sparse]:
@@ -205,14 +220,16 @@ class Marks:
     def readers(self) -> Sparse:
         """Essays × raters: 1 where the rater marked the essay."""
         if len(self.items) == 1:
-            return self.counts.sign()
+            return self.counts if self.counts.nnz == len(self) else self.counts.sign()
         return tally(self.essay, self.rater, (len(self.essays), len(self.raters))).sign()
 
-    @cached_property
+    @property
     def links(self) -> Sparse:
         """Raters × raters: each essay's first rater is joined to its others, which is enough to connect them all."""
         first = self.readers.indices[self.readers.indptr[:-1]]
-        return tally(first[self.essay], self.rater, (len(self.raters),) * 2)
+        is_other = first[self.essay] != self.rater
+        pairs = first[self.essay[is_other]], self.rater[is_other]
+        return tally(*pairs, (len(self.raters),) * 2, np.ones(len(pairs[0]), np.int32))
 
     def __len__(self) -> int:
         return len(self.level)

@@ -8,7 +8,7 @@ Inside the package a rater, an item or a cell (the sum of the two) is a row of *
 an orthonormal basis that makes them sum to 0, and the mean ability of the essays that the rater's group marks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -17,12 +17,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, slices
+from equimark.core.threads import in_threads
 from equimark.raters.curve import MonotoneCurve
 
 SLOPE, LOCATION, STEPS, GROUP_MEAN = 0, 1, slice(2, -1), -1
 """The columns of a table of coordinates."""
 
+_CACHED_NUMBERS = 50_000
 _CURVE_NODES = np.linspace(-8, 8, 201)
 
 
@@ -49,14 +51,20 @@ def slopes_and_intercepts(cells: Floats) -> tuple[Floats, Floats]:
 def probabilities(cells: Floats, theta: Floats) -> tuple[Floats, Floats]:
     """Each level's probability (levels × cells × θ), and the log of the normalising sum (cells × θ)."""
     slope, intercept = slopes_and_intercepts(cells)
-    table = np.arange(len(intercept))[:, None, None] * (slope[:, None] * theta)
-    table += intercept[:, :, None]
-    top = table.max(axis=0)
-    table -= top
-    np.exp(table, out=table)
-    total = table.sum(axis=0)
-    table /= total
-    return table, top + np.log(total)
+    table, log_z = np.empty((len(intercept), len(cells), len(theta))), np.empty((len(cells), len(theta)))
+
+    def fill(rows: slice) -> None:
+        logits = np.arange(len(intercept))[:, None, None] * (slope[rows, None] * theta)
+        logits += intercept[:, rows, None]
+        top = logits.max(axis=0)
+        logits -= top
+        np.exp(logits, out=logits)
+        total = logits.sum(axis=0)
+        np.multiply(logits, 1 / total, out=table[:, rows])
+        log_z[rows] = top + np.log(total)
+
+    list(in_threads(fill, slices(len(cells), 1 + _CACHED_NUMBERS // (len(intercept) * len(theta)))))
+    return table, log_z
 
 
 def level_moments(table: Floats) -> tuple[Floats, Floats]:
@@ -68,14 +76,18 @@ def level_moments(table: Floats) -> tuple[Floats, Floats]:
 
 def mean_probabilities(raters: Floats, items: Floats, theta: Floats, weights: Floats | None = None) -> Floats:
     """Levels × θ, averaged over every rater with every item. The items' `weights` average 1."""
-    n_levels, n_cells = raters.shape[1] - 1, len(raters) * len(items)
-    total = np.zeros((n_levels, len(theta)))
-    size = max(1, 500_000 // total.size)
-    for start in range(0, n_cells, size):
-        rater, item = np.divmod(np.arange(start, min(start + size, n_cells)), len(items))
+    total = np.zeros((raters.shape[1] - 1, len(theta)))
+    for rater, item in pairs(len(raters), len(items), total.size):
         table = probabilities(raters[rater] + items[item], theta)[0]
         total += table.sum(axis=1) if weights is None else weights[item] @ table
-    return total / n_cells
+    return total / (len(raters) * len(items))
+
+
+def pairs(n_raters: int, n_items: int, numbers_each: int) -> Iterator[tuple[Ints, Ints]]:
+    """Every rater with every item, as many at a time as take little memory."""
+    for rows in slices(n_raters * n_items, 1 + 1_000_000 // numbers_each):
+        rater, item = np.divmod(np.arange(rows.start, min(rows.stop, n_raters * n_items)), n_items)
+        yield rater, item
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,15 @@
 """What the model expects of each rating, in levels counted from 0."""
 
-from dataclasses import dataclass, fields
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, are_distinct
 from equimark.core.threads import in_threads
 from equimark.raters.likelihood import Chunk, Posterior, Table
 from equimark.raters.marks import Marks, Sparse, runs
@@ -17,46 +18,40 @@ from equimark.raters.parameters import level_moments
 MOST_MISFIT = 99.0
 """Mean squares and z stop here. Beyond it they say only that the model expected next to no variance."""
 _LEAST_VARIANCE = 1e-3
+_FLOOR = 1e-25
+"""Under a weight, since subnormal numbers are slow."""
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """One entry per rating, each integrated over the essay's posterior. `blind` leaves out this rater's marks of it."""
+    """One entry per rating, each integrated over the essay's posterior."""
 
-    marks: Marks
+    posterior: Posterior
     expected: Floats
     variance: Floats
     square: Floats
     """The squared residual."""
     standard_square: Floats
     """The squared residual over the variance."""
-    blind_expected: Floats
-    blind_noise: Floats
-    """The variance that would remain if θ were known."""
-    blind_doubt: Floats
-    """The SD that comes from not knowing θ. One rater's marks of one essay all share it."""
-    comparisons: Floats
-    """How many ratings other raters gave to the same essay and item."""
-    agreed: Floats
-    agreed_expected: Floats
 
     @classmethod
     def of(cls, posterior: Posterior) -> Self:
-        marks = posterior.marks
-        order = np.argsort(marks.essay.astype(np.int64) * len(marks.raters) + marks.rater, kind="stable")
-        starts = np.cumsum(marks.per_essay) - marks.per_essay
-        values = np.empty((len(fields(cls)) - 1, len(marks)), dtype=np.float32)
+        return cls(posterior, *_by_rating(posterior, _seen, 4))
 
-        def work(table: Table, moments: Floats, chunk: Chunk) -> tuple[Ints, list[Floats]]:
-            part = order[runs(starts[chunk.essays], marks.per_essay[chunk.essays])]
-            return part, [*_moments(posterior, table, moments, chunk, part), *_agreement(posterior, part)]
+    @property
+    def marks(self) -> Marks:
+        return self.posterior.marks
 
-        for table in posterior.tables:
-            moments = np.array(level_moments(table.chances), np.float32)
-            for part, found in in_threads(partial(work, table, moments), table.tier.chunks):
-                for row, own in zip(values, found, strict=True):
-                    row[part] = own
-        return cls(marks, *values)
+    @cached_property
+    def _blind(self) -> Floats:
+        return _by_rating(self.posterior, _blind, 3)
+
+    @cached_property
+    def agreement(self) -> Floats:
+        """Three rows by rater: others' ratings of the same essay and item, those equal, and those expected to be."""
+        parts = [part for table in self.posterior.tables for _, part in _parts(self.marks, table)]
+        agreement: Floats = np.sum(list(in_threads(partial(_agreement, self.posterior), parts)), axis=0)
+        return agreement
 
     def fit_statistics(self, group: Ints, size: int) -> tuple[Floats, Floats]:
         """Infit and outfit mean squares of each group of ratings; NaN for an empty one."""
@@ -69,17 +64,19 @@ class Residuals:
     def blind_by(self, label: Ints, inflation: Floats) -> pd.DataFrame:
         """The mean blind residual of each rater's ratings under each label (0 and up; −1 leaves a rating out).
 
+        A blind residual is from what is expected without this rater's marks of the essay.
         `variance` is that of the mean, and allows for the doubt that marks of one essay share, and for each rater's
         `inflation` by halo. `n` counts ratings, `markings` essays, and `scatter` is the markings' sum of squared
         standardised residuals about the mean.
         """
         marks, kept, n_labels = self.marks, label >= 0, int(label.max()) + 1
+        expected, noise, doubt = self._blind
         unit = pd.factorize((marks.marking * n_labels + label)[kept])[0]
         cells, names = pd.factorize((marks.rater * n_labels + label)[kept], sort=True)
         cell = np.empty(unit.max() + 1, dtype=int)
         cell[unit] = cells
-        size, total = np.bincount(unit), np.bincount(unit, (marks.level - self.blind_expected)[kept])
-        variance = np.bincount(unit, self.blind_noise[kept]) + np.bincount(unit, self.blind_doubt[kept]) ** 2
+        size, total = np.bincount(unit), np.bincount(unit, (marks.level - expected)[kept])
+        variance = np.bincount(unit, noise[kept]) + np.bincount(unit, doubt[kept]) ** 2
         variance = np.maximum(variance, _LEAST_VARIANCE) * inflation[names // n_labels][cell]
         n = np.bincount(cells)
         mean = np.bincount(cell, total) / n
@@ -96,41 +93,64 @@ class Residuals:
         )
 
 
-def _moments(posterior: Posterior, table: Table, moments: Floats, chunk: Chunk, part: Ints) -> list[Floats]:
-    """From `expected` to `blind_doubt`, for a chunk's ratings by essay and rater. `moments` are by cell and node."""
+def _parts(marks: Marks, table: Table) -> list[tuple[Chunk, Ints]]:
+    """Each chunk with its ratings, essay by essay."""
+    order, starts = (
+        np.argsort(marks.essay, kind="stable").astype(np.int32),
+        np.cumsum(marks.per_essay) - marks.per_essay,
+    )
+    return [(own, order[runs(starts[own.essays], marks.per_essay[own.essays])]) for own in table.tier.chunks]
+
+
+def _by_rating(posterior: Posterior, find: Callable[..., list[Floats]], n_figures: int) -> Floats:
+    """Figures × ratings. `find` gets a chunk's ratings, and their expected less given level and variance by node."""
+    marks, figures = posterior.marks, np.empty((n_figures, len(posterior.marks)), dtype=np.float32)
+
+    def work(table: Table, moments: Floats, chunk_and_part: tuple[Chunk, Ints]) -> tuple[Ints, list[Floats]]:
+        chunk, part = chunk_and_part
+        gap, variance = moments.take(table.tier.number[marks.cell[part]], axis=1)
+        gap -= marks.level[part].astype(np.float32)[:, None]
+        return part, find(posterior, table, chunk, part, gap, variance)
+
+    for table in posterior.tables:
+        moments = np.array(level_moments(table.chances), np.float32)
+        for part, found in in_threads(partial(work, table, moments), _parts(marks, table)):
+            for row, own in zip(figures, found, strict=True):
+                row[part] = own
+    return figures
+
+
+def _seen(posterior: Posterior, table: Table, chunk: Chunk, part: Ints, gap: Floats, variance: Floats) -> list[Floats]:
+    marks, square = posterior.marks, gap * gap
+    weights = (posterior.weights(table, chunk) + _FLOOR).astype(np.float32)
+    weights = np.repeat(weights, marks.per_essay[chunk.essays], axis=0)
+    mean, *others = (np.einsum("nq,nq->n", weights, own) for own in (gap, variance, square, square / variance))
+    return [marks.level[part] + mean, *others]
+
+
+def _blind(posterior: Posterior, table: Table, chunk: Chunk, part: Ints, gap: Floats, variance: Floats) -> list[Floats]:
+    """The level expected without this marking, the variance if θ were known, and the SD from not knowing it."""
     marks, tier = posterior.marks, table.tier
     row = np.repeat(np.arange(len(chunk.essays)), marks.per_essay[chunk.essays])
-    cell, level = tier.number[marks.cell[part]], marks.level[part]
-    density = posterior.log_density(table, chunk)[0]
-    own = np.einsum("n,q->nq", posterior.slope[marks.cell[part]] * level, tier.nodes)
-    own -= table.log_z.take(cell, axis=0)
-    blind = density.take(row, axis=0)
-    blind -= _sum_within(_groups(row * len(marks.raters) + marks.rater[part]), own)
-    blind -= blind[np.arange(len(blind)), blind.argmax(axis=1), None]
-    weights, blind = _exp(density).take(row, axis=0), _exp(blind)
-    gap, variance = moments.take(cell, axis=1)
-    gap -= level.astype(np.float32)[:, None]
-    square = gap * gap
-
-    def averages(by: Floats, *values: Floats) -> list[Floats]:
-        total = by @ np.ones(by.shape[1], by.dtype)
-        return [np.einsum("nq,nq->n", by, own) / total for own in values]
-
-    seen_gap, *seen = averages(weights, gap, variance, square, square / variance)
-    blind_gap, blind_noise, blind_square = averages(blind, gap, variance, square)
-    doubt = np.sqrt(np.maximum(blind_square - blind_gap**2, 0))
-    return [level + seen_gap, *seen, level + blind_gap, blind_noise, doubt]
+    own = np.einsum("n,q->nq", posterior.slope[marks.cell[part]] * marks.level[part], tier.nodes)
+    own -= table.log_z.take(tier.number[marks.cell[part]], axis=0)
+    density = posterior.log_density(table, chunk)[0].take(row, axis=0)
+    density -= _sum_within(_groups(row * len(marks.raters) + marks.rater[part]), own)
+    weights = _exp(density - density[np.arange(len(row)), density.argmax(axis=1), None])
+    total = np.einsum("nq->n", weights)
+    mean, noise, square = (np.einsum("nq,nq->n", weights, own) / total for own in (gap, variance, gap * gap))
+    return [marks.level[part] + mean, noise, np.sqrt(np.maximum(square - mean**2, 0))]
 
 
 def _exp(logs: Floats) -> Floats:
-    """Of values up to 0, in single precision. The floor keeps out subnormal numbers, which are slow."""
-    values: Floats = np.maximum(logs.astype(np.float32), np.float32(-60))
+    """Of values up to 0, in single precision."""
+    values: Floats = np.maximum(logs, np.log(_FLOOR)).astype(np.float32)
     return np.exp(values, out=values)
 
 
 def _groups(key: Ints) -> Sparse | None:
     """Rows × groups: 1 where the row has that key. None if no two rows share one."""
-    if np.all(key[1:] > key[:-1]):
+    if are_distinct(key):
         return None
     codes = np.cumsum(np.diff(key, prepend=key[0]) > 0) if np.all(key[1:] >= key[:-1]) else pd.factorize(key)[0]
     return sparse.csr_array((np.ones(len(key), np.float32), codes, np.arange(len(key) + 1)))
@@ -141,8 +161,8 @@ def _sum_within(groups: Sparse | None, values: Floats) -> Floats:
     return values if groups is None else (groups.T @ values).take(groups.indices, axis=0)
 
 
-def _agreement(posterior: Posterior, part: Ints) -> list[Floats]:
-    """With other raters of the same essay and item: comparisons, exact agreements, and those expected."""
+def _agreement(posterior: Posterior, part: Ints) -> Floats:
+    """`Residuals.agreement`, for the ratings of some essays."""
     marks = posterior.marks
     essay, cell, levels = marks.essay[part], marks.cell[part], np.arange(marks.n_levels)
     row = np.cumsum(np.diff(essay, prepend=-1) != 0)
@@ -161,4 +181,5 @@ def _agreement(posterior: Posterior, part: Ints) -> list[Floats]:
         logits = levels[:, None] * (slope * (mean + z * sd)) + intercept
         chances = _exp(logits - logits.max(axis=0))
         expected += weight * matches(np.ascontiguousarray((chances / chances.sum(axis=0)).T))[1]
-    return [rivals @ np.ones(len(levels), np.float32), agreed, expected]
+    figures = np.einsum("nk->n", rivals), agreed, expected
+    return np.array([np.bincount(marks.rater[part], own, len(marks.raters)) for own in figures])

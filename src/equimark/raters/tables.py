@@ -26,8 +26,8 @@ def rater_table(fit: RaterFit, residuals: Residuals, halo: Halo) -> pd.DataFrame
     marks, raters, errors = fit.marks, fit.parameters.raters, fit.uncertainty
     rows = np.arange(len(marks.raters))
     infit, outfit = residuals.fit_statistics(marks.rater, len(rows))
-    comparisons = np.bincount(marks.rater, residuals.comparisons)
-    comparisons[comparisons == 0] = np.nan
+    comparisons, agreed, expected = residuals.agreement
+    comparisons = np.where(comparisons > 0, comparisons, np.nan)
     step_names = [f"step_{k}" for k in range(2, marks.n_levels + 1)]
     columns = {
         "rater": marks.raters,
@@ -42,8 +42,8 @@ def rater_table(fit: RaterFit, residuals: Residuals, halo: Halo) -> pd.DataFrame
         "panel": fit.design.rater_panel.to_numpy(),
         "raw_mean": marks.raw_means(marks.rater),
         "fair_average": _fair_averages(fit),
-        "agreement": np.bincount(marks.rater, residuals.agreed) / comparisons,
-        "agreement_expected": np.bincount(marks.rater, residuals.agreed_expected) / comparisons,
+        "agreement": agreed / comparisons,
+        "agreement_expected": expected / comparisons,
         "disordered_steps": np.hstack([np.diff(use.steps(fit.parameters)) < 0 for use in marks.scales]).any(axis=1),
     }
     if halo.variance and fit.settings.method != "ml":
@@ -125,10 +125,12 @@ def _levels(fit: RaterFit, residuals: Residuals, use: ScaleUse) -> pd.DataFrame:
         mean, variance = level_moments(table.chances)
         weights = counts * on_scale[table.tier.cells, None] / variance
         due += [(table.chances[k] * weights * (k - mean) ** 2).sum() for k in use.levels]
+    rows = slice(None) if use.item is None else np.flatnonzero(marks.item == use.item)
     measure, misfit = (
-        np.bincount(marks.level, values * on_scale[marks.cell], marks.n_levels)[use.levels]
-        for values in (posterior.mean[marks.essay] - posterior.cells[marks.cell, LOCATION], residuals.standard_square)
+        np.bincount(marks.level[rows], values, marks.n_levels)[use.levels]
+        for values in (posterior.mean[marks.essay[rows]], residuals.standard_square[rows])
     )
+    measure = measure - (on_scale * posterior.cells[:, LOCATION]) @ marks.cell_levels[:, use.levels]
     step = np.r_[np.nan, use.steps(fit.parameters).mean(axis=0)]
     return pd.DataFrame(
         {
@@ -178,7 +180,7 @@ def _separation(facet: str, measure: Floats, signal: float, error: float) -> dic
 def unexpected_table(fit: RaterFit, residuals: Residuals, rows: "pd.Series[int] | None") -> pd.DataFrame:
     """The ratings at least 2 SDs from what was expected, the furthest first. `rows` are their places in the file."""
     marks = fit.marks
-    z = (marks.level - residuals.expected) / np.sqrt(residuals.variance)
+    z = (marks.level.astype(np.float32) - residuals.expected) / np.sqrt(residuals.variance)
     chosen = np.flatnonzero(np.abs(z) >= 2)
     chosen = chosen[np.argsort(-np.abs(z[chosen]), kind="stable")[:MOST_UNEXPECTED]]
     expected = [mark_at(marks.item_spans[marks.item[at]], residuals.expected[at]) for at in chosen]
@@ -189,7 +191,7 @@ def unexpected_table(fit: RaterFit, residuals: Residuals, rows: "pd.Series[int] 
             **({} if marks.items == (NO_ITEM,) else {"item": pd.Index(marks.items)[marks.item[chosen]]}),
             "score": marks.score[chosen],
             "expected": np.array(expected, dtype=float),
-            "z": np.clip(z[chosen], -MOST_MISFIT, MOST_MISFIT),
+            "z": np.clip(z[chosen].astype(float), -MOST_MISFIT, MOST_MISFIT),
             **({} if rows is None else {"row": rows.to_numpy()[chosen]}),
         }
     )

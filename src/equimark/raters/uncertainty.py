@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from equimark.core.arrays import Floats, Ints
+from equimark.core.threads import one_blas_thread
 from equimark.raters.estimate import Estimate
 from equimark.raters.information import observed_information
 from equimark.raters.layout import Layout
@@ -24,6 +25,7 @@ class Uncertainty:
     factor: Sparse
 
     @classmethod
+    @one_blas_thread()
     def from_curvature(cls, fit: Estimate, exact_up_to: int = EXACT_UP_TO) -> Self:
         """The inverse of the observed information plus the priors' precision."""
         layout, width = fit.layout, len(fit.layout.own_columns)
@@ -56,8 +58,8 @@ class Uncertainty:
 
     def sd(self, weights: Sparse) -> Floats:
         """The SD of each row of `weights` times the vector."""
-        parts = [(weights[start : start + 2000] @ self.factor).power(2) for start in range(0, weights.shape[0], 2000)]
-        sd: Floats = np.sqrt(np.concatenate([part.sum(axis=1) for part in parts]))
+        parts = (weights[start : start + 2000] @ self.factor for start in range(0, weights.shape[0], 2000))
+        sd: Floats = np.sqrt(np.concatenate([_row_squares(part) for part in parts]))
         return sd
 
     def centred_sd(self, weights: Sparse, group: Ints) -> Floats:
@@ -65,7 +67,7 @@ class Uncertainty:
         rows = weights @ self.factor
         means = tally(group, np.arange(len(group)), (group.max() + 1, len(group)), 1 / np.bincount(group)[group]) @ rows
         cross = (rows @ means.T)[np.arange(len(group)), group] if group.max() < 100 else (rows * means[group]).sum(1)
-        sd: Floats = np.sqrt(np.maximum(rows.power(2).sum(axis=1) - 2 * cross + means.power(2).sum(axis=1)[group], 0))
+        sd: Floats = np.sqrt(np.maximum(_row_squares(rows) - 2 * cross + _row_squares(means)[group], 0))
         return sd
 
     def coordinate(self, column: int, rows: Ints) -> Sparse:
@@ -76,6 +78,12 @@ class Uncertainty:
         """A random error of the whole vector."""
         error: Floats = self.factor @ rng.standard_normal(self.factor.shape[1])
         return error
+
+
+def _row_squares(product: Sparse) -> Floats:
+    """Each row's sum of squares. `power` would first sort the entries, though a product repeats none."""
+    squares = sparse.csr_array((product.data**2, product.indices, product.indptr), product.shape)
+    return np.asarray(squares @ np.ones(product.shape[1]))
 
 
 def _blocks(layout: Layout) -> Ints:
@@ -90,7 +98,7 @@ def _inverse_factor(curvature: Floats, floor: float) -> Floats:
     if not len(curvature):
         return curvature
     try:
-        factor: Floats = linalg.solve_triangular(linalg.cholesky(curvature), np.eye(len(curvature)))
+        factor: Floats = linalg.lapack.dtrtri(linalg.cholesky(curvature))[0]
     except linalg.LinAlgError:
         values, vectors = linalg.eigh(curvature)
         factor = vectors / np.sqrt(np.maximum(values, floor))

@@ -1,5 +1,6 @@
 """One page for each rater, which names no colleague."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Ints
 from equimark.core.scale import Scale
 from equimark.core.wording import count
 from equimark.moderation.adjustment import Adjustment
@@ -49,9 +49,10 @@ def feedback_sheets(panel: Adjustment) -> Iterator[tuple[str, Page]]:
 
 def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]]:
     coding, sizes = analysis.fit.marks.coding, np.bincount(analysis.raters["panel"])
-    scales = [(use, use.counts.sum(axis=0), use.labels) for use in analysis.fit.marks.scales]
+    scales = [_Bars(use) for use in analysis.fit.marks.scales]
     bias = analysis.bias[analysis.bias["flagged"].astype(bool)]
     diagnoses, biases, unexpected = (_by_rater(table) for table in (analysis.diagnoses, bias, analysis.unexpected))
+    on_scale = f"over {coding}" if coding.criteria else f"on the scale {coding}"
     for number, row in enumerate(analysis.raters.to_dict("records")):
         name, alone = row["rater"], sizes[row["panel"]] == 1
         found = [_standing(row, alone, coding), *map(_diagnosis, diagnoses[name])]
@@ -63,16 +64,11 @@ def _sheets(analysis: Analysis, prompt: str | None) -> Iterator[tuple[str, Page]
                 if enough
                 else Finding("There are too few ratings to say more about your marking.")
             )
-        blocks: list[Block] = [
-            _bars(use, number, everyone, labels) for use, everyone, labels in scales if use.counts[number].any()
-        ]
+        blocks: list[Block] = [bars.of(number) for bars in scales if bars.use.counts[number].any()]
         if unexpected[name]:
-            table = pd.DataFrame(unexpected[name][:3]).drop(columns=["rater", "z", "row"], errors="ignore")
-            table["score"] = [coding.scale_of(own.get("item", "")).label(own["score"]) for own in unexpected[name][:3]]
-            blocks.append(Table(table.rename(columns={"id": "essay", "score": "your mark"}), "Worth a second look."))
+            blocks.append(_second_look(unexpected[name][:3], coding))
         subtitle = count(row["n_ratings"], "rating") + ("" if prompt is None else f" on prompt {prompt}")
-        subtitle += f"; your average mark is {row['raw_mean']:.2f} "
-        subtitle += f"over {coding}" if coding.criteria else f"on the scale {coding}"
+        subtitle += f"; your average mark is {row['raw_mean']:.2f} {on_scale}"
         yield name, Page(f"Feedback for {name}", subtitle, tuple(found), (Section("Your marks", tuple(blocks)),))
 
 
@@ -83,6 +79,14 @@ def _by_rater(table: pd.DataFrame) -> dict[str, list[dict[Any, Any]]]:
     return rows
 
 
+def _second_look(rows: list[dict[Any, Any]], coding: Coding) -> Table:
+    columns = {"essay": [row["id"] for row in rows]}
+    if "item" in rows[0]:
+        columns["item"] = [row["item"] for row in rows]
+    columns["your mark"] = [coding.scale_of(row.get("item", "")).label(row["score"]) for row in rows]
+    return Table(pd.DataFrame(columns | {"expected": [row["expected"] for row in rows]}), "Worth a second look.")
+
+
 def _standing(row: dict[Any, Any], alone: bool, coding: Coding) -> Finding:
     if alone:
         return Finding("Nobody else marked your essays, so your severity can't be compared with anyone's.")
@@ -90,7 +94,7 @@ def _standing(row: dict[Any, Any], alone: bool, coding: Coding) -> Finding:
     detail = f"90% interval: {offset - margin:+z.2f} to {offset + margin:+z.2f} points."
     if coding.scale.downward:
         detail = detail.removesuffix(".") + ", where + is lenient."
-    if not np.isnan(row["agreement"]) and not coding.is_rounded:
+    if not math.isnan(row["agreement"]) and not coding.is_rounded:
         detail += f" A colleague gave exactly your mark {row['agreement']:.0%} of the time."
     if abs(offset) <= margin:
         return Finding("You are neither clearly harsher nor clearly more lenient than the panel.", detail)
@@ -115,22 +119,37 @@ def _bias(row: dict[Any, Any], scale: Scale) -> Finding:
     )
 
 
-def _bars(use: ScaleUse, rater: int, everyone: Ints, labels: list[str]) -> Chart:
-    """The shares of the rater's marks and of everyone's, by level."""
-    scale, shares = use.scale, np.array([use.counts[rater] / use.counts[rater].sum(), everyone / everyone.sum()])
-    slot, heights = 760 / scale.n_levels, 110 * shares / shares.max()
-    parts = []
-    for k, label in enumerate(labels):
-        for side, colour in enumerate((BLUE, GREY)):
-            x, height = slot * (k + 0.15 + 0.35 * side), heights[side, k]
-            box = f'x="{x:.1f}" y="{128 - height:.1f}" width="{0.33 * slot:.1f}" height="{height:.1f}"'
-            parts.append(f'<rect {box} fill="{colour}"/>')
-            if scale.n_levels <= 8:
-                parts.append(f'<text x="{x + 0.165 * slot:.1f}" y="{123 - height:.1f}">{shares[side, k]:.0%}</text>')
-        if k % -(-scale.n_levels // 16) == 0:
-            parts.append(f'<text x="{slot * (k + 0.5):.1f}" y="146">{escape(label)}</text>')
-    style = f'font-size="12" text-anchor="middle" fill="{INK}"'
-    svg = f'<svg role="img" width="760" height="152" viewBox="0 0 760 152" {style}>{"".join(parts)}</svg>'
-    mark = f"mark for {use.name}" if use.name else "mark"
-    best = " The best mark is on the right." if scale.downward else ""
-    return Chart(svg, f"How often you gave each {mark} (blue), and how often all raters did (grey).{best}")
+class _Bars:
+    """Charts of the shares of one rater's marks and of everyone's, by level. What they all have is made once."""
+
+    def __init__(self, use: ScaleUse) -> None:
+        self.use, self._slot, every = use, 760 / use.scale.n_levels, -(-use.scale.n_levels // 16)
+        self._everyone = (use.counts.sum(axis=0) / use.counts.sum()).tolist()
+        self._grey = self._path(self._everyone, 1)
+        labels = list(enumerate(use.labels))[::every]
+        self._axis = "".join(
+            f'<text x="{self._slot * (k + 0.5):.1f}" y="146">{escape(own)}</text>' for k, own in labels
+        )
+
+    def of(self, rater: int) -> Chart:
+        use, shares = self.use, (self.use.counts[rater] / self.use.counts[rater].sum()).tolist()
+        unit = 110 / max(*shares, *self._everyone)
+        bars = f'<g transform="matrix(1 0 0 {-unit:.1f} 0 128)">{self._path(shares, 0)}{self._grey}</g>'
+        figures = "".join(
+            f'<text x="{self._slot * (k + 0.315 + 0.35 * side):.1f}" y="{123 - unit * share:.1f}">{share:.0%}</text>'
+            for side, own in enumerate((shares, self._everyone) if len(shares) <= 8 else ())
+            for k, share in enumerate(own)
+        )
+        style = f'font-size="12" text-anchor="middle" fill="{INK}"'
+        svg = (
+            f'<svg role="img" width="760" height="152" viewBox="0 0 760 152" {style}>{bars}{figures}{self._axis}</svg>'
+        )
+        mark = f"mark for {use.name}" if use.name else "mark"
+        best = " The best mark is on the right." if use.scale.downward else ""
+        return Chart(svg, f"How often you gave each {mark} (blue), and how often all raters did (grey).{best}")
+
+    def _path(self, shares: list[float], side: int) -> str:
+        slot = self._slot
+        starts = ((slot * (k + 0.15 + 0.35 * side), share) for k, share in enumerate(shares) if share)
+        path = "".join(f"M{x:.1f} 0V{share:.4f}h{0.33 * slot:.1f}V0z" for x, share in starts)
+        return f'<path d="{path}" fill="{(BLUE, GREY)[side]}"/>'

@@ -30,8 +30,8 @@ def moderation_changes(n_changed: int, n_essays: int, grades: Grades | None) -> 
 
 
 def _outcome(issued: IssuedMarks) -> Finding:
-    (up, down), scores, scale = issued.changes(), issued.scores.dropna(subset="moderated"), issued.scale
-    headline = moderation_changes(up + down, len(scores), issued.grades)
+    (up, down), scores, scale = issued.changes, issued.scores, issued.scale
+    headline = moderation_changes(up + down, int(scores["moderated"].count()), issued.grades)
     whose = "the panel's standard"
     if issued.settings.standard in issued.moderation.raters.index:
         whose = f"{issued.settings.standard}'s standard"
@@ -70,10 +70,9 @@ def _corrections(issued: IssuedMarks) -> Finding | None:
         f"{named(str(rater))}'s marks go {'up' if effect < 0 else 'down'} by {points(effect)}"
         for rater, effect in ends["effect"].items()
     )
-    shared = int((issued.markings.groupby("id")["rater"].nunique() > 1).sum())
     detail = (
-        f"Nobody's move further. The corrections rest on {count(shared, 'script')} that two or more raters marked, "
-        "and not on how good anyone's class is. Where the evidence is thin, only part of a gap is corrected."
+        f"Nobody's move further. The corrections rest on {count(issued.n_shared, 'script')} that two or more raters "
+        "marked, and not on how good anyone's class is. Where the evidence is thin, only part of a gap is corrected."
     )
     return Finding("; ".join(moves) + ".", detail)
 
@@ -153,7 +152,8 @@ def _mark_again(issued: IssuedMarks) -> list[Block]:
 
 
 def _chart(issued: IssuedMarks) -> list[Block]:
-    scores = issued.scores.dropna(subset="moderated")
+    scores = issued.scores
+    scores = scores.dropna(subset="moderated") if scores["moderated"].hasnans else scores
     if not scores["correction"].any():
         return []
     return [figures.before_and_after(scores["raw_total"], scores["moderated"], issued.scale, "moderated mark")]
