@@ -1,5 +1,6 @@
 """Criteria with their own scales, scales that run downward, and marks too fine for the model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -157,7 +158,8 @@ def test_the_pages_show_each_criterion_on_its_own_scale(marked):
     panel = adjust(marked(out_of(18, 6), 40, 3)[0], compare=False)
     assert "Scale C1 0 to 18 and C2 0 to 6" in panel_page(panel).html()
     sheet = next(feedback_sheets(panel))[1].html()
-    assert sheet.count("<rect") == 2 * (19 + 7)
+    labels = [re.findall(r'y="146">(\d+)<', chart) for chart in sheet.split("<svg")[1:]]
+    assert labels == [list(map(str, range(0, 19, 2))), list(map(str, range(7)))]
     assert "each mark for C2" in sheet
 
 
