@@ -33,6 +33,17 @@ def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> 
 
 
 @contextmanager
+def meanwhile(work: Callable[[], _Result], *, worth_it: bool) -> Iterator[Callable[[], _Result]]:
+    """A function that gives the result of `work`, which runs beside the block or else before it."""
+    if worth_it and _threads() > 1:
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(work).result
+    else:
+        result = work()
+        yield lambda: result
+
+
+@contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For many small matrix products, between which BLAS's own threads would only spin. Blocks may overlap."""
     with _BLAS_LOCK:

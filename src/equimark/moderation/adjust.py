@@ -16,6 +16,7 @@ from equimark.core.messages import Detail, Hint, Message, Use
 from equimark.core.progress import Progress, silent
 from equimark.core.ratings import Ratings
 from equimark.core.rubric import Rubric
+from equimark.core.threads import meanwhile
 from equimark.core.wording import listing
 from equimark.moderation.adjustment import RATER_COLUMNS, Adjustment
 from equimark.moderation.issued import IssuedMarks, ModerationSettings, issue, points_per_mark
@@ -24,13 +25,17 @@ from equimark.moderation.observers import measure_observers
 from equimark.moderation.saved_fit import SavedFit
 from equimark.moderation.text_link import Mode, TextLink, link_by_text, text_mode
 from equimark.moderation.voters import counted, with_names_checked
-from equimark.raters import RaterFit, RaterSettings, fit_raters
+from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import Analysis, analyse_fit
+from equimark.raters.coding import Coding
 from equimark.raters.fit import coding_for
+from equimark.raters.layout import Anchor
 
 COMPARED_RATINGS, COMPARED_LEVELS = 10_000, 12
 """The models are compared unasked up to these sizes, where it takes a few seconds."""
 
+_SIDE_BY_SIDE = range(5_000, 3_000_000)
+"""So many ratings are moderated while they are fitted. With more, the two would need too much memory together."""
 _DEFAULTS, _EVERYONE = RaterSettings(), ModerationSettings()
 
 
@@ -89,11 +94,13 @@ def adjust(
             )
             voting = _facets_as_items(voting)
             coding = coding_for(voting, fixed)
-            # Moderating needs much memory for a moment, so it goes first unless it waits for the text.
-            marks = None if mode else moderate()
-            fit = fit_raters(voting, settings, anchor=fixed, coding=coding, progress=progress)
-            analysis, link = _analyse(fit, voting, compared, mode, texts.get(prompt), progress)
-            issued[prompt] = marks or moderate(from_text=link.differences() if link else None)
+            analyse = partial(_analyse, voting, settings, fixed, coding, compared, progress)
+            if mode:
+                analysis, link = analyse(mode, texts.get(prompt))
+                issued[prompt] = moderate(from_text=link.differences() if link else None)
+            else:
+                with meanwhile(moderate, worth_it=len(part) in _SIDE_BY_SIDE) as marks:
+                    (analysis, link), issued[prompt] = analyse(None, None), marks()
             if watching.any():
                 observed[prompt] = measure_observers(_facets_as_items(part), analysis, issued[prompt], progress)
         except DataError as error:
@@ -117,8 +124,16 @@ def adjust(
 
 
 def _analyse(
-    fit: RaterFit, ratings: Ratings, compare: bool, mode: Mode | None, texts: Essays | None, progress: Progress
+    ratings: Ratings,
+    settings: RaterSettings,
+    anchor: Anchor | None,
+    coding: Coding,
+    compare: bool,
+    progress: Progress,
+    mode: Mode | None,
+    texts: Essays | None,
 ) -> tuple[Analysis, TextLink | None]:
+    fit = fit_raters(ratings, settings, anchor=anchor, coding=coding, progress=progress)
     if mode is None or texts is None:
         return analyse_fit(fit, ratings, compare=compare, progress=progress), None
     link = link_by_text(fit, ratings, texts, progress)

@@ -148,12 +148,13 @@ def _solver(curvature: Sparse, layout: Layout) -> Callable[[Floats], Floats]:
     own, border = curvature[:n, :n].tocoo(), curvature[:n, n:]
     blocks, at = np.zeros((n, width)), np.arange(n // width + 1, dtype=np.int32)
     blocks[own.row, own.col % width] = own.data
-    inverse = sparse.bsr_array((np.linalg.inv(blocks.reshape(-1, width, width)), at[:-1], at), shape=(n, n)).tocsr()
+    inverse = sparse.bsr_array((np.linalg.inv(blocks.reshape(-1, width, width)), at[:-1], at), shape=(n, n))
     if n == layout.size:
         return lambda vector: inverse @ vector
-    dragged = inverse @ border
+    border = border.toarray() if 2 * border.nnz > np.prod(border.shape) else border
+    dragged = (inverse.tocsr() if sparse.issparse(border) else inverse) @ border
     across = dragged.T
-    solve_shared = splu((curvature[n:, n:] - border.T @ dragged).tocsc()).solve
+    solve_shared = splu(sparse.csc_array(curvature[n:, n:] - border.T @ dragged)).solve
 
     def solve(vector: Floats) -> Floats:
         shared = solve_shared(vector[n:] - across @ vector[:n])

@@ -6,7 +6,9 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,7 @@ PathLike = str | os.PathLike[str]
 
 _UNFINISHED = ".equimark-unfinished-"
 _SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_SYNCS_AT_ONCE = 8
 _NO_ROOM = {errno.ENOSPC, errno.EFBIG, errno.EDQUOT}
 
 
@@ -50,12 +53,14 @@ def resolved(path: PathLike) -> Path:
 
 def contents(folder: Path, prefix: str = "") -> Iterator[str]:
     """Everything under a folder that someone might miss, as relative paths. Links are not followed."""
-    for child in sorted(folder.iterdir()):
+    with os.scandir(folder) as entries:
+        children = sorted(entries, key=lambda entry: entry.name)
+    for child in children:
         if child.name in _SYSTEM_FILES or child.name == RECEIPT or child.name.startswith(_UNFINISHED):
             continue
         yield prefix + child.name
-        if child.is_dir() and not child.is_symlink():
-            yield from contents(child, f"{prefix}{child.name}/")
+        if child.is_dir(follow_symlinks=False):
+            yield from contents(folder / child.name, f"{prefix}{child.name}/")
 
 
 def receipt(folder: Path) -> set[str]:
@@ -134,11 +139,15 @@ def _must_stay(folder: Path) -> bool:
 
 def _seal(draft: Path) -> None:
     names = set(contents(draft))
-    for name in names:
-        if (draft / name).is_file():
-            with (draft / name).open("rb+" if os.name == "nt" else "rb") as file:
-                os.fsync(file.fileno())
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:  # The disk then settles many files in one go.
+        list(pool.map(_sync, (list(names)[at::_SYNCS_AT_ONCE] for at in range(_SYNCS_AT_ONCE)), repeat(draft)))
     _write_receipt(draft, names)
+
+
+def _sync(names: list[str], folder: Path) -> None:
+    for path in filter(Path.is_file, map(folder.joinpath, names)):
+        with path.open("rb+" if os.name == "nt" else "rb", buffering=0) as file:
+            os.fsync(file.fileno())
 
 
 def _replace_folder(draft: Path, target: Path) -> None:
