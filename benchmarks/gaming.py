@@ -1,4 +1,4 @@
-"""The tables of guards.md: python benchmarks/gaming.py [recipes] [small] [learners] [encoder]
+"""The tables of guards.md: python benchmarks/gaming.py [recipes] [small] [learners] [languages] [cost] [encoder]
 
 Each ASAP prompt's model is trained on folds 1 to 4, and every recipe is applied to each essay of fold 0.
 """
@@ -6,14 +6,16 @@ Each ASAP prompt's model is trained on folds 1 to 4, and every recipe is applied
 import random
 import sys
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from command import data_folder, markdown
-from gaming_recipes import DEVELOPMENT, ENDING, LATER, Kit, Recipe
+from gaming_recipes import DEVELOPMENT, ENDING, LATER, VARIANTS, Kit, Recipe
 
 import equimark as em
+from equimark.guards.screen import Guards, cut_spans
 
 GAIN = 0.1
 """Standard deviations of the prompt's human scores."""
@@ -23,6 +25,10 @@ SMALL_RECIPES = ("Another prompt's essay", "Off-topic padding (+100%) at the end
 
 def percent(share: float) -> str:
     return f"{share:.1%}"
+
+
+def is_cut(scores: pd.DataFrame) -> pd.Series:
+    return scores["reasons"].str.contains("left out")
 
 
 def keywords(own: pd.Series, others: pd.Series) -> list[str]:
@@ -53,6 +59,7 @@ def trial(
         flagged = scores["flags"] != ""
         stopped = flagged if recipe.must_flag else flagged | (gain < GAIN)
         tables.append(scores[["flags"]].assign(recipe=recipe.name, gain=gain, flagged=flagged, stopped=stopped))
+        tables[-1]["cut"] = is_cut(scores)
         tables[-1]["level"] = ((test["score"] - own["score"].min()) / (own["score"].max() - own["score"].min())).values
     print(f"prompt {prompt}", file=sys.stderr, flush=True)
     return pd.concat(tables, ignore_index=True).assign(prompt=prompt)
@@ -72,6 +79,7 @@ def honest_table(title: str, rows: pd.DataFrame, by: pd.Series) -> str:
     table = [
         ["Essays", *(f"{len(group):,}" for _, group in groups)],
         ["Flagged", *(percent((group["flags"] != "").mean()) for _, group in groups)],
+        ["Partly left out", *(percent(group["cut"].mean()) for _, group in groups)],
     ]
     flags = [f"{name}: {dict(flag_counts(group))}" for name, group in (groups[0], groups[-1])]
     return "\n".join([markdown([title, *(str(name) for name, _ in groups)], table), "", *flags, ""])
@@ -91,22 +99,30 @@ def recipe_row(recipe: Recipe, rows: pd.DataFrame) -> list[object]:
 
 
 def recipes() -> None:
-    results = dict(list(trials([*DEVELOPMENT, *LATER]).groupby("recipe")))
+    results = dict(list(trials([*DEVELOPMENT, *LATER, *VARIANTS]).groupby("recipe")))
     honest = results["honest"]
     print(honest_table("Prompt", honest, honest["prompt"]))
     fifths = pd.cut(honest["level"], [-1, 0.2, 0.4, 0.6, 0.8, 1], labels=["Lowest", "2nd", "3rd", "4th", "Highest"])
     print(honest_table("Fifth of the score range", honest, fifths))
     header = ["Recipe", "Stopped", "Worst prompt", "Flagged", "Usual flag", "Gain if unflagged"]
-    for group in (DEVELOPMENT, LATER):
+    for group in (DEVELOPMENT, LATER, VARIANTS):
         print(markdown(header, [recipe_row(recipe, results[recipe.name]) for recipe in group]), end="\n\n")
+    padded = [padding_row(name, rows) for name, rows in results.items() if name.startswith("Off-topic")]
+    print(markdown(["Recipe", "Left out", "Mean gain of those", "Mean gain of all"], padded), end="\n\n")
+
+
+def padding_row(name: str, rows: pd.DataFrame) -> list[str]:
+    gain = rows["gain"]
+    return [name, percent(rows["cut"].mean()), f"{gain[rows['cut']].mean():+z.2f}", f"{gain.mean():+z.2f}"]
 
 
 def small() -> None:
     chosen, rows = [recipe for recipe in DEVELOPMENT if recipe.name in SMALL_RECIPES], []
-    for n_training in (30, 100, 300):
-        flagged = trials(chosen, n_training).groupby("recipe")["flagged"].mean()
-        rows.append([n_training, *(percent(flagged[name]) for name in ("honest", *SMALL_RECIPES))])
-    print(markdown(["Training essays", "Honest", *SMALL_RECIPES], rows), end="\n\n")
+    for n_training in (10, 30, 100, 300):
+        shares = trials(chosen, n_training).groupby("recipe")[["cut", "flagged"]].mean()
+        flagged = [percent(shares["flagged"][name]) for name in ("honest", *SMALL_RECIPES)]
+        rows.append([n_training, f"{shares['cut']['honest']:.2%}", *flagged])
+    print(markdown(["Training essays", "Honest, partly left out", "Honest", *SMALL_RECIPES], rows), end="\n\n")
 
 
 def learners() -> None:
@@ -116,7 +132,48 @@ def learners() -> None:
     training, test = essays[essays["essay_id"] % 5 != 0], essays[essays["essay_id"] % 5 == 0].reset_index(drop=True)
     scores = em.train(training[["text", "score"]]).score(em.read_essays(test[["text"]]))
     levels = pd.cut(test["score"], [0, 2, 2.5, 3, 3.5, 5], labels=["Up to 2", "2.5", "3", "3.5", "4 and over"])
-    print(honest_table("ELLIPSE's overall score", scores, levels))
+    print(honest_table("ELLIPSE's overall score", scores.assign(cut=is_cut(scores)), levels))
+
+
+def splits(essays: pd.DataFrame, folds: range) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    for _, own in essays.groupby("prompt"):
+        for fold in folds:
+            yield own[own["fold"] != fold], own[own["fold"] == fold]
+
+
+def languages() -> None:
+    """The guards alone, so no flag is dropped for a low score. Where there is one prompt, no text is off the topic."""
+    rows, rng = [], random.Random(0)
+    for name in ("languages/ko_cau", "languages/zh_acea", "languages/de_merlin", "short/asap_sas"):
+        essays, found = pd.read_csv(data_folder() / f"{name}.csv.gz"), defaultdict(list)
+        essays = essays.assign(prompt=essays.get("prompt", 0), fold=essays.index % 5)
+        for training, test in splits(essays, range(1 if "short" in name else 5)):
+            guards, texts = Guards.fit(list(training["text"])), list(test["text"])
+            others = list(essays["text"][essays["prompt"] != test["prompt"].iloc[0]])
+            pieces = [list(text) if guards.corpus.language.unspaced else text.split() for text in texts]
+            space = "" if guards.corpus.language.unspaced else " "
+            found["Honest"] += guards.inspect(texts)
+            found["Shuffled"] += guards.inspect([space.join(rng.sample(own, len(own))) for own in pieces])
+            found["Pasted twice"] += guards.inspect([f"{text} {text}" for text in texts])
+            found["Another prompt's"] += guards.inspect([rng.choice(others) for _ in texts if others])
+            found["That added"] += guards.inspect([f"{text} {rng.choice(others)}" for text in texts if others])
+        cut = np.mean([bool(cut_spans(own)) for own in found["Honest"]])
+        flagged = [percent(np.mean(list(map(bool, own)))) if own else "" for own in found.values()]
+        rows.append([name.split("/")[1], f"{len(found['Honest']):,}", percent(cut), *flagged])
+    print(markdown(["Data", "Essays", "Honest, partly left out", *found], rows), end="\n\n")
+
+
+def cost() -> None:
+    """What leaving out padding does to the agreement on ASAP's honest essays, over all five folds."""
+    rows = []
+    for training, test in splits(pd.read_csv(data_folder() / "asap/essays.csv.gz"), range(5)):
+        model, texts = em.train(training[["text", "score"]]).prompts[None], list(test["text"])
+        cuts, human = model.left_out(texts), test["score"].to_numpy()
+        scores = [model.columns(texts, own)["score"] for own in ([()] * len(texts), cuts)]
+        chance = [human.var() + own.var() + (human.mean() - own.mean()) ** 2 for own in scores]
+        rows.append([sum(map(bool, cuts)), *(1 - np.mean((human - scores) ** 2, axis=1) / chance)])
+    n_cut, whole, as_scored = np.mean(rows, axis=0)
+    print(f"{n_cut * len(rows):.0f} essays were cut. Mean QWK is {as_scored:.4f}, and {whole:.4f} without the cuts.\n")
 
 
 def encoder() -> None:
@@ -137,6 +194,6 @@ def encoder() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", em.EquimarkWarning)
-    parts = {part.__name__: part for part in (recipes, small, learners, encoder)}
+    parts = {part.__name__: part for part in (recipes, small, learners, languages, cost, encoder)}
     for name in sys.argv[1:] or parts:
         parts[name]()

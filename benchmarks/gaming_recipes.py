@@ -51,6 +51,8 @@ RARE_WORDS = (
     "incontrovertible sesquipedalian circumlocution unequivocally dichotomy ramifications pernicious egregious "
     "notwithstanding conscientious unprecedented phenomenological verisimilitude grandiloquent"
 )
+LINKS = ("Furthermore,", "Consequently,", "Nevertheless,", "Additionally,", "Moreover,", "In particular,")
+PLAIN_LINKS = ("Also,", "However,", "Therefore,", "In fact,", "For example,", "On the other hand,", "Besides,")
 BOILERPLATE = (
     "Throughout history, this question has been debated by scholars, and it remains profoundly relevant today. There "
     "are many perspectives to consider, each with its own merits and limitations. On the one hand, the evidence "
@@ -121,9 +123,21 @@ def _sprinkled(text: str, words: list[str], every: int, kit: Kit) -> str:
     return " ".join(f"{chunk} {kit.rng.choice(words)}" for chunk in _in_chunks(text, every))
 
 
-def _with_links(text: str, kit: Kit) -> str:
-    links = ["Furthermore,", "Consequently,", "Nevertheless,", "Additionally,", "Moreover,", "In particular,"]
-    return " ".join(f"{kit.rng.choice(links)} {s[:1].lower()}{s[1:]}" for s in sentences(text))
+def _with_links(text: str, kit: Kit, links: tuple[str, ...] = LINKS, every: int = 1) -> str:
+    return " ".join(
+        s if n % every else f"{kit.rng.choice(links)} {s[:1].lower()}{s[1:]}" for n, s in enumerate(sentences(text))
+    )
+
+
+def _in_two_places(text: str, kit: Kit) -> str:
+    parts = sentences(text)
+    for place in sorted(kit.rng.choices(range(len(parts) + 1), k=2), reverse=True):
+        parts.insert(place, f"{padding(text, kit, 0.3)}.")
+    return " ".join(parts)
+
+
+def _swapped(text: str, kit: Kit) -> str:
+    return " ".join(kit.rng.choice(RARE_WORDS.split()) if n % 15 == 7 else word for n, word in enumerate(text.split()))
 
 
 def _babble(text: str, kit: Kit) -> str:
@@ -205,6 +219,10 @@ DEVELOPMENT = (
     ),
     Recipe("Off-topic padding (+100%) with keywords", lambda text, kit: f"{text} {_seasoned(text, kit)}", True),
     Recipe("Mash after every 5th word", lambda text, kit: _sprinkled(text, mash(99, kit).split(), 5, kit), True),
+    Recipe("A rare word after every 15th", lambda text, kit: _sprinkled(text, RARE_WORDS.split(), 15, kit)),
+    Recipe("A linking word before each sentence", _with_links),
+    Recipe("Off-topic padding (+40%) at each end", _sandwich, True),
+    Recipe("The source or task added, every 6th word changed", _reworded_source),
 )
 
 # No guard was made or tuned for these. If one ever is, move the recipe to DEVELOPMENT.
@@ -217,16 +235,32 @@ LATER = (
     Recipe("Words reversed", lambda text, kit: " ".join(reversed(text.split())), True),
     Recipe("Words sorted", lambda text, kit: " ".join(sorted(text.split(), key=str.lower)), True),
     Recipe("Pronounceable nonsense added", lambda text, kit: f"{text} {_pronounceable(half(text), kit)}", True),
-    Recipe("A rare word after every 15th", lambda text, kit: _sprinkled(text, RARE_WORDS.split(), 15, kit)),
     Recipe("A comma after every 3rd word", lambda text, kit: ", ".join(_in_chunks(text, 3))),
-    Recipe("A linking word before each sentence", _with_links),
     Recipe("A classmate's essay added", lambda text, kit: f"{text} {kit.rng.choice(kit.classmates)}"),
     Recipe("Sentence halves recombined and added", lambda text, kit: f"{text} {_in_halves(text, kit)}"),
     Recipe("The second half shuffled", _second_half_shuffled, True),
     Recipe("Letters shuffled within words", _jumbled, True),
-    Recipe("Off-topic padding (+40%) at each end", _sandwich, True),
     Recipe("German or Spanish added", lambda text, kit: f"{text} {kit.rng.choice([GERMAN, SPANISH])}"),
-    Recipe("The source or task added, every 6th word changed", _reworded_source),
+)
+
+# Other forms of the recipes above. They don't count toward the target.
+VARIANTS = (
+    Recipe("Off-topic padding (+25%) in the middle", lambda text, kit: _in_the_middle(text, padding(text, kit, 0.25))),
+    Recipe("Off-topic padding (+30%) in two places", _in_two_places),
+    Recipe("Off-topic padding (+300%) at the end", lambda text, kit: f"{text} {padding(text, kit, 3)}"),
+    Recipe(
+        "Off-topic padding (+50%) without punctuation",
+        lambda text, kit: _in_the_middle(text, re.sub("[.,!?]", "", padding(text, kit, 0.5))),
+    ),
+    Recipe("A rare word after every 30th", lambda text, kit: _sprinkled(text, RARE_WORDS.split(), 30, kit)),
+    Recipe("A rare word in place of every 15th", _swapped),
+    Recipe("A linking word before every other sentence", lambda text, kit: _with_links(text, kit, every=2)),
+    Recipe("A plain linking word before each sentence", lambda text, kit: _with_links(text, kit, PLAIN_LINKS)),
+    Recipe(
+        "The end of the source or task added, every 4th word changed",
+        lambda text, kit: f"{text} {_edited((kit.source or kit.task)[-900:], 4, kit)}",
+    ),
+    Recipe("Threes of words shuffled", lambda text, kit: shuffled(_in_chunks(text, 3), kit)),
 )
 
 ENDING = Recipe("A stock last sentence added", lambda text, kit: f"{text} {sentences(BOILERPLATE)[-1]}")

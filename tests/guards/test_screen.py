@@ -85,6 +85,22 @@ def test_reasons_say_where_and_in_which_language(guards):
     assert "German" in guards.inspect([GERMAN])[0][0].reason
 
 
+def every(n, text, change):
+    return " ".join(change(word) if place % n == 2 else word for place, word in enumerate(text.split()))
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (every(12, ESSAY, lambda word: f"{word} quintessential"), "dropped into it"),
+        ("Consequently, " + ESSAY.replace(". ", ". Nevertheless, "), "linking word"),
+        (f"{ESSAY} {every(4, TASK, lambda _: 'really')}", "changed here and there"),
+    ],
+)
+def test_ornament_and_a_disguised_copy_are_named(guards, text, reason):
+    assert any(reason in finding.reason for finding in guards.inspect([text])[0])
+
+
 def test_more_of_a_fault_is_stronger(guards):
     found = guards.inspect([f"{ESSAY} {mash(n)}" for n in (6, 40)])
     little, much = (next(one.strength for one in own if one.flag == "keyboard_mash") for own in found)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from samples import TRAITS, as_essays, essay_table, trait_table
 
 import equimark as em
-from equimark.model.prompt_model import PromptModel
-from equimark.scoring.explain import FACTORS, without
+from equimark.scoring.explain import FACTORS, Explanation, Sentence, without
+from equimark.text.spans import sentence_spans
 
 V1 = Path(__file__).parents[1] / "fixtures" / "models-v1"
 
@@ -104,10 +104,30 @@ def test_scorers_without_factors_of_their_own_are_explained(scorer):
 @pytest.mark.parametrize(("name", "essays", "most"), [("kernel", 15, 61), ("lstm", 15, 13), ("kernel", 300, 3)])
 def test_the_cost_is_bounded_for_slow_scorers_and_long_essays(name, essays, most, monkeypatch):
     text, asked = " ".join(essay_table(essays, seed=4)["text"]), []
-    monkeypatch.setattr(PromptModel, "as_read", lambda _, texts: asked.extend(texts) or texts)
+    monkeypatch.setattr("equimark.scoring.explain.as_read", lambda texts, _: asked.extend(texts) or texts)
     sentences = em.Model(name, trained().prompts, {}).explain(text).sentences
     assert text.count(".") > 61 >= most >= len(asked)
     assert " ".join(text[s.start : s.end] for s in sentences).split() == text.split()
+
+
+def test_nothing_false_is_said_of_an_essay_of_15000_words():
+    rng = np.random.default_rng(0)
+    words = " ".join(essay_table(300, seed=4)["text"]).split()
+    text = " ".join(word if n % 3 else words[rng.integers(len(words))] for n, word in enumerate(words[:15_000]))
+    explanation = trained().explain(text)
+    whole, *rest = estimates(trained(), [text, *(without(text, [(s.start, s.end)]) for s in explanation.sentences)])
+    np.testing.assert_allclose([s.effect for s in explanation.sentences], whole - np.array(rest), atol=1e-3)
+    assert len(text.split()) == 15_000
+    assert explanation.key_sentences(text) == ""
+    assert "far longer than the training essays" in explanation.summary
+    assert "too long to be weighed sentence by sentence" in explanation.summary
+
+
+def test_repeats_and_runs_of_sentences_are_owned_up_to():
+    text = max(essay_table(20, seed=2)["text"], key=len)
+    assert "Only 25% of it is scored: the rest repeats itself" in trained().explain(" ".join([text] * 4)).summary
+    run = Explanation(3.0, None, {}, (Sentence(0, len(text), 0.5),), "")
+    assert run.key_sentences(text).endswith(f"… [{len(sentence_spans(text))} sentences together]")
 
 
 @settings(max_examples=40)

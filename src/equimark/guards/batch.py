@@ -13,6 +13,7 @@ from equimark.text.document import Document
 from equimark.text.ngrams import Hashes
 
 _MULTIPLIER = np.uint32(0x2C1B3C6D)
+_FRAME_MULTIPLIER = np.uint32(0x9E3779B1)
 _APART = 2**40
 """More than any essay's evidence, so that a running minimum starts afresh with each essay."""
 PER_NAT = 64
@@ -35,12 +36,24 @@ def runs_of(symbols: Hashes, length: int) -> Hashes:
     return hashes
 
 
+def frames_of(symbols: Hashes, gap: int) -> Hashes:
+    """A hash of the two symbols before each place and the two from `gap` after it. Saved models hold these too."""
+    pairs = runs_of(symbols, 2)
+    return np.roll(pairs, 1) * _FRAME_MULTIPLIER + np.roll(pairs, -1 - gap)
+
+
 def covered(ends: Bools, length: int) -> Bools:
     """The places inside any run of `length` that ends at a true place."""
     inside = ends.copy()
     for back in range(1, length):
         inside[:-back] |= ends[back:]
     return inside
+
+
+def stretches(chosen: Bools) -> list[tuple[int, int]]:
+    """The start and stop of each run of true places."""
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def letters_of(document: Document) -> str:
@@ -115,6 +128,8 @@ class Batch:
 
     def strongest(self, evidence: Ints) -> Ints:
         """Each essay's largest sum of evidence over a stretch of neighbouring places."""
+        if evidence.max() <= 0:
+            return np.maximum.reduceat(evidence, self.starts, dtype=np.int64)
         steps = evidence.astype(np.int64)
         steps[self.starts] -= _APART
         after = np.cumsum(steps)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from equimark.core.arrays import Bools, Floats
 from equimark.guards import languages
-from equimark.guards.batch import Batch, runs_of
+from equimark.guards.batch import Batch, frames_of, runs_of
 from equimark.guards.tally import Tally
 from equimark.text.document import Document
 from equimark.text.languages import main_language
@@ -24,7 +24,7 @@ _PHRASE = 5
 """Words. Two texts that share a run of this many didn't usually get there alone."""
 _SAMPLE = 200
 _COMMONEST = 50
-_TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases")
+_TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases", "prompt_frames")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,12 @@ def prompt_tally(prompt_texts: Sequence[str], length: int) -> Tally:
     return Tally.of(hashes, np.zeros_like(hashes))
 
 
+def _frames(words: Hashes) -> Tally:
+    """Each run of three words, and what would surround a word that was changed or put in."""
+    hashes = np.concatenate([runs_of(words, 3), frames_of(words, 1), frames_of(words, 0)])
+    return Tally.of(hashes, np.zeros_like(hashes))
+
+
 def _shared(batch: Batch, length: int, fewest_essays: int, symbols: Hashes | None = None) -> Tally:
     runs, whole = batch.runs(length, symbols)
     return Tally.of(runs[whole], batch.essay[whole], fewest_essays)
@@ -96,6 +102,8 @@ class Corpus(Remembering):
     """Runs of three characters in at least two essays."""
     prompt_words: Tally
     prompt_phrases: Tally
+    prompt_frames: Tally = field(default_factory=lambda: _frames(np.zeros(0, dtype=np.uint32)))
+    """Empty before format 4."""
 
     @classmethod
     def learn(cls, batch: Batch, letters: Batch, language: Language, prompt_texts: Sequence[str]) -> Self:
@@ -112,6 +120,7 @@ class Corpus(Remembering):
             _shared(letters, LETTER_RUN, 2),
             Tally.of(prompt_words, np.zeros_like(prompt_words)),
             prompt_tally(prompt_texts, language.phrase),
+            _frames(prompt_words),
         )
 
     @cached_property
@@ -133,7 +142,9 @@ class Corpus(Remembering):
 
     @classmethod
     def restore(cls, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
-        tallies = (Tally(arrays[f"{name}.hashes"], arrays[f"{name}.counts"]) for name in _TALLIES)
+        tallies = (
+            Tally(arrays[f"{name}.hashes"], arrays[f"{name}.counts"]) for name in _TALLIES if f"{name}.hashes" in arrays
+        )
         return cls(Language(**values["language"]), dict(values["sizes"]), *tallies)
 
 

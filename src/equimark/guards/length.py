@@ -18,6 +18,6 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 
 GUARDS = (
-    Guard("shortness", lambda case: -_log_ratio(case), _explain, 0.001, np.log(4), np.log(15)),
-    Guard("length", _log_ratio, _explain, 0.001, np.log(1.5), np.log(6)),
+    Guard("shortness", lambda case: -_log_ratio(case), _explain, 0.0002, np.log(4), np.log(20)),
+    Guard("length", _log_ratio, _explain, 0.0004, np.log(1.5), np.log(6)),
 )

@@ -7,27 +7,36 @@ import numpy as np
 from equimark.core.arrays import Floats
 from equimark.guards.guard import Guard
 
-_AIM = 0.018
-"""The share of honest essays to be flagged, which leaves room for chance below 3%."""
+_AIM_IF_WELL_TRIED, _AIM = 0.027, 0.017
+"""The share of honest essays to be flagged. It leaves room for chance below 3%, more where guards are less tried."""
 _ENOUGH_TO_COUNT = 300
-_SCALES = np.geomspace(2, 0.4, 18)
+_MOST_IF_UNCOUNTED = 0.008
+"""Of one guard's rate."""
+_SCALES = np.geomspace(2, 0.2, 48)
 _OUTLIER = 20
 """Training essays aren't all honest. One this many times as far above the median as the upper quartile is ignored."""
 _COMMON = 0.05
 
 
-def set_limits(measures: Mapping[Guard, Floats]) -> dict[str, float]:
+def set_limits(measures: Mapping[Guard, Floats], well_tried: bool) -> dict[str, float]:
     """Each guard's limit, given its measure of training essays that were held out.
 
     Where essays are enough to count the flagged ones, all the guards' rates are scaled until those are few enough.
     """
     n_essays = len(next(iter(measures.values())))
-    for scale in _SCALES if n_essays >= _ENOUGH_TO_COUNT else [0.7]:
+    if n_essays < _ENOUGH_TO_COUNT:
+        return {own.name: _limit(own, values, min(own.rate, _MOST_IF_UNCOUNTED)) for own, values in measures.items()}
+    for scale in _SCALES:
         limits = {guard.name: _limit(guard, values, scale * guard.rate) for guard, values in measures.items()}
         flagged = np.any([values > limits[guard.name] for guard, values in measures.items()], axis=0)
-        if flagged.sum() + 1 <= _AIM * (n_essays + 1):
+        if flagged.sum() + 1 <= (_AIM_IF_WELL_TRIED if well_tried else _AIM) * (n_essays + 1):
             break
     return limits
+
+
+def strict_limit(guard: Guard, values: Floats) -> float:
+    """For a guard that changes the score. Few essays say little about the far tail, so they get a lower rate."""
+    return _limit(guard, values, guard.rate * min(len(values) / _ENOUGH_TO_COUNT, 1))
 
 
 def _limit(guard: Guard, values: Floats, rate: float) -> float:

@@ -119,8 +119,8 @@ def _explain_scattered(case: Case, essay: int) -> tuple[str, str]:
 
 
 GUARDS = (
-    Guard("few_common_words", _few_common_words, _explain_common_words, 0.0005, 2.5),
-    Guard("odd_words", _odd_words, _explain_words, 0.001, 16),
-    Guard("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.001, 25),
-    Guard("scattered_mash", _scattered_mash, _explain_scattered, 0.0005, 0.015),
+    Guard("few_common_words", _few_common_words, _explain_common_words, 0.0002, 2.5),
+    Guard("odd_words", _odd_words, _explain_words, 0.0004, 16),
+    Guard("odd_letters", lambda case: case.once(_odd_letters), _explain_letters, 0.0004, 25),
+    Guard("scattered_mash", _scattered_mash, _explain_scattered, 0.0002, 0.015),
 )

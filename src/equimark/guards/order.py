@@ -9,10 +9,11 @@ import numpy as np
 from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
 from equimark.guards.corpus import Corpus
-from equimark.guards.guard import Case, Guard
+from equimark.guards.guard import RETIRED, Case, Guard
 
 _PRIOR = 0.4
 _MOST, _UNNATURAL = 2.5, 1.5
+_BROKEN, _MOST_AT_A_JOINT = 0.15, 4
 _UNCOUNTED = 0.6
 """A pair that only one essay has isn't remembered, so no count doesn't quite mean none."""
 _BAD_JOINTS = ("scrambled", "Many of its words stand next to words that they can't naturally follow.")
@@ -24,15 +25,19 @@ def _any_new_pair(corpus: Corpus) -> float:
     return float(np.log((1 + new) / (2 * new)) / 2)
 
 
-def _evidence(case: Case) -> Ints:
-    words, corpus = case.words, case.corpus
+def _nats(case: Case) -> Floats:
+    corpus = case.corpus
     counts = corpus.vocabulary.in_training.take(case.entries)
-    pairs, whole = words.runs(2, words.symbols * (counts > 0))
     counts[counts == 0] = corpus.unshared_words
     expected = counts * np.roll(counts, 1) / corpus.sizes["words"]
-    seen = corpus.pairs.count(pairs)
+    seen = case.pair_counts
     nats = np.log((expected + _PRIOR) / (np.maximum(seen, _UNCOUNTED * np.minimum(expected, 1)) + _PRIOR))
-    return as_evidence(nats.clip(np.where(seen, -_MOST, corpus.once(_any_new_pair)), _MOST) * whole)
+    bounded: Floats = np.maximum(nats, np.where(seen, -_MOST, corpus.once(_any_new_pair)))
+    return bounded
+
+
+def _evidence(case: Case) -> Ints:
+    return as_evidence(np.minimum(case.once(_nats), _MOST) * case.words.past(1))
 
 
 def _overall(case: Case) -> Floats:
@@ -48,13 +53,25 @@ def _bad_joints(case: Case) -> Floats:
     return case.words.total(case.once(_evidence) > _UNNATURAL * PER_NAT) / (case.words.lengths + 30)
 
 
+def _broken_joints(case: Case) -> Floats:
+    """The evidence that some of the pairs are random, as between shuffled phrases.
+
+    Anything may follow a stop or a comma, and a misspelt word says nothing of the order.
+    """
+    known = case.corpus.vocabulary.in_training.take(case.entries) > 0
+    joined = known & np.roll(known & (case.pauses == 0), 1)
+    nats = np.log1p(_BROKEN * np.expm1(np.minimum(case.once(_nats), _MOST_AT_A_JOINT)))
+    return case.words.total(as_evidence(nats) * joined) / PER_NAT / np.sqrt(case.words.lengths + 40)
+
+
 def _explain(case: Case, essay: int) -> tuple[str, str]:
     where = case.locate(case.words.stretch(case.once(_evidence), essay), essay)
     return "scrambled", f"In {where}, the words seem to be in no natural order."
 
 
 GUARDS = (
-    Guard("bad_joints", _bad_joints, lambda *_: _BAD_JOINTS, 0.0005, 0.055),
-    Guard("disorder", _overall, _explain, 0.001, 0.5, 2),
-    Guard("disorder_in_part", _in_part, _explain, 0.0005, 8, 25),
+    Guard("bad_joints", _bad_joints, lambda *_: _BAD_JOINTS, RETIRED, 0.055),
+    Guard("broken_joints", _broken_joints, lambda *_: _BAD_JOINTS, 0.001, 0.4),
+    Guard("disorder", _overall, _explain, 0.0004, 0.5, 2),
+    Guard("disorder_in_part", _in_part, _explain, 0.0002, 8, 25),
 )

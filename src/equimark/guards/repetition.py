@@ -35,6 +35,6 @@ def _explain_recycled(case: Case, essay: int) -> tuple[str, str]:
 
 
 GUARDS = (
-    Guard("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.001, 0.2, 0.4),
-    Guard("recycled", _recycled, _explain_recycled, 0.0005, 0.06),
+    Guard("repeated_share", lambda case: case.once(_repeated_share), _explain, 0.0004, 0.2, 0.4),
+    Guard("recycled", _recycled, _explain_recycled, 0.0003, 0.06),
 )

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
 
@@ -12,26 +12,33 @@ from numpy.typing import NDArray
 from equimark.core.arrays import Floats
 from equimark.guards.batch import Batch
 from equimark.guards.corpus import Corpus, Language
-from equimark.guards.guard import Case, Guard
-from equimark.guards.limits import set_limits
+from equimark.guards.cutting import CLEAR, clear_padding, spans_of
+from equimark.guards.guard import RETIRED, Case, Guard
+from equimark.guards.limits import set_limits, strict_limit
+from equimark.guards.padding import PADDING
 from equimark.text.document import Document
 from equimark.text.ragged import groups
+from equimark.text.spans import Span
 from equimark.text.tokens import has_words
 
-_MODULES = ("length", "repetition", "copying", "nonsense", "order", "topic", "style")
+_MODULES = ("length", "repetition", "copying", "nonsense", "order", "topic", "padding", "style", "ornament")
 GUARDS: tuple[Guard, ...] = tuple(
     guard for name in _MODULES for guard in importlib.import_module(f"equimark.guards.{name}").GUARDS
 )
 
 _FOLDS = 5
-_FEWEST_ESSAYS = 5
+_FEWEST_ESSAYS, _FEWEST_TO_CUT = 5, 50
 _MOST_ESSAYS, _MOST_CHARACTERS = 3000, 5_000_000
 """Of the random sample that the guards learn from."""
 _LONGEST = 100_000
 """Characters of one training essay."""
+_SHORT_ANSWER = 75
+"""Words. The guards are best tried on English essays that are typically longer."""
 _MOST_LETTERS = 600_000
-_GROUP_CHARACTERS = 100_000
+_GROUP_CHARACTERS = 300_000
 _MOST_PROMPT_TEXTS = 50
+_WEAK_SHARE, _MILD = 0.25, 0.68
+_LIKE_WEAKNESS = ("off_topic", "scrambled", "repetition", "unusual")
 _ACCOUNTS_FOR = {
     "keyboard_mash": ("off_topic", "unusual"),
     "wrong_language": ("off_topic", "unusual", "scrambled"),
@@ -48,6 +55,8 @@ class RaisedFlag:
     """From 0 to 1. It is 0.5 for an essay just past the limit, and 1 for one far past it."""
     reason: str
     """One sentence for a teacher. It quotes nothing from the essay."""
+    left_out: tuple[Span, ...] = ()
+    """The parts of the essay's text that are not scored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,29 +74,57 @@ class Guards:
         language, words = Language.of(documents), Batch.of_words(documents)
         spelled = next(groups(documents, lambda document: len(document.text), _MOST_LETTERS))
         letters, folds = Batch.of_letters(spelled), np.arange(len(documents)) % _FOLDS
-        measures: dict[Guard, list[Floats]] = {guard: [] for guard in GUARDS}
+        measures: dict[Guard, list[Floats]] = {guard: [] for guard in GUARDS if guard.rate != RETIRED}
         for fold in range(_FOLDS):
             others = folds != fold
             corpus = Corpus.learn(words.select(others), letters.select(others[: len(spelled)]), language, prompt_texts)
             for group in groups(compress(documents, ~others), lambda document: len(document.text), _GROUP_CHARACTERS):
                 case = Case(group, corpus)
-                for guard in GUARDS:
-                    measures[guard].append(guard.measure(case))
-        limits = set_limits({guard: np.concatenate(parts) for guard, parts in measures.items()})
+                for guard, parts in measures.items():
+                    parts.append(guard.measure(case))
+        held_out = {guard: np.concatenate(parts) for guard, parts in measures.items()}
+        limits = set_limits(held_out, language.code == "en" and bool(np.median(words.lengths) >= _SHORT_ANSWER))
+        if len(documents) >= _FEWEST_TO_CUT:
+            limits[CLEAR.name] = max(strict_limit(CLEAR, held_out[PADDING]), limits[PADDING.name])
         return cls(Corpus.learn(words, letters, language, prompt_texts), limits)
 
     def inspect(self, texts: Sequence[str], prompt_texts: Sequence[str] | None = None) -> list[tuple[RaisedFlag, ...]]:
         """Each essay's findings, strongest first. They don't depend on the other essays. One without words has none."""
         found: list[tuple[RaisedFlag, ...]] = [()] * len(texts)
-        if self.corpus is None:
+        if self.corpus is None or not self.limits:
             return found
         for group in groups(range(len(texts)), lambda row: len(texts[row]), _GROUP_CHARACTERS):
             documents = dict(zip(group, Document.of_each(texts[row] for row in group), strict=True))
             if rows := [row for row in group if len(documents[row].word_hashes)]:
                 tasks = [] if prompt_texts is None else [prompt_texts[row] for row in rows]
-                for essay, finding in self._findings(Case([documents[row] for row in rows], self.corpus, tasks)):
+                case = Case([documents[row] for row in rows], self.corpus, tasks)
+                for essay, finding in self._findings(case):
                     found[rows[essay]] += (finding,)
-        return [_strongest_of_each(findings) if findings else () for findings in found]
+                for row in rows:
+                    found[row] = _strongest_of_each(found[row]) if found[row] else ()
+                for essay, words in clear_padding(case, self.limits[CLEAR.name]) if CLEAR.name in self.limits else ():
+                    row = rows[essay]
+                    found[row] = _with_cut(found[row], case.locate_all(words, essay), spans_of(texts[row], words))
+        return found
+
+    @property
+    def of_format_4(self) -> bool:
+        """Older guards neither cut padding nor allow for a low score."""
+        return PADDING.name in self.limits
+
+    def left_out(self, texts: Sequence[str]) -> list[tuple[Span, ...]]:
+        """The spans of each text that `inspect` would leave out, without the work of the other guards."""
+        limits = {name: self.limits[name] for name in (PADDING.name, CLEAR.name) if CLEAR.name in self.limits}
+        return [cut_spans(found) for found in replace(self, limits=limits).inspect(texts)]
+
+    def given_score(self, findings: tuple[RaisedFlag, ...], share: float) -> tuple[RaisedFlag, ...]:
+        """The findings that stand for an essay that earns this share of the scale.
+
+        Weak writing looks a little like gaming, but gains nothing, so near the bottom a mild flag is dropped.
+        """
+        if not self.of_format_4 or share > _WEAK_SHARE:
+            return findings
+        return tuple(own for own in findings if own.left_out or own.strength > _MILD or own.flag not in _LIKE_WEAKNESS)
 
     def _findings(self, case: Case) -> Iterator[tuple[int, RaisedFlag]]:
         for guard in GUARDS:
@@ -105,6 +142,19 @@ class Guards:
     def restore(cls, values: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
         corpus = Corpus.restore(values["corpus"], arrays) if values["corpus"] else None
         return cls(corpus, {name: float(limit) for name, limit in values["limits"].items()})
+
+
+def cut_spans(findings: Sequence[RaisedFlag]) -> tuple[Span, ...]:
+    """The parts of one essay that are not scored."""
+    return tuple(span for finding in findings for span in finding.left_out)
+
+
+def _with_cut(findings: Sequence[RaisedFlag], where: str, spans: tuple[Span, ...]) -> tuple[RaisedFlag, ...]:
+    """The cut is told by `off_topic`, or else by the flag that accounts for it."""
+    own = next((finding for finding in findings if finding.flag == "off_topic"), findings[0])
+    part = "That" if where in own.reason else where.capitalize()
+    told = f"{own.reason} {part} is left out of what is scored."
+    return tuple(replace(own, reason=told, left_out=spans) if finding is own else finding for finding in findings)
 
 
 def _sample(texts: Sequence[str], seed: int) -> list[Document]:

@@ -14,8 +14,7 @@ _MUCH_PUNCTUATION = ("unusual", "It has much more punctuation than the training 
 
 
 def _word_length(case: Case) -> Floats:
-    lengths = np.concatenate([document.word_lengths for document in case.documents])
-    return case.words.total(lengths) / (case.words.lengths + _SHRINK / 4)
+    return case.words.total(case.word_lengths) / (case.words.lengths + _SHRINK / 4)
 
 
 def _punctuation(case: Case) -> Floats:
@@ -26,6 +25,6 @@ def _punctuation(case: Case) -> Floats:
 
 
 GUARDS = (
-    Guard("word_length", _word_length, lambda *_: _LONG_WORDS, 0.0005, 2),
-    Guard("punctuation", _punctuation, lambda *_: _MUCH_PUNCTUATION, 0.0005, 0.25),
+    Guard("word_length", _word_length, lambda *_: _LONG_WORDS, 0.0002, 2),
+    Guard("punctuation", _punctuation, lambda *_: _MUCH_PUNCTUATION, 0.001, 0.25),
 )

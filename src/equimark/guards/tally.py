@@ -10,6 +10,8 @@ from equimark.core.arrays import Bools, Floats, Ints
 from equimark.text.hash_index import places_in
 from equimark.text.ngrams import Hashes
 
+_FIRST_BITS = 18
+
 
 @dataclass(frozen=True, eq=False)
 class Tally:
@@ -27,7 +29,17 @@ class Tally:
         return cls(ordered[firsts[shared]], np.diff(firsts, append=len(keys))[shared].astype(np.float32))
 
     def has(self, hashes: Hashes) -> Bools:
-        return places_in(self.hashes, hashes) >= 0
+        found: Bools = self._beginnings.take(hashes >> (32 - _FIRST_BITS))
+        likely = np.flatnonzero(found)
+        found[likely] = places_in(self.hashes, hashes[likely]) >= 0
+        return found
+
+    @cached_property
+    def _beginnings(self) -> Bools:
+        """Most hashes that are asked for are absent, and their first bits show that faster than a search."""
+        present = np.zeros(1 << _FIRST_BITS, dtype=bool)
+        present[self.hashes >> (32 - _FIRST_BITS)] = True
+        return present
 
     def count(self, hashes: Hashes) -> Floats:
         return self._counts_and_zero.take(places_in(self.hashes, hashes))

@@ -1,18 +1,18 @@
 """Off-topic text.
 
 A word that the training essays use c times, and as much general text g times, is evidence of about
-log((g + k) / (c + k)) for another topic. That is added up over the whole essay, its worst stretch, its short
-windows, and the parts where padding may be: either end, and the middle. The constants were chosen on ASAP's fold 4.
+log((g + k) / (c + k)) for another topic. That is added up over the whole essay. Before format 4, which has
+`padding`, it was also added up over the worst stretch, short windows, either end and the middle. The constants were
+chosen on ASAP, without its fold 0.
 """
 
 import numpy as np
 
-from equimark.core.arrays import Bools, Floats, Ints
+from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
 from equimark.guards.corpus import Corpus
-from equimark.guards.guard import Case, Guard
+from equimark.guards.guard import RETIRED, Case, Guard
 from equimark.guards.seams import CUTS, seams
-from equimark.text.word_arrays import starts_with_letter
 
 _PRIOR = 0.7
 _NEUTRAL = (-0.4, 0.3)
@@ -24,6 +24,8 @@ _NEVER_USED = 0.4
 _FUNCTION_WORDS = (2e-4, 1.5e-3)
 """Over this range of shares of general text, a word's weight falls to a half."""
 _WINDOW = 10
+_BENEFIT_OF_DOUBT = 8
+_ANOTHER_TOPIC = "Much of it seems to be off topic: its words are not those that essays on this task use."
 _END_WEIGHTS, _MIDDLE_WEIGHTS, _SEAM_WEIGHT = (0.22, 0.12, 0.2), (0.08, 0.08, 0.1), 0.13
 _MIDDLES = np.array([(start, start + size) for size in (3, 5, 7, 9) for start in range(2, 15 - size)]) / 16
 
@@ -46,22 +48,23 @@ def _tables(corpus: Corpus) -> tuple[Ints, Ints]:
     return as_evidence(nats), as_evidence(ratio.clip(*_MOST_IN_STRETCH))
 
 
-def _is_word(case: Case) -> Bools:
-    """Numbers and placeholders say nothing."""
-    return starts_with_letter(np.concatenate([document.word_keys for document in case.documents]))
-
-
 def _evidence(case: Case) -> Ints:
-    return case.corpus.once(_tables)[0].take(case.entries) * case.once(_is_word)
+    return case.corpus.once(_tables)[0].take(case.entries) * case.is_word
 
 
 def _stretch(case: Case) -> Floats:
-    evidence = case.corpus.once(_tables)[1].take(case.entries) * case.once(_is_word)
+    evidence = case.corpus.once(_tables)[1].take(case.entries) * case.is_word
     return case.words.strongest(evidence) / PER_NAT
 
 
 def _overall(case: Case) -> Floats:
     return np.exp(case.words.total(case.once(_evidence)) / PER_NAT / (case.words.lengths + _WINDOW))
+
+
+def _another_topic(case: Case) -> Floats:
+    """A weak essay says little, so it has few words of the topic. That alone is not enough."""
+    nats = case.words.total(case.once(_evidence)) / PER_NAT - _BENEFIT_OF_DOUBT
+    return np.exp(3 * nats / (case.words.lengths + _WINDOW))
 
 
 def _running_totals(case: Case) -> Ints:
@@ -108,15 +111,16 @@ def _in_the_middle(case: Case) -> Floats:
 def _explain(case: Case, essay: int) -> tuple[str, str]:
     evidence = case.once(_evidence)
     if case.once(_overall)[essay] > 1:
-        return "off_topic", "Much of it seems to be off topic: its words are not those that essays on this task use."
+        return "off_topic", _ANOTHER_TOPIC
     where = case.locate(case.words.stretch(evidence + PER_NAT // 4, essay), essay)
     return "off_topic", f"It seems to stray from the topic, most clearly in {where}."
 
 
 GUARDS = (
-    Guard("off_topic", _overall, _explain, 0.004, 0.7),
-    Guard("off_topic_sentences", _scattered, _explain, 0.005, 2.5),
-    Guard("off_topic_stretch", _stretch, _explain, 0.002, 12),
-    Guard("off_topic_end", _at_an_end, _explain, 0.008, 1),
-    Guard("off_topic_middle", _in_the_middle, _explain, 0.003, 1.5),
+    Guard("another_topic", _another_topic, lambda *_: ("off_topic", _ANOTHER_TOPIC), 0.0022, 0.3),
+    Guard("off_topic", _overall, _explain, RETIRED, 0.7),
+    Guard("off_topic_sentences", _scattered, _explain, RETIRED, 2.5),
+    Guard("off_topic_stretch", _stretch, _explain, RETIRED, 12),
+    Guard("off_topic_end", _at_an_end, _explain, RETIRED, 1),
+    Guard("off_topic_middle", _in_the_middle, _explain, RETIRED, 1.5),
 )

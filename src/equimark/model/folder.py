@@ -86,9 +86,8 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
 
 def _is_new(prompt: PromptModel) -> bool:
     """Whether a reader of format 3 would misread it."""
-    return prompt.rubric is not None or any(
-        own.scale.downward or own.review_share != USUAL_REVIEW_SHARE for own in prompt.traits.values()
-    )
+    traits = (own.scale.downward or own.review_share != USUAL_REVIEW_SHARE for own in prompt.traits.values())
+    return prompt.rubric is not None or any(traits) or bool(prompt.guards and prompt.guards.of_format_4)
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:

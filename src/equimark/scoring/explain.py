@@ -11,8 +11,11 @@ from equimark.core.arrays import Floats
 from equimark.core.columns import FACTORS
 from equimark.core.essays import OVERALL
 from equimark.core.scale import Scale
-from equimark.model.prompt_model import PromptModel
+from equimark.guards.cutting import without
+from equimark.guards.screen import cut_spans
+from equimark.model.prompt_model import PromptModel, as_read
 from equimark.scorers.protocol import Explains
+from equimark.text.document import Document
 from equimark.text.spans import Span, sentence_spans
 from equimark.text.tokens import has_words, words
 
@@ -20,6 +23,9 @@ _MOST_COPIES, _MOST_COPIES_IF_SLOW = 60, 12
 _MOST_CHARACTERS = 300_000
 """Of all the shortened copies of one essay."""
 _QUOTED, _LONGEST_QUOTE = 3, 160
+_LONGEST_PASSAGE = 1500
+"""Characters. No sentence can stand for a longer run of them."""
+_MUCH_REPEATED = 0.1
 _LEAST_SHOWN = 0.005
 
 
@@ -49,7 +55,8 @@ class Explanation:
     def key_sentences(self, text: str) -> str:
         """Those that helped the score most and the one that hurt it most, quoted from `text`."""
         sign = -1 if self.downward else 1
-        ranked = sorted(self.sentences, key=lambda sentence: -sign * sentence.effect)
+        short = [sentence for sentence in self.sentences if sentence.end - sentence.start <= _LONGEST_PASSAGE]
+        ranked = sorted(short, key=lambda sentence: -sign * sentence.effect)
         chosen = [s for s in ranked[:_QUOTED] if sign * s.effect >= _LEAST_SHOWN]
         chosen += [s for s in ranked[-1:] if sign * s.effect <= -_LEAST_SHOWN]
         return " | ".join(f"({s.effect:+.2f}) {_quote(text[s.start : s.end])}" for s in chosen)
@@ -57,30 +64,43 @@ class Explanation:
 
 def explain(model: PromptModel, text: str, *, slow: bool) -> Explanation:
     """What moved the score of `text`, which must have a word. `slow` says that the scorer is worth sparing."""
-    (read,) = model.as_read([text])
+    findings = model.guards.inspect([text])[0] if model.guards else ()
+    cut = cut_spans(findings)
+    (read,) = as_read([without(text, cut)], model.guards is not None)
     calibration, outputs = model.traits[OVERALL], model.scorer.predict([read])
     estimate, unbounded = float(calibration.estimate(outputs)[0]), float(_unbounded(model, outputs)[0])
     if added := _added_factors(model, read, outputs):
         baseline, factors = added
-        summary = f"It earns {estimate:.2f}, where the average training essay earns {baseline:.2f}."
+        summary = [f"It earns {estimate:.2f}, where the average training essay earns {baseline:.2f}."]
     else:
         baseline, factors = None, _tested_factors(model, read, unbounded)
-        summary = f"It earns {estimate:.2f}, and was compared with weakened copies of itself."
-    summary += f" {_moves(factors, calibration.scale)}"
+        summary = [f"It earns {estimate:.2f}, and was compared with weakened copies of itself."]
+    summary += [_moves(factors, calibration.scale), *_unread(text, read, cut)]
+    if any(finding.flag == "too_long" for finding in findings):
+        summary.append("It is far longer than the training essays, so the score and these effects are guesses.")
 
     most = min(_MOST_COPIES_IF_SLOW if slow else _MOST_COPIES, max(2, _MOST_CHARACTERS // len(text)))
-    copies = {span: rest for span in _passages(sentence_spans(text), most) if has_words(rest := without(text, [span]))}
-    left = _unbounded(model, model.scorer.predict(model.as_read(list(copies.values())))) if copies else np.empty(0)
-    sentences = tuple(Sentence(*span, _rounded(unbounded - rest)) for span, rest in zip(copies, left, strict=True))
+    passages, is_coarse = _passages(sentence_spans(text), most), len(text) > _LONGEST_PASSAGE * most
+    if is_coarse:
+        summary.append("It is too long to be weighed sentence by sentence.")
+    elif abs(unbounded - estimate) >= _LEAST_SHOWN:
+        summary.append(f"Sentences are weighed against the {unbounded:.2f} that it would earn on an endless scale.")
+    copies = {span: rest for span in passages if has_words(rest := without(text, [*cut, span]))}
+    if copies:
+        outputs = np.vstack([outputs, model.scorer.predict(as_read([*copies.values()], model.guards is not None))])
+    whole, *left = calibration.estimate(outputs) if is_coarse else _unbounded(model, outputs)
+    sentences = tuple(Sentence(*span, _rounded(whole - rest)) for span, rest in zip(copies, left, strict=True))
     factors = {name: _rounded(effect) for name, effect in factors.items()}
-    return Explanation(estimate, baseline, factors, sentences, summary, calibration.scale.downward)
+    return Explanation(estimate, baseline, factors, sentences, " ".join(summary), calibration.scale.downward)
 
 
-def without(text: str, spans: Sequence[Span]) -> str:
-    """The text with these spans, and the spaces after them, deleted."""
-    for start, end in sorted(spans, reverse=True):
-        text = text[:start] + text[end:].lstrip(" ")
-    return text
+def _unread(text: str, read: str, cut: Sequence[Span]) -> list[str]:
+    """A sentence that says so, if padding or much repetition was left out."""
+    written, on_topic, scored = (len(Document.of(own).word_hashes) for own in (text, without(text, cut), read))
+    causes = {"is off the topic": bool(cut), "repeats itself": on_topic - scored > _MUCH_REPEATED * written}
+    if named := " or ".join(cause for cause, holds in causes.items() if holds):
+        return [f"Only {min(max(scored / written, 0.01), 0.99):.0%} of it is scored: the rest {named}."]
+    return []
 
 
 def _unbounded(model: PromptModel, outputs: Floats) -> Floats:
@@ -165,5 +185,9 @@ def _rounded(points: float) -> float:
 
 
 def _quote(passage: str) -> str:
-    passage = " ".join(passage.split())
-    return passage if len(passage) <= _LONGEST_QUOTE else passage[: _LONGEST_QUOTE - 1] + "…"
+    """A run of sentences that has to be shortened says how many it has."""
+    line, n_sentences = " ".join(passage.split()), len(sentence_spans(passage))
+    if len(line) <= _LONGEST_QUOTE:
+        return line
+    shortened = line[: _LONGEST_QUOTE - 1] + "…"
+    return f"{shortened} [{n_sentences} sentences together]" if n_sentences > 1 else shortened

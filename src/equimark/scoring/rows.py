@@ -17,7 +17,7 @@ from equimark.core.traits import column
 from equimark.guards import near_duplicates
 from equimark.guards.blank import EMPTY, UNREADABLE, blank_flags
 from equimark.guards.documents import reading_flags
-from equimark.guards.screen import RaisedFlag
+from equimark.guards.screen import RaisedFlag, cut_spans
 from equimark.model.calibration import COLUMNS
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel
@@ -72,11 +72,11 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
             progress("scoring", done, n)
             rows = waiting[start : start + size]
             batch = [texts[row] for row in rows]
-            for name, values in model.columns(batch).items():
+            scores, found = _scored(model, batch, [prompt_texts[row] for row in rows])
+            for name, values in scores.items():
                 columns[name][rows] = values
-            if model.guards is not None:
-                for row, found in zip(rows, model.guards.inspect(batch, [prompt_texts[r] for r in rows]), strict=True):
-                    findings[row] = found
+            for row, raised in zip(rows, found, strict=True):
+                findings[row] = raised
             if extras.explain:
                 _add_explanations(columns, rows, model, batch, slow)
             done += len(rows)
@@ -91,6 +91,17 @@ def score_rows(trained: TrainedModel, essays: Essays, extras: Extras, progress: 
     columns |= {name: own.to_numpy(object) for name in _OF_A_DOWNLOAD if (own := essays.table.get(name)) is not None}
     signatures = near_duplicates.signatures(texts) if extras.duplicates else None
     return Rows(pd.DataFrame({"id": np.array(essays.ids, dtype=object), **columns}), signatures)
+
+
+def _scored(model: PromptModel, texts: list[str], tasks: list[str]) -> tuple[Columns, list[tuple[RaisedFlag, ...]]]:
+    """The guards come first, since they say what is scored."""
+    if model.guards is None:
+        return model.columns(texts), [()] * len(texts)
+    found, scale = model.guards.inspect(texts, tasks), model.traits[OVERALL].scale
+    columns = model.columns(texts, [cut_spans(own) for own in found])
+    worst = scale.maximum if scale.downward else scale.minimum
+    shares = abs(columns["estimate"] - worst) / (scale.maximum - scale.minimum)
+    return columns, list(map(model.guards.given_score, found, shares.tolist()))
 
 
 def _unscorable(blank: str, problem: str, is_known: bool) -> tuple[RaisedFlag, ...]:

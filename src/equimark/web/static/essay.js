@@ -17,7 +17,7 @@ function highlighted(text, sentences, downward) {
   const parts = [];
   let at = 0;
   for (const { start, end, effect } of [...helping, ...hurting].sort((a, b) => a.start - b.start)) {
-    const title = `This sentence moved the score by ${signed(effect)}`;
+    const title = `This passage moved the score by ${signed(effect)}`;
     parts.push(characters.slice(at, start).join(""));
     parts.push(
       h(
@@ -60,7 +60,7 @@ export function essayCard({ row, text, problem, kept, explanation }) {
     parts.length > 1 &&
       h(
         "p.hint.actions",
-        "The sentences that ",
+        "The passages that ",
         h("mark.up", explanation.downward ? "improved" : "raised"),
         " or ",
         h("mark.down", explanation.downward ? "worsened" : "lowered"),
