@@ -65,9 +65,10 @@ def measure(size, release, runs):
     name = "9,000 × 3,000 × 101" if size == "peers" else " × ".join(f"{int(n):,}" for n in size.split("x"))
     row = [name, f"{seconds:.1f}", f"{processor:.1f}", f"{peak:,.0f}"]
     if release is None:
-        return [*row, "", "", "", ""]
-    before, _, peak = adjust(release, path, old, runs)
-    return [*row, f"{before:.1f}", f"{peak:,.0f}", f"{before / seconds:.1f}", python(DIFFERENCE, new, old)]
+        return [*row, *[""] * 5]
+    before, work, peak = adjust(release, path, old, runs)
+    ratios = f"{before / seconds:.1f}; {work / processor:.1f}"
+    return [*row, f"{before:.1f}", f"{work:.1f}", f"{peak:,.0f}", ratios, python(DIFFERENCE, new, old)]
 
 
 if __name__ == "__main__":
@@ -81,4 +82,4 @@ if __name__ == "__main__":
     rows = [measure(size, given.release, given.runs) for size in given.both]
     rows += [measure(size, None, given.runs) for size in given.sizes]
     header = ["Ratings × raters × levels", "Seconds", "CPU seconds", "Peak MB"]
-    print(markdown([*header, "Release's seconds", "Release's MB", "Ratio", "Largest difference"], rows))
+    print(markdown([*header, "Release: seconds", "CPU seconds", "MB", "Ratios", "Largest difference"], rows))

@@ -136,7 +136,8 @@ def issue(
     if grades:
         classification = moderation.classify(grades.boundaries, scale.downward)
         scores["grade_chance"] = classification.grade_chance
-    moderation = replace(moderation, essays=moderation.essays.filter(["raw_total", "raters", "group"]).copy())
+    kept: dict[str, type] = {"raw_total": float, "raters": np.int32, "group": np.int32}
+    moderation = replace(moderation, essays=moderation.essays[list(kept)].astype(kept).copy())
     if benchmarks is not None:
         scores["benchmark"] = scores.index.isin(benchmarks.index)
     if len(observed) or "item" in voting.table:

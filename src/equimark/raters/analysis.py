@@ -87,13 +87,13 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
     residuals = Residuals.of(fit.estimate.posterior)
     halo = Halo.of(fit, residuals)
     progress(_LABEL, 1, 3)
-    scores = score_table(fit, halo)
-    progress(_LABEL, 2, 3)
     screening = screening or screen(fit, residuals, halo, ratings.table.get("time"))
     raters, warnings = tables.rater_table(fit, residuals, halo).join(screening.raters), fit.warnings + halo.warnings
     if anchor:
         raters = raters.join(anchor_moves(fit, residuals, halo, raters["severity_se"].to_numpy()))
         warnings += _moved_warning(raters[raters["moved"]], fit.scale)
+    progress(_LABEL, 2, 3)
+    scores = score_table(fit, halo)  # last, so that it holds no memory while the raters are worked out
     comparisons, agreed, expected = residuals.agreement.sum(axis=1)
     progress(_LABEL, 3, 3)
     return Analysis(
