@@ -105,6 +105,7 @@ def test_an_unused_rater_column_earns_a_hint(demo, run, tmp_path):
     assert "pass --ratings" in run("train", demo / "classes.csv", "-o", tmp_path / "m", "--scorer", "linear").err
 
 
+@pytest.mark.charts
 def test_crossval_writes_its_files_and_users_text_stays_text(run, tmp_path):
     table = essay_table(80).assign(prompt=["<b>$x$", "=A1"] * 40, part=list("aabb") * 20).drop(columns="theta")
     table.to_csv(tmp_path / "essays.csv", index=False)

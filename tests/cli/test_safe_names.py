@@ -7,7 +7,7 @@ import pytest
 
 import equimark as em
 from equimark.cli.app import main
-from equimark.core import windows_names
+from equimark.files import windows_names
 
 OVERRIDES = "".join(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
 

@@ -91,7 +91,7 @@ def test_kernel_learns_japanese_vocabulary_that_no_training_essay_has():
     table["text"] = ["".join(f"{nouns[k]}{'はのをにが。'[k // 2 % 6]}" for k in own) for own in picks]
     fitted, new = fit("kernel", training_set(table[:60])), table["text"][60:].tolist()
     scorer, state = fitted.scorer, fitted.scorer.state()
-    assert (scorer.measures.language, state.is_new) == ("ja", True)
+    assert scorer.measures.language == "ja"
     predictions = Kernel.restore(state).predict(new)[:, 0]
     assert pearson(table["theta"][60:], predictions) > 0.75
     assert np.ptp(predictions - sum(scorer.factors(new).values())) < 1e-6
@@ -115,7 +115,6 @@ def test_kernel_learns_a_mark_scheme_for_short_answers():
     assert pearson(*(own[np.arange(240) % 8 > 0, 1] for own in (values, fitted.held_out))) < 0.15
     assert scorer.predict(["", *new])[1:] == pytest.approx(fitted.scorer.predict(new), abs=1e-10)
     assert np.ptp(scorer.predict(new)[:, 0] - sum(scorer.factors(new).values())) < 1e-6
-    assert fitted.scorer.state().is_new
 
 
 def test_the_main_directions_collapse_into_the_plain_kernel():

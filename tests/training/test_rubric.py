@@ -60,7 +60,6 @@ def test_the_folder_keeps_the_rubric_in_a_format_that_older_versions_refuse(tmp_
     assert loaded.rubric == trained().rubric
     assert loaded.rubric.criteria[0].levels == {3: "Mostly clear"}
     pd.testing.assert_frame_equal(loaded.score(PILE[:20]), trained().score(PILE)[:20], check_exact=True)
-    assert version(em.train(essay_table(400), scorer="linear", config={"guards": False}), tmp_path / "plain") == 3
 
 
 def test_crossval_gives_totals_and_the_cards_share_of_equal_grades():

@@ -1,20 +1,30 @@
 """Array work on several cores. NumPy and SciPy let other threads run while they compute."""
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
-
-from equimark.core.cores import cores
 
 _Part = TypeVar("_Part")
 _Result = TypeVar("_Result")
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _FEWEST_PARTS, _MOST_THREADS = 4, 4
 _BLAS_LOCK, _blas_limit, _blas_blocks = threading.Lock(), ExitStack(), list[None]()
+
+
+def cores() -> int:
+    """How many this process may use. A container sees all of its host's, but may have a quota."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, _CPU_QUOTA.read_text(encoding="ascii").split())
+        return min(seen, math.ceil(quota / period))
+    return seen
 
 
 def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> Iterator[_Result]:

@@ -13,12 +13,12 @@ from equimark import files
 from equimark.core.columns import ADJUSTED, RATERS, TO_ISSUE
 from equimark.core.errors import DataError, check_choice
 from equimark.core.options import PathLike
-from equimark.core.windows_names import within_limit
 from equimark.core.wording import count
 from equimark.files.inputs import at_home
 from equimark.files.output.atomic import contents, receipt
 from equimark.files.output.gate import OutputKind
 from equimark.files.output.written import read_written
+from equimark.files.windows_names import within_limit
 from equimark.jobs.result import FolderResult, Glance
 from equimark.moderation.adjustment import TABLES, Adjustment
 from equimark.moderation.saved_fit import load_fit, save_fit

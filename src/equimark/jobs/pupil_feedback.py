@@ -11,11 +11,11 @@ from equimark import files
 from equimark.core.errors import UsageError
 from equimark.core.messages import Hint, Message, Use
 from equimark.core.pupils import Pupil
-from equimark.core.windows_names import within_limit
 from equimark.core.wording import count, listing
 from equimark.files.comments import Remarks
 from equimark.files.platforms.pairing import pair, rows_of
 from equimark.files.table import shown
+from equimark.files.windows_names import within_limit
 from equimark.jobs.moderated_marks import Moderated, marks_given
 from equimark.jobs.reader import options_for
 from equimark.jobs.requests import GradebookRequest

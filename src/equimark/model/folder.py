@@ -19,15 +19,13 @@ from equimark.core.rubric import Rubric
 from equimark.core.version import __version__
 from equimark.files.inputs import at_home, note_read
 from equimark.guards.screen import Guards
-from equimark.model.calibration import USUAL_REVIEW_SHARE, Calibration
+from equimark.model.calibration import Calibration
 from equimark.model.prompt_model import PromptModel
 from equimark.scorers import SCORERS, scorer_class
 from equimark.scorers.protocol import State
 
 FORMAT = "equimark-model"
 FORMAT_VERSION = 4
-_PLAIN_VERSION = 3
-"""Of a model that has nothing of version 4, so that earlier versions can open it too."""
 MANIFEST = "manifest.json"
 
 Prompts = Mapping[str | None, PromptModel]
@@ -57,11 +55,10 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
         return {"values": values, "arrays": store("guards", arrays)}
 
     scorers = list(dict.fromkeys(prompt.scorer for prompt in prompts.values()))
-    states = [own.state() for own in scorers]
-    is_new = any(state.is_new for state in states) or any(map(_is_new, prompts.values()))
+    states = (own.state() for own in scorers)
     manifest = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION if is_new else _PLAIN_VERSION,
+        "format_version": FORMAT_VERSION,
         "written_by": f"equimark {__version__}",
         "scorer": scorer,
         "about": about,
@@ -82,12 +79,6 @@ def write_model(folder: Path, scorer: str, prompts: Prompts, about: Mapping[str,
         "files": hashes,
     }
     files.write_json(manifest | {"checksum": _checksum(manifest)}, folder / MANIFEST)
-
-
-def _is_new(prompt: PromptModel) -> bool:
-    """Whether a reader of format 3 would misread it."""
-    traits = (own.scale.downward or own.review_share != USUAL_REVIEW_SHARE for own in prompt.traits.values())
-    return prompt.rubric is not None or any(traits) or bool(prompt.guards and prompt.guards.of_format_4)
 
 
 def _checksum(manifest: Mapping[str, Any]) -> str:

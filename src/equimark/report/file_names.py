@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from equimark.core.windows_names import is_device
+from equimark.files.windows_names import is_device
 from equimark.report.page import Page
 
 

@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
-from equimark.core.cores import cores
 from equimark.core.errors import needs_extra
 from equimark.core.messages import Hint
+from equimark.core.threads import cores
 from equimark.runtime.pool import WorkerError, Workers, held, hold, release
 
 T = TypeVar("T")

@@ -99,7 +99,7 @@ class Kernel:
     def state(self) -> State:
         further = {**self.added, "phrases": self.phrases} if self.phrases else self.added
         arrays = {"measures": self.measures.arrays(), "kernel": self.arrays, **further}
-        return State({"measures": self.measures.describe()}, arrays, is_new=bool(further))
+        return State({"measures": self.measures.describe()}, arrays)
 
     @classmethod
     def restore(cls, state: State) -> Self:

@@ -65,8 +65,6 @@ class State:
     """Goes into the manifest as JSON."""
     arrays: Mapping[str, Mapping[str, NDArray[Any]]]
     """Each group becomes a safetensors file. Scorers that hold the same group, such as an encoder, share its file."""
-    is_new: bool = False
-    """Whether a reader of model format 3 would misread it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,10 @@ from itertools import chain, islice
 
 import pandas as pd
 
-from equimark.core.cores import cores
 from equimark.core.essays import Essays
 from equimark.core.kept import with_kept
 from equimark.core.progress import Progress
+from equimark.core.threads import cores
 from equimark.core.wording import count
 from equimark.files.output.gate import Gate
 from equimark.files.output.writers import TEXT_FORMATS

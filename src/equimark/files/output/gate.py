@@ -8,10 +8,10 @@ from enum import Enum
 from pathlib import Path
 from typing import BinaryIO
 
-from equimark.core import windows_names
 from equimark.core.errors import EquimarkError, UsageError
 from equimark.core.messages import Hint, Remedy, Use
 from equimark.core.wording import listing
+from equimark.files import windows_names
 from equimark.files.formats.sources import open_source
 from equimark.files.options import ReadOptions
 from equimark.files.output.atomic import PathLike, atomic_file, atomic_folder, contents, receipt, resolved

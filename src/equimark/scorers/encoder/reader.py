@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.cores import cores
+from equimark.core.threads import cores
 from equimark.scorers.encoder.graph import session
 from equimark.scorers.encoder.pooling import Pool
 from equimark.scorers.encoder.weights import Weights

@@ -118,8 +118,7 @@ class Encoder:
         kernel, reader = self.kernel.state(), self.reader
         values = {"encoder": dict(reader.weights.described), "views": list(reader.views), "window": reader.window}
         arrays = {**kernel.arrays, "encoder": reader.weights.arrays, "pooled": self.arrays}
-        is_new = bool(self.kernel.phrases) or not self.kernel.measures.in_english
-        return State({**kernel.values, **values}, arrays, is_new)
+        return State({**kernel.values, **values}, arrays)
 
     @classmethod
     def restore(cls, state: State) -> Self:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from equimark import files
-from equimark.core import windows_names
 from equimark.core.errors import DataError
 from equimark.core.wording import count
+from equimark.files import windows_names
 from equimark.files.formats.documents import SUFFIXES
 from equimark.files.formats.sources import Named
 from equimark.files.platforms import moodle
