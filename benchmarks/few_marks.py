@@ -16,7 +16,7 @@ from command import WORK, data_folder, markdown
 import equimark as em
 from equimark.metrics.agreement import qwk
 
-DRAWS = {0: 1, 10: 5, 30: 5, 200: 1, 400: 1}
+DRAWS = {0: 1, 10: 5, 30: 3, 200: 1, 400: 1}
 """By the number of marks."""
 WITH_LANGUAGE_MODELS, COMPARED = (1, 5, 8), (10, 30, 200)
 PROMPT_8 = {"ideas": 2, "organization": 2, "fluency": 2, "conventions": 4}

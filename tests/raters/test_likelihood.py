@@ -7,12 +7,12 @@ from scipy.interpolate import PchipInterpolator
 from scipy.special import log_softmax, logsumexp
 from scipy.stats import norm
 
+from equimark.core.monotone_curve import MonotoneCurve
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.raters import RaterSettings, fit_raters
 from equimark.raters.analysis import analyse
 from equimark.raters.coding import Coding
-from equimark.raters.curve import MonotoneCurve
 from equimark.raters.information import observed_information, rater_information
 from equimark.raters.likelihood import AbilityPrior, Posterior
 from equimark.raters.marks import Marks

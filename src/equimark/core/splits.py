@@ -1,9 +1,20 @@
 """Ways to part a table's rows."""
 
+import sys
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
+
+
+def numbered(column: "pd.Series[Any]") -> "tuple[Ints, pd.Index[Any]]":
+    """`pandas.factorize`. Arrow, where it holds the text, is made to give back the memory that this took."""
+    codes, found = pd.factorize(column)
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    return codes, pd.Index(found)
 
 
 def rows_by_value(column: "pd.Series[str]") -> dict[str, Ints]:

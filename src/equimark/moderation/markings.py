@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from equimark.core.arrays import Bools, Floats, Ints, are_distinct
 from equimark.core.errors import DataError, UsageError
-from equimark.core.numbering import numbered
+from equimark.core.splits import numbered
 from equimark.core.wording import listing
 
 LINES = ("rater", "text", "year", "scale_end")

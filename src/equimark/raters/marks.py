@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from equimark.core.arrays import Bools, Floats, Ints, are_distinct
-from equimark.core.numbering import numbered
 from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
+from equimark.core.splits import numbered
 from equimark.raters.coding import Coding, mark_at
 from equimark.raters.parameters import Parameters
 

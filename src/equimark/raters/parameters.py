@@ -18,8 +18,8 @@ import pandas as pd
 from scipy.special import expit
 
 from equimark.core.arrays import Floats, Ints, slices
+from equimark.core.monotone_curve import MonotoneCurve
 from equimark.core.threads import in_threads
-from equimark.raters.curve import MonotoneCurve
 
 SLOPE, LOCATION, STEPS, GROUP_MEAN = 0, 1, slice(2, -1), -1
 """The columns of a table of coordinates."""
