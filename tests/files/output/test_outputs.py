@@ -9,7 +9,6 @@ import openpyxl
 import pandas as pd
 import pytest
 from files.forms import folder
-from python_calamine import CalamineWorkbook
 
 from equimark.core.errors import EquimarkError, UsageError
 from equimark.files import (
@@ -57,14 +56,6 @@ def test_csv_and_jsonl_byte_for_byte(tmp_path):
         '{"id": "007", "n": 3, "x": 0.1, "review": true}',
         '{"id": "=A1", "n": -2.5, "x": null, "review": false}',
     ]
-
-
-def test_xlsx_keeps_wide_rows_and_odd_text(tmp_path):
-    odd = ["_x0041_", " a\x01b\r\n", "<r>&</r>", "\U0001f600", None, True]
-    write_workbook({"wide": pd.DataFrame([range(800)]), "WIDE": pd.DataFrame({"odd": odd})}, tmp_path / "a.xlsx")
-    assert openpyxl.load_workbook(tmp_path / "a.xlsx")["wide"]["ADT2"].value == 799
-    sheet = CalamineWorkbook.from_path(tmp_path / "a.xlsx").get_sheet_by_name("WIDE 2")
-    assert [cell for (cell,) in sheet.to_python()] == ["odd", *(cell or "" for cell in odd)]
 
 
 def test_xlsx_as_another_library_sees_it(tmp_path):

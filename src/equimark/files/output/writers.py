@@ -4,8 +4,10 @@ import io
 import json
 import math
 import re
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date
 from itertools import groupby
 from pathlib import Path
@@ -19,12 +21,13 @@ from equimark.core.errors import UsageError
 from equimark.core.messages import Message, on_command_line, worded
 from equimark.files.output import decimals
 from equimark.files.output.atomic import PathLike, atomic_file, writing
-from equimark.files.output.xlsx import Cell as Cell
-from equimark.files.output.xlsx import Workbook, open_workbook
+
+Cell = str | int | float | bool | None
 
 _ROWS_AT_ONCE = 20_000
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 _NEEDS_CARE = re.compile(r'[-=+@",;\t\r\n]')
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 def write_text(text: str, path: PathLike) -> None:
@@ -44,9 +47,9 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def write_workbook(sheets: Mapping[str, pd.DataFrame], path: PathLike) -> None:
-    with atomic_file(path) as file, writing(path), open_workbook(file, path) as book:
+    with atomic_file(path) as file, writing(path), _workbook(file) as book:
         for name, frame in sheets.items():
-            sheet = _Worksheet(book, name)
+            sheet = _Worksheet(book, name, path)
             sheet.start([str(column) for column in frame.columns])
             for block in _blocks(frame):
                 sheet.add(block)
@@ -68,8 +71,7 @@ class TableWriter:
             self._format: _Format
             if self._suffix == ".xlsx":
                 with writing(self._path):
-                    book = stack.enter_context(open_workbook(file, self._path))
-                self._format = _Worksheet(book, Path(self._path).stem)
+                    self._format = _Worksheet(stack.enter_context(_workbook(file)), Path(self._path).stem, self._path)
             else:
                 self._format = TEXT_FORMATS[self._suffix](file)
             self._stack = stack.pop_all()
@@ -153,11 +155,6 @@ def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 def _cells(column: "pd.Series[Any]") -> list[Cell]:
     # Widened directly, a float32 0.1 would be written as 0.10000000149.
     values = column.to_numpy().astype(str).astype(float) if column.dtype == np.float32 else column
-    if values.dtype == np.float64:
-        numbers = np.asarray(values)
-        is_whole, found = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 1e15), numbers.astype(object)
-        found[is_whole], found[~np.isfinite(numbers)] = numbers[is_whole].astype(np.int64), None
-        return list(found)
     cells = values.tolist()
     return cells if set(map(type, cells)) <= {str, int} else list(map(_cell, cells))
 
@@ -233,12 +230,69 @@ def rows_as_text(frame: pd.DataFrame, suffix: str) -> str:
     return file.getvalue()[start:].decode()
 
 
+@contextmanager
+def _workbook(file: BinaryIO) -> Iterator[Any]:
+    import xlsxwriter
+
+    # Beside the output, since the system's temporary folder may be small, and others may read it.
+    draft = Path(file.name)
+    with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent, ignore_cleanup_errors=True) as scratch:
+        packed = Path(scratch, "book.xlsx")
+        book = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch})
+        try:
+            yield book
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
+        with packed.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+
+
 class _Worksheet:
-    def __init__(self, book: Workbook, name: str) -> None:
-        self._book, self._name = book, name
+    def __init__(self, book: Any, name: str, path: PathLike) -> None:
+        name = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", "_", name)[:27] or "Sheet"
+        if name.lower() in {sheet.name.lower() for sheet in book.worksheets()}:
+            name = f"{name} {len(book.worksheets()) + 1}"
+        self._sheet = book.add_worksheet(name)
+        self._path = path
+        self._text = book.add_format({"num_format": "@"})
+        self._bold = book.add_format({"num_format": "@", "bold": True, "bottom": 1})
+        self._row = 0
 
     def start(self, names: Sequence[str]) -> None:
-        self._book.start(self._name, names)
+        if len(names) > _EXCEL_COLUMNS:
+            raise self._too_much(f"{_EXCEL_COLUMNS:,} columns")
+        self._sheet.freeze_panes(1, 0)
+        for column, name in enumerate(names):
+            self._sheet.set_column(column, column, min(max(len(name) + 2, 11), 40))
+            self._write_text(column, name, self._bold)
 
     def add(self, block: pd.DataFrame) -> None:
-        self._book.add([_cells(column) for _, column in block.items()])
+        for row in _rows(block):
+            self._row += 1
+            if self._row >= _EXCEL_ROWS:
+                raise self._too_much(f"{_EXCEL_ROWS:,} rows")
+            for column, cell in enumerate(row):
+                if isinstance(cell, str):
+                    self._write_text(column, cell, self._text)
+                elif isinstance(cell, bool):
+                    self._sheet.write_boolean(self._row, column, cell)
+                elif cell is not None:
+                    self._sheet.write_number(self._row, column, cell)
+
+    def _write_text(self, column: int, text: str, style: object) -> None:
+        if len(text) > _EXCEL_CHARACTERS:
+            raise self._too_much(f"{_EXCEL_CHARACTERS:,} characters in a cell")
+        text = _utf8(text).decode()
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would copy this into the sheet as XML; in pieces it is escaped.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:], style)
+        elif text:
+            self._sheet.write_string(self._row, column, text, style)
+
+    def _too_much(self, most: str) -> UsageError:
+        return UsageError(f"can't write {self._path}: Excel holds at most {most}; write .csv or .jsonl instead")
