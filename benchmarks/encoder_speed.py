@@ -1,8 +1,4 @@
-"""How soon `encoder` starts, and how near it comes to a bare int8 matrix product. For speed.md.
-
-python benchmarks/encoder_speed.py --prepare    # the first run: train a small model on each encoder
-python benchmarks/encoder_speed.py
-"""
+"""How soon `encoder` starts, and how near it comes to a bare int8 product: python benchmarks/encoder_speed.py"""
 
 import os
 import subprocess
@@ -18,6 +14,7 @@ from command import WORK, data_folder, markdown
 import equimark as em
 from equimark.scorers.encoder import onnx_file
 from equimark.scorers.encoder.reader import EncoderReader
+from equimark.scorers.encoder.scorer import EncoderSettings, choose_reader
 
 FOLDER = WORK / "encoder-speed"
 _UP_TO_THE_FIRST_ESSAY = """
@@ -37,12 +34,12 @@ def sets() -> dict[str, pd.DataFrame]:
 
 
 def seconds_to_start(*arguments: object) -> float:
-    """From the command's start until the first essay's tokens go into the encoder."""
+    """CPU time from the command's start until the first essay's tokens go into the encoder. One thread does it all."""
     with tempfile.TemporaryDirectory() as folder:
         line = [sys.executable, "-c", _UP_TO_THE_FIRST_ESSAY, *map(str, arguments), "-o", f"{folder}/out.csv"]
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         subprocess.run(line, check=True, stderr=subprocess.DEVNULL)
-        return time.perf_counter() - start
+        return sum(os.times()[2:4]) - start
 
 
 def bare_seconds(reader: EncoderReader, lengths: list[int]) -> float:
@@ -84,10 +81,10 @@ def main() -> None:
         if not model.exists():
             table.to_csv(essays, index=False)
             em.train(table.sample(12, random_state=0), scorer="encoder").save(model)
-        if "--prepare" not in sys.argv:
-            starts = seconds_to_start("train", essays, "--scorer", "encoder"), seconds_to_start("score", model, essays)
-            speeds = throughput(em.load(model), table.sample(6, random_state=1)[["text"]])
-            rows.append([name, *(f"{seconds:.1f} s" for seconds in starts), *speeds])
+        choose_reader(table["text"].tolist(), EncoderSettings())  # what a first run leaves in the cache
+        starts = seconds_to_start("train", essays, "--scorer", "encoder"), seconds_to_start("score", model, essays)
+        speeds = throughput(em.load(model), table.sample(6, random_state=1)[["text"]])
+        rows.append([name, *(f"{seconds:.1f} s" for seconds in starts), *speeds])
     print(markdown(["Essays", "`train` starts", "`score` starts", "Tokens a second", "Bare product", "Share"], rows))
 
 

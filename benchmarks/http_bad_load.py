@@ -19,7 +19,6 @@ HEADER = [
     "Answers",
     "`/health`: median",
     "99%",
-    "99% of the time",
     "Longest",
     "CPU after the last has left",
 ]
@@ -104,8 +103,9 @@ def run(server: psutil.Process, port: int, load: Load, seconds: float) -> tuple[
         probing = pool.submit(probe, port, lambda: time.perf_counter() < end)
         clients = [pool.submit(misbehave, port, load, end) for _ in range(load.clients)]
     probes, statuses = probing.result(), Counter(status for client in clients for status in client.result())
+    # A slow probe also counts for those that it has held back.
     held_back = np.concatenate([np.arange(wait, 0, -BETWEEN_PROBES) for wait in probes])
-    waits = [*np.percentile(probes, (50, 99)), np.percentile(held_back, 99), max(probes)]
+    waits = np.percentile(held_back, (50, 99, 100))
     answers = ", ".join(f"{n:,} × {status}" for status, n in statuses.most_common())
     row = [load.clients, answers, *(f"{1000 * wait:,.0f} ms" for wait in waits), f"{cpu_until_idle(server):.1f} s"]
     return row, waits[1] < SLOW and 500 not in statuses

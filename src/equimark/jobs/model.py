@@ -22,7 +22,7 @@ from equimark.files.output.atomic import resolved
 from equimark.files.output.gate import Gate, OutputKind
 from equimark.files.rubrics import RubricSource
 from equimark.files.values.names import clean_name
-from equimark.jobs import gradebook, score
+from equimark.jobs import score
 from equimark.jobs.keywords import as_function
 from equimark.jobs.requests import GradebookRequest, ScoreRequest
 from equimark.jobs.result import FolderResult, Glance
@@ -37,7 +37,7 @@ from equimark.text.tokens import has_words
 if TYPE_CHECKING:  # a model that only scores loads no training code and no charts
     from equimark.training.train import Training
 
-_score, _gradebook = as_function(ScoreRequest, score.run), as_function(GradebookRequest, gradebook.run)
+_score = as_function(ScoreRequest, score.run)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,8 +87,10 @@ class Model(TrainedModel, FolderResult):
         rubric: RubricSource | None = None,
     ) -> pd.DataFrame:
         """Each essay's final `score` and its `source`: the table of `equimark.gradebook`, on this model's scales."""
+        from equimark.jobs.gradebook import run
+
         given: dict[str, Any] = {"grades": grades, "columns": columns, "options": options, "rubric": rubric}
-        return _gradebook(scores, marks, model=self, **given).table
+        return as_function(GradebookRequest, run)(scores, marks, model=self, **given).table
 
     def explain(self, text: str, prompt: str | None = None) -> Explanation | None:
         """What moved one essay's score, with its sentences as spans of `text`. None if it can't be scored."""

@@ -50,13 +50,14 @@ def fit_kernel(
     shuffled = rng.permutation(len(values))
     rows = np.sort(shuffled[np.argsort(np.isnan(values[shuffled, 0]), kind="stable")][: settings.max_essays])
     texts = [data.texts[row] for row in rows.tolist()]
+    further = [kernel for own in more for kernel in own.on_basis(texts)]
 
     documents = [Document.of(text) for text in track(texts, "reading essays", run.progress)]
     language = main_language(documents[:: 1 + len(documents) // _ESSAYS_FOR_LANGUAGE])
     measures, anchors = Measures.fit(documents, None if language == "en" else language)
     added = _added_kernels(measures.in_english, wording, settings.gamma)
     others: list[MoreKernels] = [*more, *added.values()]
-    further = [kernel for own in others for kernel in own.on_basis(texts)]
+    further += [kernel for own in added.values() for kernel in own.on_basis(texts)]
     arrays = ngram_features.vocabularies(documents, settings.character_min_essays, settings.word_min_essays)
     arrays |= {"anchors": anchors, "rate": rate_for(anchors, settings.gamma)}
     space = Space(documents, measures.names, arrays, directed=not measures.in_english)

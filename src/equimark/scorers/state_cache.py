@@ -38,12 +38,12 @@ class StateCache:
     def holds(self, key: str) -> bool:
         return self.enabled and self._path(key).exists()
 
-    def get(self, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    def get(self, key: str, compute: Callable[[], NDArray[Any]], *, mapped: bool = False) -> NDArray[Any]:
         if not self.enabled:
             return compute()
         path = self._path(key)
         try:
-            states: NDArray[Any] = np.load(path, allow_pickle=False)
+            states: NDArray[Any] = np.asarray(np.load(path, "r" if mapped else None, allow_pickle=False))
         except (OSError, ValueError, EOFError):
             states = compute()
             with contextlib.suppress(OSError):  # a cache that can't be written costs time, not the run

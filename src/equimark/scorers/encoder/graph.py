@@ -23,7 +23,7 @@ class _Graph:
     def __init__(self, weights: Weights) -> None:
         self.described = weights.described
         self.arrays = {name: array for name, array in weights.arrays.items() if name not in _OUTSIDE}
-        self.nodes: list[bytes] = []
+        self.nodes: list[onnx_file.Pieces] = []
         states = self.norm("embedded", "first_norm")
         if "projection" in self.arrays:
             states = self.linear(states, "projection")

@@ -32,7 +32,7 @@ def quantised(name: str, layers: int, progress: Progress) -> Weights:
         _LATEST.clear()
         cache = StateCache(_MOST_BYTES, cache_folder("encoders"))
         weights = _LATEST[key] = _unpacked(
-            cache.get(key, lambda: _packed(quantise(read_weights(name, layers, progress))))
+            cache.get(key, lambda: _packed(quantise(read_weights(name, layers, progress))), mapped=True)
         )
     return weights
 
