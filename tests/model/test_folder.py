@@ -117,7 +117,7 @@ def test_a_folder_of_format_4_still_gives_its_totals_and_grades(name):
 @pytest.mark.parametrize("name", ["started", "japanese", "short"])
 def test_a_folder_of_format_4_still_cuts_padding_and_reads_other_kinds_of_text(name):
     """`started` had a base and 20 marks, and its last essay is padded. Each table holds its simulated texts."""
-    expected = pd.read_csv(FIXTURES_4 / f"{name}.csv").fillna({"flags": ""})
+    expected = pd.read_csv(FIXTURES_4 / f"{name}.csv", keep_default_na=False)
     scores = em.load(FIXTURES_4 / name).score(expected[["id", "text"]], keep="text")
     pd.testing.assert_frame_equal(scores[expected.columns], expected, check_dtype=False, atol=2e-3, rtol=0)
 
