@@ -102,7 +102,8 @@ def test_a_scorer_learns_from_no_observer_and_is_out_of_date_when_they_change(se
     assert "the observers" in project.get()["model"]["out_of_date"]
 
 
-def test_a_project_without_marks_starts_from_another_projects_scorer(serve, model):
+def test_a_project_without_marks_starts_from_another_projects_scorer(serve, model, monkeypatch):
+    monkeypatch.setattr("equimark.web.app.steps._APART_FROM", 20)  # as a large set is, in a process of its own
     client = serve(model)
     earlier, new = Project(client), Project(client)
     earlier.send("POST", "/model/served")

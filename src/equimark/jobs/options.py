@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from equimark.files.rubrics import RubricSource
 
 
+def _unheard(reading: Reading) -> None:
+    """Unlike a lambda, it lets a request be pickled."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """Everything that a job is told."""
 
     progress: Progress = silent
-    on_read: Callable[[Reading], None] = lambda reading: None
+    on_read: Callable[[Reading], None] = _unheard
     """Hears how each input was read, before the long work begins."""
 
     def __post_init__(self) -> None:

@@ -1,7 +1,9 @@
 """The app's long steps. Each makes a job's request, saves the result in a part, and names that in the project."""
 
 from contextlib import ExitStack
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from equimark import files
@@ -17,6 +19,7 @@ from equimark.jobs.requests import AdjustRequest, DemoRequest, ScoreRequest, Tra
 from equimark.jobs.score import run as run_score
 from equimark.jobs.train import run as run_train
 from equimark.raters import describe_design
+from equimark.runtime.apart import run_apart
 from equimark.web.app.marked import marked
 from equimark.web.app.piles import ESSAYS, SCORES, find_pile, markables
 from equimark.web.app.records import Pile, Project, Settings, StoredResult, Upload
@@ -24,6 +27,9 @@ from equimark.web.app.sources import observers_of
 from equimark.web.app.typed_marks import to_confirm
 from equimark.web.app.workspace import Workspace
 from equimark.web.wording import for_people, in_the_app
+
+_APART_FROM = 500
+"""Training on so many essays would stall the markers' saves, and is worth starting a process for."""
 
 
 def boundaries(settings: Settings) -> Grades | None:
@@ -70,9 +76,28 @@ def train(space: Workspace, project: Project, settings: Settings, progress: Prog
         config=config,
         base=_base(space, settings.base) if settings.base else None,
         observer=[name for name in settings.observer if name in raters],
-        progress=progress,
     )
-    _keep_training(space, project, run_train(request), settings, progress)
+    with space.store.draft(project.id) as part:
+        work = partial(_train_into, part, request)
+        advised = run_apart(work, progress) if len(data.essays) >= _APART_FROM else work(progress)
+        made = StoredResult(
+            part=part.name, settings=settings, inputs=(project.marks, project.essays), mark_next=advised
+        )
+        space.store.update(project.id, model=made)
+
+
+def _train_into(part: Path, request: TrainRequest, progress: Progress) -> tuple[str, ...]:
+    """Save the model in the part, and give the essays to mark next."""
+    model = run_train(replace(request, progress=progress))
+    progress("Writing the report", 0, None)
+    model.report()
+    progress("Writing the report", 1, 1)
+    _save_model(model, part)
+    return tuple(model.to_mark.sort_values("rank", kind="stable")["id"])
+
+
+def _save_model(model: Model, part: Path) -> None:
+    model.through(Gate(part / "model", model.KIND, force=False), in_the_app)
 
 
 def _base(space: Workspace, project: str) -> Model:
@@ -81,18 +106,10 @@ def _base(space: Workspace, project: str) -> Model:
     return space.model(project, made.part)
 
 
-def _keep_training(space: Workspace, project: Project, model: Model, settings: Settings, progress: Progress) -> None:
-    progress("Writing the report", 0, None)
-    model.report()
-    progress("Writing the report", 1, 1)
-    advised = model.to_mark.sort_values("rank", kind="stable")["id"].tolist()
-    keep_model(space, project.id, model, settings=settings, inputs=(project.marks, project.essays), mark_next=advised)
-
-
 def keep_model(space: Workspace, project: str, model: Model, **made: Any) -> None:
     """`made` holds the `StoredResult`'s fields, for a model that was trained here."""
     with space.store.draft(project) as part:
-        model.through(Gate(part / "model", model.KIND, force=False), in_the_app)
+        _save_model(model, part)
         space.store.update(project, model=StoredResult(part=part.name, **made))
 
 
@@ -132,5 +149,6 @@ def demo(space: Workspace, project: Project, progress: Progress) -> None:
             (part / uploads[-1].name).write_bytes(made.templates[f"{name}.csv"])
         project = store.update(project.id, marks=uploads[0], essays=uploads[1], piles=(Pile(upload=uploads[2]),))
     _keep_panel(space, project.id, made.panel, progress, inputs=(project.marks,))
-    _keep_training(space, project, made.model, Settings(), progress)
+    advised = made.model.to_mark.sort_values("rank", kind="stable")["id"].tolist()
+    keep_model(space, project.id, made.model, inputs=(project.marks, project.essays), mark_next=advised)
     score(space, store.get(project.id), uploads[2].part, Settings(), progress)
