@@ -17,3 +17,9 @@ def standardised(table: Floats, mean: Floats, sd: Floats) -> Floats:
     x: Floats = table - mean
     x /= sd
     return np.clip(x, -_CLIP, _CLIP, out=x)
+
+
+def standard(values: Floats) -> Floats:
+    """With a mean of 0 and an SD of 1; all 0 if they don't vary."""
+    scaled: Floats = (values - values.mean()) / max(float(values.std()), 1e-9)
+    return scaled

@@ -97,9 +97,7 @@ class Calibration:
     def describe(self) -> dict[str, Any]:
         """Everything but the curve, as JSON."""
         line = {"weights": self.weights, "intercept": self.intercept, "slope": self.slope}
-        rest = {**asdict(self.interval), "percentiles": self.percentiles}
-        if self.review_share != USUAL_REVIEW_SHARE:
-            rest["review_share"] = self.review_share
+        rest = {**asdict(self.interval), "percentiles": self.percentiles, "review_share": self.review_share}
         return {"scale": self.scale.to_json(), **line, **rest}
 
     @classmethod

@@ -9,6 +9,7 @@ import pandas as pd
 
 from equimark.core.arrays import Floats, Ints
 from equimark.core.essays import Essays
+from equimark.core.scaling import standard
 from equimark.guards.blank import blank_flags
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel
@@ -40,7 +41,7 @@ def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0)
     for size, predictions in curve.items():
         # Leaving an essay out moves the others' mean away from it, which would make the small end look too poor.
         unbiased = predictions[rows] + (y - y.mean()) / max(size - 1, 1)
-        misses[size] = (_standard(y) - _standard(unbiased)) ** 2 / 2
+        misses[size] = (standard(y) - standard(unbiased)) ** 2 / 2
     points = [{"essays": round(size * share), "pearson": 1 - own.mean()} for size, own in misses.items()]
     last = max(curve)
     if not (halves := [size for size in curve if size <= last / 2]):
@@ -49,11 +50,6 @@ def more_marks(targets: Floats, curve: Mapping[int, Floats], share: float = 1.0)
     gain, se = float(gains.mean()), float(gains.std() / math.sqrt(len(gains)))
     answer = "yes" if gain >= max(WORTH, se) else "perhaps" if max(gain, 0) + se >= WORTH else "little"
     return {"curve": points, "gain": gain, "gain_se": se, "would_help": answer}
-
-
-def _standard(values: Floats) -> Floats:
-    standard: Floats = (values - values.mean()) / max(float(values.std()), 1e-12)
-    return standard
 
 
 def why_encoder(texts: Sequence[str], length_pearson: float) -> str | None:

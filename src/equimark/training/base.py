@@ -12,6 +12,7 @@ from equimark.core.arrays import Floats
 from equimark.core.essays import OVERALL
 from equimark.core.progress import Progress, track
 from equimark.core.scale import Scale
+from equimark.core.scaling import standard
 from equimark.guards.corpus import Language
 from equimark.model.prompt_model import PromptModel
 from equimark.model.trained import TrainedModel
@@ -81,12 +82,6 @@ class Base:
         whole = scale.maximum - scale.minimum
         mean = scale.minimum + whole * (1 - share if scale.downward else share)
         return Level(float(mean), float(np.exp(log_spread) * _spread_unit(scale)), _MEAN_ERROR * whole, _LOG_SD_ERROR)
-
-
-def standard(values: Floats) -> Floats:
-    """With a mean of 0 and an SD of 1; all 0 if they don't vary."""
-    standardised: Floats = (values - values.mean()) / max(float(values.std()), 1e-9)
-    return standardised
 
 
 def _spread_unit(scale: Scale) -> float:

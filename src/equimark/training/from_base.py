@@ -14,6 +14,7 @@ from equimark.core.arrays import Bools, Floats
 from equimark.core.errors import UsageError
 from equimark.core.essays import OVERALL
 from equimark.core.messages import Detail, Hint, Remedy, Use
+from equimark.core.scaling import standard
 from equimark.core.targets import Targets
 from equimark.core.wording import count, on_prompt
 from equimark.model.calibration import Calibration
@@ -22,7 +23,7 @@ from equimark.model.trained import TrainedModel
 from equimark.moderation.matching import essay_groups
 from equimark.scorers import scorer_class
 from equimark.scorers.protocol import Fitted, Run, TrainingSet
-from equimark.training.base import Base, standard
+from equimark.training.base import Base
 from equimark.training.base_blend import Blend, Level
 from equimark.training.data import LEAST_ESSAYS, TrainingData
 from equimark.training.labels import Labels

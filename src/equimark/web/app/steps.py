@@ -93,6 +93,10 @@ def _train_into(part: Path, request: TrainRequest, progress: Progress) -> tuple[
     model.report()
     progress("Writing the report", 1, 1)
     _save_model(model, part)
+    return _advised(model)
+
+
+def _advised(model: Model) -> tuple[str, ...]:
     return tuple(model.to_mark.sort_values("rank", kind="stable")["id"])
 
 
@@ -149,6 +153,5 @@ def demo(space: Workspace, project: Project, progress: Progress) -> None:
             (part / uploads[-1].name).write_bytes(made.templates[f"{name}.csv"])
         project = store.update(project.id, marks=uploads[0], essays=uploads[1], piles=(Pile(upload=uploads[2]),))
     _keep_panel(space, project.id, made.panel, progress, inputs=(project.marks,))
-    advised = made.model.to_mark.sort_values("rank", kind="stable")["id"].tolist()
-    keep_model(space, project.id, made.model, inputs=(project.marks, project.essays), mark_next=advised)
+    keep_model(space, project.id, made.model, inputs=(project.marks, project.essays), mark_next=_advised(made.model))
     score(space, store.get(project.id), uploads[2].part, Settings(), progress)
