@@ -8,9 +8,10 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 import equimark as em
+from equimark.core.scale import Scale
 from equimark.evaluation import folds
 from equimark.evaluation.crossval import FoldSettings, crossval
-from equimark.evaluation.stability import stability
+from equimark.evaluation.stability import _compare, _margins, stability
 from equimark.report.card import leading_findings
 from equimark.report.crossval import crossval_page
 from equimark.runtime.workers import open_workers
@@ -129,8 +130,9 @@ def test_stability_finds_that_adjusting_helps_where_raters_differ():
     ratings = simulate_ratings(table["theta"], random_raters(6, severity_sd=1), per_essay=4, ids=table["id"]).ratings
     result = stability(as_essays(table), ratings, LINEAR, data_sets=4, folds=2)
     labels, predictions = result.summary["labels"], result.summary["predictions"]
-    for variant in ("adjusted", "adjusted_single"):
-        assert labels[variant]["rmse"] < 0.7 * labels["raw"]["rmse"]
+    assert labels["moderated"]["sd"] > labels["adjusted"]["sd"]
+    for variant, share in {"adjusted": 0.7, "adjusted_single": 0.7, "moderated": 0.9}.items():
+        assert labels[variant]["rmse"] < share * labels["raw"]["rmse"]
         assert labels[variant]["held_out_pearson"] > labels["raw"]["held_out_pearson"] + 0.05
     assert predictions["adjusted"]["rmse"] < predictions["raw"]["rmse"]
 
@@ -140,6 +142,21 @@ def test_stability_finds_that_adjusting_helps_where_raters_differ():
     pairs = result.pairs.query("stage == 'labels'").groupby("variant")["qwk"]
     test = stats.ttest_rel(pairs.get_group("adjusted"), pairs.get_group("raw"))
     assert (labels["adjusted"]["qwk_t"], labels["adjusted"]["qwk_p"], test.df) == pytest.approx((*test, 5))
+
+
+def test_stabilitys_margin_is_what_a_difference_varies_by_between_experiments():
+    def experiment(rng):
+        truth = rng.normal(3, 1, 200)
+        noise = {"adjusted": 0.4, "raw": 0.7}
+        return {("labels", name): list(truth + rng.normal(0, sd, (4, 200))) for name, sd in noise.items()}, [truth] * 4
+
+    def difference(scores, held_out):
+        return -_compare(scores, held_out, Scale(1, 5))[0].groupby("variant")["qwk"].mean().diff().iloc[1]
+
+    rng = np.random.default_rng(0)
+    spread = np.std([difference(*experiment(rng)) for _ in range(40)]) * stats.t.ppf(0.95, 3)
+    margins = [_margins(*experiment(rng), Scale(1, 5))["qwk"] for _ in range(3)]
+    assert np.mean(margins, axis=0) == pytest.approx([1.3 * spread, 0], rel=0.35)
 
 
 def test_stability_needs_double_marking():

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from equimark.core.ratings import Ratings
 from equimark.core.scale import Scale
 from equimark.evaluation.folds import Fold, random_folds, run_folds
 from equimark.metrics.agreement import pearson, qwk, rmse
+from equimark.moderation.issued import ModerationSettings, issue
 from equimark.moderation.matching import ratings_by_prompt
 from equimark.raters import fit_raters
 from equimark.training.data import training_data
@@ -35,8 +36,14 @@ VARIANTS = {
     "adjusted": "rater-adjusted",
     "adjusted_single": "rater-adjusted, raters from single marks",
     "raw": "raw marks",
+    "moderated": "moderated marks",
 }
-"""In `adjusted` the raters are measured on all ratings, as in the paper; in `adjusted_single` on the drawn ones."""
+"""The raters are measured on all ratings, as in the paper, but for `adjusted_single`. No scorer learns `moderated`."""
+_ESSAY_PARTS = 10
+_WITH_MARGIN = ["rmse", "qwk", "held_out_pearson"]
+
+_Scores = dict[tuple[str, str], list[Floats]]
+"""By stage and variant: each data set's scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +59,13 @@ class Stability:
     accuracy: pd.DataFrame
     """`stage`, `variant`, `data_set`, `sd`, `held_out_pearson`, `held_out_rmse`, `held_out_qwk`."""
     warnings: tuple[str, ...]
+    margins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """By stage and variant: half the width of the 90% interval for some means' differences from those of raw marks."""
 
     @property
     def table(self) -> pd.DataFrame:
         """The means by stage and variant, with paired t-tests against raw marks over the pairs of data sets."""
-        keys = ["stage", "variant"]
-        pairs = self.pairs.groupby(keys, sort=False)
-        means = self.accuracy.drop(columns="data_set").groupby(keys, sort=False).mean()
+        pairs = self.pairs.groupby(["stage", "variant"], sort=False)
         tests = [
             {
                 f"{name}_{part}": value
@@ -67,7 +74,8 @@ class Stability:
             }
             for (stage, _), own in pairs
         ]
-        return pairs[["rmse", "qwk"]].mean().join(means).reset_index().join(pd.DataFrame(tests))
+        table = _means(self.pairs, self.accuracy).reset_index().join(pd.DataFrame(tests))
+        return table.join(self.margins.add_suffix("_margin").reset_index(drop=True))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -112,7 +120,9 @@ def stability(
     fit = fit_raters(ratings, settings.raters, progress=progress)
     quick = replace(settings.raters, method="map")  # sampling again for every data set and fold would take hours
     fold_of = random_folds(essays, everyone.scores, folds, settings.pipeline.seed)
-    scores: dict[tuple[str, str], list[Floats]] = defaultdict(list)
+    mean_marks = replace(ratings, rubric=None)
+    standard = issue(mean_marks, ModerationSettings(), None).moderation.saved
+    scores: _Scores = defaultdict(list)
     held_out = []
     for number in track(range(data_sets), "data sets", progress):
         drawn = _draw(ratings, np.random.default_rng([settings.pipeline.seed, number]))
@@ -127,11 +137,14 @@ def stability(
         }
         for variant, labels in variants.items():
             scores["labels", variant].append(labels.scores)
+        issued = issue(mean_marks.select(drawn), ModerationSettings(), None, earlier=standard).scores
+        scores["labels", "moderated"].append(issued["moderated"].reindex(essays.ids).to_numpy(dtype=float))
         for variant, labels in variants.items():
             shown = within(f"data set {number + 1}, {VARIANTS[variant]}", progress)
             scores["predictions", variant].append(_predict(prompt, labels, fold_of, settings, shown, checkpoints))
     tables = _compare(scores, held_out, ratings.scale)
-    return Stability(settings, len(essays), data_sets, folds, *tables, (*warnings, *fit.warnings))
+    margins = _margins(scores, held_out, ratings.scale)
+    return Stability(settings, len(essays), data_sets, folds, *tables, (*warnings, *fit.warnings), margins)
 
 
 def _draw(ratings: Ratings, rng: np.random.Generator) -> Bools:
@@ -158,9 +171,7 @@ def _predict(
     return estimates
 
 
-def _compare(
-    scores: dict[tuple[str, str], list[Floats]], held_out: list[Floats], scale: Scale
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _compare(scores: _Scores, held_out: list[Floats], scale: Scale) -> tuple[pd.DataFrame, pd.DataFrame]:
     pairs, accuracy = [], []
     for (stage, variant), sets in scores.items():
         name: dict[str, Any] = {"stage": stage, "variant": variant}
@@ -175,6 +186,31 @@ def _compare(
             }
             accuracy.append({**name, "data_set": number, "sd": float(ours.std()), **against})
     return pd.DataFrame(pairs), pd.DataFrame(accuracy)
+
+
+def _means(pairs: pd.DataFrame, accuracy: pd.DataFrame) -> pd.DataFrame:
+    keys = ["stage", "variant"]
+    means = pairs.groupby(keys, sort=False)[["rmse", "qwk"]].mean()
+    return means.join(accuracy.drop(columns="data_set").groupby(keys, sort=False).mean())
+
+
+def _margins(scores: _Scores, held_out: list[Floats], scale: Scale) -> pd.DataFrame:
+    """From two jackknives, whose variances are added: one leaves out a data set, the other a tenth of the essays."""
+    n_sets, part = len(held_out), np.arange(len(held_out[0])) % _ESSAY_PARTS
+    if n_sets < 3:
+        return pd.DataFrame(np.nan, pd.MultiIndex.from_tuples(scores), _WITH_MARGIN)
+
+    def differences(left_set: int = -1, left_part: int = -1) -> pd.DataFrame:
+        def kept(sets: list[Floats]) -> list[Floats]:
+            return [own[part != left_part] for number, own in enumerate(sets) if number != left_set]
+
+        means = _means(*_compare({key: kept(own) for key, own in scores.items()}, kept(held_out), scale))[_WITH_MARGIN]
+        return means - means.loc[[(stage, "raw") for stage, _ in scores]].to_numpy()
+
+    by_set = [differences(left_set=number) for number in range(n_sets)]
+    by_part = [differences(left_part=number) for number in range(_ESSAY_PARTS)]
+    variance = sum((len(own) - 1) * np.var(own, axis=0) for own in (by_set, by_part))
+    return pd.DataFrame(stats.t.ppf(0.95, n_sets - 1) * np.sqrt(variance), by_set[0].index, _WITH_MARGIN)
 
 
 def _t_test(differences: "pd.Series[float]") -> dict[str, float]:

@@ -30,10 +30,12 @@ def stability_page(result: Stability) -> Page:
                 "Shrinking scores toward the mean lowers the RMSE between data sets by itself, and a constant would be "
                 "perfectly stable. So look at the SD and at the accuracy too.",
                 "The t-tests are paired, over all pairs of data sets. Those pairs share data sets, so they aren't "
-                "independent and the p-values are too small.",
+                "independent and the p-values are too small. Go by the ± figures instead: the 90% margin of the "
+                "difference from raw marks, which allows for other draws and other essays.",
                 "The first variant follows Okano and Uto: the raters are measured on all ratings, including the marks "
                 "that judge accuracy. In the second they are measured on each data set's single marks alone, which is "
-                "all that someone with one mark per essay has.",
+                "all that someone with one mark per essay has. Moderated marks are corrected as in the first, but "
+                "not shrunk.",
             ),
         ),
         settings_section(result.settings),
@@ -49,7 +51,8 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
     adjusted, single, raw = rows["adjusted"], rows["adjusted_single"], rows["raw"]
     subject = "labels" if stage == "labels" else "machine scores"
     gain = adjusted["held_out_pearson"] - raw["held_out_pearson"]
-    how = "more accurate" if gain >= 0.01 else "less accurate" if gain <= -0.01 else "about as accurate"
+    clear = np.fmax(0.01, adjusted["held_out_pearson_margin"])
+    how = "more accurate" if gain >= clear else "less accurate" if gain <= -clear else "about as accurate"
     return [
         Finding(
             f"With another rater, rater-adjusted {subject} move by {adjusted['rmse']:.2f} points and raw ones by "
@@ -62,7 +65,7 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
             f"Judged by the other raters' marks, the adjusted {subject} are {how}: r = "
             f"{adjusted['held_out_pearson']:z.3f} against {raw['held_out_pearson']:z.3f}.",
             f"With the raters measured from single marks alone, r = {single['held_out_pearson']:z.3f}.",
-            "good" if gain >= 0.01 else "warning" if gain <= -0.01 else "plain",
+            "good" if gain >= clear else "warning" if gain <= -clear else "plain",
         ),
     ]
 
@@ -76,12 +79,12 @@ def _chart(result: Stability) -> Chart:
                 (result.accuracy, "held_out_pearson", "r with the other raters' marks (higher is better)"),
             )
             for axes, (frame, column, label) in zip(row, measures, strict=True):
-                for place, (variant, colour) in enumerate(zip(VARIANTS, (BLUE, AMBER, GREY), strict=True)):
+                for place, (variant, colour) in enumerate(zip(VARIANTS, (BLUE, AMBER, GREY, BLUE), strict=True)):
                     values = frame[column][(frame["stage"] == stage) & (frame["variant"] == variant)]
                     heights = place + np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
                     axes.scatter(values, heights, s=14, color=colour, alpha=0.7, linewidths=0)
-                axes.set(title=title, xlabel=label, ylim=(2.6, -0.6))
-                axes.set_yticks(range(3), [name.replace(", ", ",\n") for name in VARIANTS.values()])
+                axes.set(title=title, xlabel=label, ylim=(len(VARIANTS) - 0.4, -0.6))
+                axes.set_yticks(range(len(VARIANTS)), [name.replace(", ", ",\n") for name in VARIANTS.values()])
                 axes.grid(axis="x")
 
     return chart(draw, "Left, each dot is a pair of data sets; right, one data set.", height=4.8)
@@ -90,13 +93,15 @@ def _chart(result: Stability) -> Chart:
 def _tables(table: pd.DataFrame, stage: str) -> tuple[Table, Table]:
     rows = table[table["stage"] == stage]
     names = {"Trained on" if stage == "predictions" else "Labels": rows["variant"].map(VARIANTS)}
+    margins = rows.filter(like="_margin").mask(rows["variant"] == "raw")
     steadiness: dict[str, Any] = dict(names)
     for name in ("rmse", "qwk"):
         p_values = ["" if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}" for p in rows[f"{name}_p"]]
         label = name.upper()
-        steadiness |= {label: rows[name], f"t, {label}": rows[f"{name}_t"], f"p, {label}": p_values}
-    columns = {"SD": "sd", "Pearson": "held_out_pearson", "RMSE": "held_out_rmse", "QWK": "held_out_qwk"}
-    accuracy = {**names, **{label: rows[name] for label, name in columns.items()}}
+        steadiness |= {label: rows[name], f"±, {label}": margins[f"{name}_margin"]}
+        steadiness |= {f"t, {label}": rows[f"{name}_t"], f"p, {label}": p_values}
+    accuracy = {**names, "SD": rows["sd"], "Pearson": rows["held_out_pearson"], "±": margins["held_out_pearson_margin"]}
+    accuracy |= {"RMSE": rows["held_out_rmse"], "QWK": rows["held_out_qwk"]}
     return (
         Table(pd.DataFrame(steadiness), "Agreement between data sets, with t-tests against raw marks.", digits=3),
         Table(pd.DataFrame(accuracy), "Accuracy against the mean of the marks that weren't drawn.", digits=3),
