@@ -98,7 +98,7 @@ def test_chunks_and_threads_change_no_result(monkeypatch):
     ratings = simulate_ratings(400, 6).ratings
     whole = analyse(ratings, RaterSettings())
     monkeypatch.setattr("equimark.raters.likelihood._CHUNK_RATINGS", 100)
-    monkeypatch.setattr("equimark.core.threads._threads", lambda: 3)
+    monkeypatch.setattr("equimark.core.threads.allowed_threads", lambda: 3)
     parts = analyse(ratings, RaterSettings())
     assert len(parts.fit.estimate.posterior.grid[0].chunks) > 6
     for table in ("scores", "raters"):

@@ -27,9 +27,15 @@ def cores() -> int:
     return seen
 
 
+def allowed_threads() -> int:
+    """A worker among several is given its share of the cores by `OMP_NUM_THREADS`."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(share), cores()) if share.isdecimal() and int(share) else cores()
+
+
 def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> Iterator[_Result]:
-    """`map`, on the cores that `OMP_NUM_THREADS` allows. The order is kept, so no sum depends on their number."""
-    threads = _threads() if len(parts) >= _FEWEST_PARTS else 1
+    """`map`, on the `allowed_threads`. The order is kept, so no sum depends on their number."""
+    threads = min(allowed_threads(), _MOST_THREADS) if len(parts) >= _FEWEST_PARTS else 1
     if threads == 1:
         yield from map(function, parts)
         return
@@ -45,7 +51,7 @@ def in_threads(function: Callable[[_Part], _Result], parts: Sequence[_Part]) -> 
 @contextmanager
 def meanwhile(work: Callable[[], _Result], *, worth_it: bool) -> Iterator[Callable[[], _Result]]:
     """A function that gives the result of `work`, which runs beside the block or else before it."""
-    if worth_it and _threads() > 1:
+    if worth_it and allowed_threads() > 1:
         with ThreadPoolExecutor(1) as pool:
             yield pool.submit(work).result
     else:
@@ -67,11 +73,6 @@ def one_blas_thread() -> Iterator[None]:
             _blas_blocks.pop()
             if not _blas_blocks:
                 _blas_limit.close()
-
-
-def _threads() -> int:
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(cores(), _MOST_THREADS, int(allowed) if allowed.isdecimal() else _MOST_THREADS), 1)
 
 
 @cache

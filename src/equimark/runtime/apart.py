@@ -1,14 +1,12 @@
 """Long work in a process of its own. On a thread, LAPACK would hold the interpreter for half a second at a time."""
 
 import multiprocessing
-import signal
-import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from equimark.core.progress import Progress
 from equimark.runtime.pool import WorkerError
-from equimark.runtime.workers import end_with_parent
+from equimark.runtime.workers import follow_parent
 
 T = TypeVar("T")
 
@@ -35,8 +33,7 @@ def run_apart(work: Callable[[Progress], T], progress: Progress) -> T:
 
 
 def _serve(work: Callable[[Progress], Any], pipe: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    follow_parent()
     try:
         pipe.send(("result", work(lambda *report: pipe.send(("progress", report)))))
     except Exception as error:

@@ -87,17 +87,21 @@ def _processes(jobs: int, key: str, shared: object) -> Iterator[Workers]:
 def _start_worker(threads: int, stopped: Any, key: str, packed: bytes | None) -> None:
     from threadpoolctl import threadpool_limits
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    follow_parent(stopped)
     # The variables reach the libraries that are yet to be loaded, and threadpoolctl the others.
     os.environ.update(dict.fromkeys(_THREAD_SETTINGS, str(threads)))
     threadpool_limits(threads)
     if packed is not None:
         hold(key, packed)
-    threading.Thread(target=end_with_parent, args=(stopped,), daemon=True).start()
 
 
-def end_with_parent(*stops: Any) -> None:
-    """For a thread of a child process: end it when its parent goes, or one of these pipes has something to read."""
+def follow_parent(*stops: Any) -> None:
+    """In a child process: leave Ctrl-C to the parent, and end when it goes or one of these pipes has something."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
-    wait([*stops, *([parent.sentinel] if parent else [])])
+    threading.Thread(target=_end_at, args=([*stops, *([parent.sentinel] if parent else [])],), daemon=True).start()
+
+
+def _end_at(signs: list[Any]) -> None:
+    wait(signs)
     os._exit(1)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, even_sample
 from equimark.core.progress import track
 from equimark.scorers import factors, key_phrases, ngram_features
 from equimark.scorers.character_pairs import PairKernel
@@ -18,8 +18,6 @@ from equimark.scorers.usual_wording import WordingKernel
 from equimark.text.document import Document
 from equimark.text.languages import main_language
 from equimark.text.measures import Measures
-
-_ESSAYS_FOR_LANGUAGE = 256
 
 
 class MoreKernels(Protocol):
@@ -53,7 +51,7 @@ def fit_kernel(
     further = [kernel for own in more for kernel in own.on_basis(texts)]
 
     documents = [Document.of(text) for text in track(texts, "reading essays", run.progress)]
-    language = main_language(documents[:: 1 + len(documents) // _ESSAYS_FOR_LANGUAGE])
+    language = main_language(even_sample(documents))
     measures, anchors = Measures.fit(documents, None if language == "en" else language)
     added = _added_kernels(measures.in_english, wording, settings.gamma)
     others: list[MoreKernels] = [*more, *added.values()]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, even_sample
 from equimark.core.splits import deal
 from equimark.scorers import ngram_features
 from equimark.scorers.classic.trees import Forest, flatten
@@ -24,13 +24,13 @@ _MOST_WORDS = 64
 _LEAST_ANSWERS, _LEAST_WITH_PHRASE = 200, 5
 _PHRASES, _FOLDS, _TREES_PER_FOLD = 600, 5, 16
 _LEAST_LEAF, _FEATURE_SHARE = 3, 0.15
-_AT_ONCE, _SAMPLE = 500, 256
+_AT_ONCE = 500
 _TABLE = ("feature", "threshold", "children", "roots", "value")
 
 
 def many_short(texts: Sequence[str]) -> bool:
     """Whether these are short answers, and enough of them to learn single phrases from."""
-    sample = Document.of_each(texts[:: 1 + len(texts) // _SAMPLE])
+    sample = Document.of_each(even_sample(texts))
     return len(texts) >= _LEAST_ANSWERS and bool(np.median([len(own.word_hashes) for own in sample]) < _MOST_WORDS)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, even_sample
 from equimark.core.essays import Essays
 from equimark.core.scaling import standard
 from equimark.guards.blank import blank_flags
@@ -22,7 +22,7 @@ WORTH = 0.01
 """A gain in correlation below this isn't worth doubling the marks for."""
 _FEWEST, _MOST = 10, 100
 _MOST_READ = 1500
-_LEAST_FOR_ENCODER, _ESSAYS_FOR_LANGUAGE = 50, 256
+_LEAST_FOR_ENCODER = 50
 _LITTLE_LENGTH = 0.6
 """A correlation of length with the marks."""
 
@@ -56,7 +56,7 @@ def why_encoder(texts: Sequence[str], length_pearson: float) -> str | None:
     """What makes `encoder` likely to gain on these marked essays, if anything does."""
     if len(texts) < _LEAST_FOR_ENCODER:
         return None
-    if not is_english(Document.of_each(texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE])):
+    if not is_english(Document.of_each(even_sample(texts))):
         return "the essays are not in English"
     return "the marks depend little on length" if length_pearson < _LITTLE_LENGTH else None
 

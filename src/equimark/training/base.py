@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from equimark.core.arrays import Floats
+from equimark.core.arrays import Floats, even_sample
 from equimark.core.essays import OVERALL
 from equimark.core.progress import Progress, track
 from equimark.core.scale import Scale
@@ -46,7 +46,7 @@ class Base:
     @classmethod
     def of(cls, model: TrainedModel, texts: Sequence[str]) -> Self:
         """Of many, those whose essays are nearest in length."""
-        language = Language.of(Document.of_each(texts[:: 1 + len(texts) // 200]))
+        language = Language.of(Document.of_each(even_sample(texts)))
         length = float(np.median(list(map(len, texts))))
         lengths = {own["prompt"]: own.get("characters", [length] * 3)[1] for own in model.card["prompts"]}
         causes = {

@@ -1,13 +1,11 @@
 """A route's turns in a process of their own. On a thread, each pause of the interpreter would be the server's too."""
 
 import multiprocessing
-import signal
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from equimark.runtime.workers import can_fork, end_with_parent
+from equimark.runtime.workers import can_fork, follow_parent
 from equimark.web.turns import Answer, Route
 
 MOST_IN_A_TURN = 128
@@ -54,8 +52,7 @@ class TurnsApart(Turns):
 
 
 def _serve(turns: Turns, pipe: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    follow_parent()
     with suppress(EOFError, ConnectionError):
         while True:
             for answer in turns.take(*pipe.recv()):

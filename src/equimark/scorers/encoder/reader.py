@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from equimark.core.arrays import Floats, Ints
-from equimark.core.threads import cores
+from equimark.core.threads import allowed_threads
 from equimark.scorers.encoder.graph import session
 from equimark.scorers.encoder.pooling import Pool
 from equimark.scorers.encoder.weights import Weights
@@ -48,7 +47,7 @@ class EncoderReader:
         run = functools.partial(self._pooled, self._session)
         if cache is not None:
             run = functools.partial(self._cached, cache, run)
-        pool = ThreadPoolExecutor(_threads())
+        pool = ThreadPoolExecutor(allowed_threads())
         try:
             yield from pool.map(run, map(self._pieces, texts))
         finally:
@@ -90,9 +89,3 @@ class EncoderReader:
 
 
 _in_use: weakref.WeakValueDictionary[tuple[int, tuple[str, ...], int], EncoderReader] = weakref.WeakValueDictionary()
-
-
-def _threads() -> int:
-    """A worker among several is given its share of the cores by this variable."""
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(wanted) if wanted.isdecimal() and int(wanted) else cores()

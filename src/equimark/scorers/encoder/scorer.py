@@ -12,7 +12,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from equimark.core.arrays import Floats, Ints
+from equimark.core.arrays import Floats, Ints, even_sample
 from equimark.core.progress import Progress, silent, track
 from equimark.core.settings import check_range
 from equimark.scorers import key_phrases
@@ -38,7 +38,6 @@ _BLOCKS = {
 _DETAILED = ("encoder, peak units", "encoder, total units")
 """A short answer's mark may hang on one word, so these also get a plain kernel there."""
 _LAYERS_IN_ENGLISH, _LAYERS_ELSEWHERE = 7, 9
-_ESSAYS_FOR_LANGUAGE = 256
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ def choose_reader(
     texts: Sequence[str], settings: EncoderSettings, progress: Progress = silent
 ) -> tuple[str, EncoderReader, dict[str, int]]:
     """The encoder's name, its reader, and how many of a vector's numbers go to each kernel."""
-    sample = Document.of_each(texts[:: 1 + len(texts) // _ESSAYS_FOR_LANGUAGE])
+    sample = Document.of_each(even_sample(texts))
     name, layers = (ENGLISH, _LAYERS_IN_ENGLISH) if is_english(sample) else (MULTILINGUAL, _LAYERS_ELSEWHERE)
     name = settings.encoder or name
     weights = quantised(name, settings.layers or layers, progress)
