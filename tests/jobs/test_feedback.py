@@ -118,6 +118,14 @@ def test_moderated_marks_are_filled_and_explained(moderated, tmp_path):
         em.gradebook(scores, fill=sheet)
 
 
+def test_columns_are_those_of_the_ratings_where_no_marks_are_given(moderated):
+    scores, marks = moderated / "out" / "scores.csv", pd.read_csv(moderated / "marks.csv")
+    renamed = marks.rename(columns={"id": "Who", "rater": "By"})
+    result = em.gradebook(scores, feedback=True, ratings=renamed, columns={"id": "Who", "rater": "By"})
+    assert "Kim on 0" in words(result.feedback("Ann Lee"))
+    assert set(result.table["source"]) == {"moderated"}
+
+
 def test_an_appeal_and_the_wrong_marks(moderated, rubric):
     scores, marks = moderated / "out" / "scores.csv", pd.read_csv(moderated / "marks.csv")
     result = em.gradebook(scores, {"Ann Lee": 6}, feedback=True, ratings=marks)

@@ -39,6 +39,7 @@ def run(request: GradebookRequest) -> "FinalScores":
         if own.scale:
             scales[None] = Scale.parse(own.scale) if isinstance(own.scale, str) else own.scale
         how = as_moderated(request.scores)
+        for_ratings_alone = request.marks is None and request.ratings is not None
         if not scales and not rubric:
             rubric = how.rubric
             if not rubric and all(is_stated for _, is_stated in how.scales.values()):
@@ -49,8 +50,8 @@ def run(request: GradebookRequest) -> "FinalScores":
             scales=scales,
             rubric=rubric,
             grades=request.grades or (how.grades if request.rubric is None else None),
-            columns=own.columns,
-            options=own.options,
+            columns=None if for_ratings_alone else own.columns,
+            options=None if for_ratings_alone else own.options,
             may_lack_marks=hands_back,
         )
         request.on_read(book.reading)
