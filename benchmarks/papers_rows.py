@@ -1,9 +1,10 @@
 """The command behind each row of papers.md."""
 
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
-PLAIN_LSTM = "--set slow_cells=0"
-PLAIN = f"{PLAIN_LSTM} --set ridge_start=false"
+PLAIN = "--set slow_cells=0 --set ridge_start=false"
 """The networks start as in the papers, without our slow cells and ridge start."""
+PLAIN_LSTM = f"{PLAIN} --set hidden_size=300 --set patience=10"
+PLAIN_MULTISCALE = f"--scorer multiscale {MINILM} {PLAIN} --set segments=[10,30,90,130] --set patience=5"
 SMALL = f"{MINILM} --epochs 3 {PLAIN}"
 MULTISCALE = f"--scorer multiscale {SMALL} --set segments=[30,90]"
 PANEL = "stability $WORK/panel-essays.csv --ratings $WORK/panel-ratings.csv"
@@ -40,15 +41,14 @@ def at_full_strength(prompt: int, options: str) -> str:
 STARTS = {
     "lstm-plain": f"--scorer lstm {PLAIN_LSTM}",
     "lstm": "--scorer lstm",
-    "multiscale-plain": f"--scorer multiscale {MINILM} {PLAIN}",
+    "multiscale-plain": f"{PLAIN_MULTISCALE} --epochs 10",
     "multiscale": f"--scorer multiscale {MINILM}",
 }
 # Stage 1 gives CL two more passes over the essays, so its rival gets two more epochs.
-WITH_CL = {"with": "--epochs 10 --set patience=0", "without": "--epochs 12 --set patience=0 --set cl=0"}
+WITH_CL = {"with": "--epochs 4 --set patience=0", "without": "--epochs 6 --set patience=0 --set cl=0"}
 FULL = {
     **{f"full/defaults/{p}": at_full_strength(p, MINILM) for p in (7, 8, 1, 2, 3, 4, 5, 6)},
-    "full/japanese/defaults": f"{PANEL} --scorer lstm --data-sets 5",
-    "full/japanese/paper": f"{PANEL} --config irt-lstm --data-sets 5",
+    "full/japanese": f"{PANEL} --config irt-lstm --data-sets 5",
     **{
         f"full/table5/{p}-{kind}-{seed}": at_full_strength(p, f"{MINILM} {options} --seed {seed}")
         for p in range(1, 9)
@@ -59,11 +59,11 @@ FULL = {
 }
 
 ROWS = {
-    **{f"start/{p}-{name}": on_fold_4(p, options) for p in (7, 8) for name, options in STARTS.items()},
+    **{f"start/7-{name}": on_fold_4(7, options) for name, options in STARTS.items()},
     "longer/lstm": asap(5, f"--scorer lstm {PLAIN_LSTM}"),
-    "longer/multiscale": asap(5, f"--scorer multiscale {MINILM} --epochs 8 {PLAIN}"),
+    "longer/multiscale": asap(5, f"{PLAIN_MULTISCALE} --epochs 8"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
-    "japanese/lstm": f"{PANEL} --config irt-lstm --data-sets 3 --folds 2 --epochs 10",
+    "japanese/lstm": f"{PANEL} --scorer lstm",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr")},
     "table1/bilstm": asap(5, f"--scorer bilstm {PLAIN_LSTM}"),
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),

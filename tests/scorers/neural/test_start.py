@@ -8,15 +8,19 @@ from equimark.core.settings import settings_from
 from equimark.metrics.agreement import pearson
 from equimark.scorers import scorer_class
 from equimark.scorers.neural import start
+from equimark.scorers.neural.pretrained import Pretrained
+from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
 from equimark.scorers.protocol import Run, State
 from equimark.training.settings import TrainSettings
 
 TRAIN, NEW = essay_table(90), essay_table(60, seed=1)
-UNTRAINED = {"epochs": 1, "learning_rate": 1e-12, "encoder_learning_rate": 0, "cl": 0}
+UNTRAINED = {"epochs": 1, "learning_rate": 1e-12, "cl": 0}
 
 
 def fit(name, data, settings):
     kind = scorer_class(name)
+    if settings["learning_rate"] < 1e-9 and "encoder" in settings:
+        settings = settings | {"encoder_learning_rate": 0}
     return kind.fit(data, settings_from(kind.Settings, settings), Run()).scorer
 
 
@@ -44,10 +48,34 @@ def test_a_ridge_start_scores_before_any_step(name, tiny):
     assert plain.predict(NEW["text"].tolist()).std() < 1e-6
 
 
-def test_essays_that_are_all_alike_start_at_their_mean(tiny):
+@pytest.mark.parametrize("name", ["lstm", "multiscale"])
+def test_essays_that_are_all_alike_start_at_their_mean(name, tiny):
     alike = TRAIN[:24].assign(text="gardens")
-    scores = fit("multiscale", training_set(alike), tiny["multiscale"] | UNTRAINED).predict(NEW["text"].tolist()[:5])
+    scores = fit(name, training_set(alike), tiny[name] | UNTRAINED).predict(NEW["text"].tolist()[:5])
     assert scores == pytest.approx(alike["score"].mean(), abs=0.5)
+
+
+@pytest.mark.parametrize("trained_layers", [0, 1, 2])
+def test_the_last_layer_starts_as_the_mean_of_the_states_below(encoder, trained_layers):
+    pretrained = Pretrained.fetch(encoder)
+    frozen = FrozenLayers(pretrained, trained_layers)
+    top = TopLayers(frozen, 0.1, 0).eval()
+    top.start_as_mean()
+    rows, lengths = pretrained.windows(list(range(6, 31)), 12)
+    ids, mask = torch.tensor(rows), padding_mask(torch.tensor(lengths), 12)
+    below = pretrained.model(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True).hidden_states[-2]
+    means = torch.stack([row[0] + row[:length].mean(dim=0) for row, length in zip(below, lengths, strict=True)])
+    states = torch.tensor(frozen.states(rows, lengths)).float() if trained_layers else None
+    pooled = top.pooler(top.first(ids, mask, states)).detach()
+    assert pooled == pytest.approx(torch.nn.functional.layer_norm(means, means.shape[1:]).tanh(), abs=0.01)
+    assert pretrained.model.encoder.layer[-1].attention.self.query.weight.any()
+
+
+def test_an_lstm_knows_length_before_any_step():
+    lengths = np.random.default_rng(0).integers(50, 300, 90)
+    table = TRAIN.assign(text=["word " * length for length in lengths], score=lengths // 60)
+    scores = fit("lstm", training_set(table), UNTRAINED).predict(["word " * length for length in (90, 150, 210)])
+    assert scores[:, 0] == pytest.approx([1, 2, 3], abs=0.5)
 
 
 def test_slow_cells_tell_long_essays_from_longer_ones():
@@ -76,4 +104,4 @@ def test_a_model_from_before_these_settings_is_restored_without_them(tiny):
 
 def test_the_papers_configs_start_as_the_papers_do():
     lstm, multiscale = (TrainSettings.make(name).scorer for name in ("irt-lstm", "multiscale-cl"))
-    assert (lstm.slow_cells, multiscale.slow_cells, multiscale.ridge_start) == (0, 0, False)
+    assert (lstm.slow_cells, lstm.ridge_start) == (multiscale.slow_cells, multiscale.ridge_start) == (0, False)

@@ -14,10 +14,17 @@ from torch.nn.utils.rnn import pad_sequence
 from equimark.core.settings import check_range
 from equimark.core.targets import Targets
 from equimark.scorers.neural import vocabulary
-from equimark.scorers.neural.network import Network, Shape, by_similar_length, in_full_precision, in_original_order
+from equimark.scorers.neural.network import (
+    Network,
+    OverEssays,
+    Shape,
+    by_similar_length,
+    in_full_precision,
+    in_original_order,
+)
 from equimark.scorers.neural.scorer import NeuralScorer
 from equimark.scorers.neural.settings import NeuralSettings
-from equimark.scorers.neural.start import add_slow_cells
+from equimark.scorers.neural.start import REFINING_RATE, add_slow_cells, ridge
 from equimark.scorers.protocol import State
 
 _PADDING_SLACK = 600
@@ -25,22 +32,19 @@ _PADDING_SLACK = 600
 
 @dataclass(frozen=True)
 class LstmSettings(NeuralSettings):
-    epochs: int = 50
     batch_size: int = 32
     optimiser: Literal["adamw", "adam", "rmsprop"] = "rmsprop"
     schedule: Literal["linear", "exponential"] = "exponential"
     clip: float = 10.0
     dropout: float = 0.5
-    patience: int = 10
     average_weights: bool = True
-    slow_cells: float = 0.25
     precision: Literal["auto", "fp32"] = "fp32"
 
     vocabulary_size: int = 4000
     embedding_size: int = 50
     """Pretrained vectors bring their own."""
     embedding_dropout: float = 0.5
-    hidden_size: int = 300
+    hidden_size: int = 64
     vectors: str | None = None
     max_tokens: int = 5000
     ability_limit: float = 0.0
@@ -59,7 +63,7 @@ class LstmNetwork(Network):
     def __init__(self, words: Sequence[str], directions: int, shape: Shape, settings: LstmSettings) -> None:
         super().__init__(shape, directions * settings.hidden_size)
         self.numbers = {word: number for number, word in enumerate(words)}
-        self.max_tokens = settings.max_tokens
+        self.settings = settings
         self.embedding = nn.Embedding(len(words), settings.embedding_size)
         nn.init.uniform_(self.embedding.weight, -0.05, 0.05)
         self.embedding_dropout = nn.Dropout(settings.embedding_dropout)
@@ -70,8 +74,26 @@ class LstmNetwork(Network):
         self.register_buffer("ends", torch.zeros(2, shape.n_traits))
 
     def read(self, text: str) -> Tensor:
-        tokens = vocabulary.tokenise(text)[: self.max_tokens] or [vocabulary.UNKNOWN]
+        tokens = vocabulary.tokenise(text)[: self.settings.max_tokens] or [vocabulary.UNKNOWN]
         return torch.tensor([self.numbers.get(token, self.numbers[vocabulary.UNKNOWN]) for token in tokens])
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        if not self.settings.ridge_start:
+            return super().parameter_groups()
+        trained = dict(self.named_parameters())
+        fitted = [trained.pop(name) for name in list(trained) if name.startswith(("directions.", "head."))]
+        rate = self.settings.learning_rate * REFINING_RATE
+        return [{"params": list(trained.values())}, {"params": fitted, "lr": rate}]
+
+    def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
+        """The regression is on the sigmoid's tangent at the mean, and sees dropout's noise as training will."""
+        means = over_training_essays(lambda essays: self.train().encode(essays)[1])
+        low, high = self.ends
+        shares = (self.units[0] + self.units[1] * targets - low) / (high - low).clamp(min=1e-9)
+        mean = shares.nanmean(dim=0).clamp(1e-3, 1 - 1e-3)
+        weights, biases = ridge(means, mean.logit() + (shares - mean) / (mean * (1 - mean)))
+        self.head.weight.data.copy_(weights)
+        self.head.bias.data.copy_(biases)
 
     def encode(self, essays: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         groups = by_similar_length([len(essay) for essay in essays], _PADDING_SLACK)

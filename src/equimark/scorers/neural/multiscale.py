@@ -7,7 +7,7 @@ Padding is masked in the encoders, the max and the attention, and the LSTM meets
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -33,7 +33,7 @@ from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.scorer import NeuralScorer
 from equimark.scorers.neural.settings import NeuralSettings
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
-from equimark.scorers.neural.start import add_slow_cells, ridge
+from equimark.scorers.neural.start import REFINING_RATE, add_slow_cells, ridge
 from equimark.scorers.protocol import State
 from equimark.scorers.state_cache import StateCache
 from equimark.text.normalise import normalise
@@ -41,12 +41,12 @@ from equimark.text.normalise import normalise
 _LEAST_WINDOW = 5
 _LEAST_SPREAD = 1e-4
 _UNDER_RIDGE = ("document_head.score.", "segment_head.score.", "lstm.", "attention.")
-_RATE_UNDER_RIDGE = 0.1
-"""The new layers that a ridge start rests on are to be refined, so they get this share of the learning rate."""
 
 
 @dataclass(frozen=True)
 class BertSettings(NeuralSettings):
+    epochs: int = 6
+    patience: int = 2
     encoder: str = "google-bert/bert-base-uncased"
     trained_layers: int = 1
     """Counted from the top. 0 freezes nothing, not even the embeddings."""
@@ -59,9 +59,6 @@ class BertSettings(NeuralSettings):
     """Tokens per segment, the special ones included."""
     max_tokens: int = 5000
     embedding_size: int = 128
-    slow_cells: float = 0.25
-    ridge_start: bool = True
-    """Standardise each branch's vector, and start the score from a ridge regression on them."""
     cache_gb: float = 10.0
 
     def __post_init__(self) -> None:
@@ -75,7 +72,7 @@ class BertSettings(NeuralSettings):
 
 @dataclass(frozen=True)
 class MultiscaleSettings(BertSettings):
-    segments: tuple[int, ...] = (10, 30, 90, 130)
+    segments: tuple[int, ...] = (30, 90)
     mse: float = 2.0
     sim: float = 1.0
     mr: float = 1.0
@@ -109,10 +106,10 @@ class _Head(nn.Module):
         nn.init.zeros_(self.score.bias)
 
     def forward(self, vectors: Tensor, scale: int = 0) -> Tensor:
-        scored = projected = self.dropout(vectors)
         if self.centres is not None and self.spread is not None:
-            scored = self.dropout((vectors - self.centres[scale]) / self.spread)
-        return torch.cat([in_full_precision(self.score, scored), self.projection(projected).float()], dim=1)
+            vectors = (vectors - self.centres[scale]) / self.spread
+        vectors = self.dropout(vectors)
+        return torch.cat([in_full_precision(self.score, vectors), self.projection(vectors).float()], dim=1)
 
     def standardise(self, vectors: Tensor) -> Tensor:
         """Set `centres` and `spread` from essays × scales × width, and give what the score then is linear in."""
@@ -160,15 +157,14 @@ class MultiscaleNetwork(Network):
     def parameter_groups(self) -> list[dict[str, Any]]:
         trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
         pretrained = [trained.pop(name) for name in list(trained) if name.startswith(("document.", "segment."))]
-        groups: list[dict[str, Any]] = [{"params": pretrained, "lr": self.settings.encoder_learning_rate}]
+        share = REFINING_RATE if self.document.started_as_mean else 1
+        groups: list[dict[str, Any]] = [{"params": pretrained, "lr": self.settings.encoder_learning_rate * share}]
         if self.settings.ridge_start and not self.settings.classifier_scores:
             fitted = [trained.pop(name) for name in list(trained) if name.startswith(_UNDER_RIDGE)]
-            groups.append({"params": fitted, "lr": self.settings.learning_rate * _RATE_UNDER_RIDGE})
+            groups.append({"params": fitted, "lr": self.settings.learning_rate * REFINING_RATE})
         return [{"params": list(trained.values())}, *groups]
 
     def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
-        if not self.settings.ridge_start:
-            return
         heads = [self.document_head, self.segment_head] if self.settings.segments else [self.document_head]
         widths = [head.score.in_features for head in heads]
         vectors = over_training_essays(lambda essays: torch.cat(list(self._vectors(essays)), dim=1))
@@ -229,11 +225,13 @@ class MultiscaleNetwork(Network):
 
 class Bert(NeuralScorer):
     Settings: ClassVar[type] = BertSettings
-    unless_saved: ClassVar[Mapping[str, Any]] = {**NeuralScorer.unless_saved, "ridge_start": False}
 
     @classmethod
     def new_network(cls, texts: Sequence[str], targets: Targets, shape: Shape, settings: BertSettings) -> Network:
         network = MultiscaleNetwork(Pretrained.fetch(settings.encoder), shape, settings)
+        for part in network.children():
+            if settings.ridge_start and isinstance(part, TopLayers):
+                part.start_as_mean()
         if settings.segments and settings.slow_cells:
             longest = max(len(windows.ids) for windows in network.read(max(texts, key=len)))
             add_slow_cells(network.lstm, settings.slow_cells, longest)

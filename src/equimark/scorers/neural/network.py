@@ -45,6 +45,10 @@ class Network(nn.Module, ABC):
     def encode(self, essays: Sequence[Any]) -> tuple[Tensor, Tensor]:
         """The scores (essays × traits) and the embeddings (essays × width). Padding must affect neither."""
 
+    @abstractmethod
+    def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
+        """Fit the output layers by ridge regression, as each stage begins. The targets are standardised."""
+
     def forward(self, essays: Sequence[Any]) -> Tensor:
         """Scores, class logits and embedding side by side, so that processes can exchange them in one piece."""
         scores, embeddings = self.encode(essays)
@@ -69,9 +73,6 @@ class Network(nn.Module, ABC):
 
     def prepare(self, essay: Any) -> None:
         """Do ahead of training whatever can be done once and kept."""
-
-    def start(self, over_training_essays: OverEssays, targets: Tensor) -> None:
-        """Set whatever starts from the data, just before stage 2. The targets are standardised."""
 
     def stop_caching(self) -> None:
         """From now on, leave nothing of an essay on the disk."""

@@ -40,7 +40,7 @@ _LEAST_DEV_ESSAYS = 10
 @dataclass(frozen=True, eq=False)
 class NeuralScorer(ABC):
     Settings: ClassVar[type]
-    unless_saved: ClassVar[Mapping[str, Any]] = {"slow_cells": 0.0}
+    unless_saved: ClassVar[Mapping[str, Any]] = {"slow_cells": 0.0, "ridge_start": False}
     """What a model was trained with if it was saved before these settings existed."""
 
     network: Any

@@ -12,7 +12,7 @@ from equimark.scorers.neural.losses.contrastive import Form
 
 @dataclass(frozen=True)
 class NeuralSettings:
-    epochs: int = 10
+    epochs: int = 50
     batch_size: int = 24
     optimiser: Literal["adamw", "adam", "rmsprop"] = "adamw"
     learning_rate: float = 1e-3
@@ -27,8 +27,10 @@ class NeuralSettings:
     """Stop after this many epochs without a better dev QWK; 0 never stops early."""
     average_weights: bool = False
     """Judge and keep each epoch's mean weights instead of its last, which smooths a constant learning rate's jitter."""
-    slow_cells: float = 0.0
+    slow_cells: float = 0.25
     """The share of an LSTM's cells that start with a memory as long as an essay, so that it can tell length."""
+    ridge_start: bool = True
+    """Start the score from a ridge regression on what the untrained network makes of the training essays."""
     weigh_by_certainty: bool = True
     device: Literal["auto", "cpu"] = "auto"
     precision: Literal["auto", "fp32"] = "auto"

@@ -14,6 +14,7 @@ from equimark.core.arrays import Floats, Ints
 from equimark.core.errors import UsageError
 from equimark.core.messages import Remedy, Use
 from equimark.scorers.neural.pretrained import Pretrained
+from equimark.scorers.neural.start import average_tokens
 
 _TOKENS_PER_PASS = 4096
 
@@ -118,7 +119,7 @@ class TopLayers(nn.Module):
             if getattr(self.model.config, "layer_types", None):
                 self.model.config.layer_types = self.model.config.layer_types[frozen.depth :]
         self.pooler.requires_grad_(True)
-        self._shortcut = False
+        self._shortcut = self.started_as_mean = False
         if self._trained:
             self._check_against(frozen)
         for name, part in self.model.named_modules():
@@ -138,6 +139,12 @@ class TopLayers(nn.Module):
         if self._shortcut and states is not None:
             return _first_position(self._trained[0], states, mask)
         return self.forward(ids, mask, states)[:, 0]
+
+    def start_as_mean(self) -> None:
+        """Make the last layer and the pooler hand on the mean of the states below. Only BERT's kind of layer can."""
+        if self.model.config.model_type in _BERT_LAYERS:
+            average_tokens(self.model.encoder.layer[-1], self.pooler)
+            self.started_as_mean = True
 
     @torch.no_grad()
     def _check_against(self, frozen: FrozenLayers) -> None:

@@ -1,9 +1,10 @@
-"""Where training starts: an LSTM with cells that can tell length, and an output layer from a ridge regression.
+"""Where training starts: an LSTM that can tell length, a layer that averages, and outputs from a ridge regression.
 
-Both are ours. Neither paper has them, and neither changes what its network can compute.
+All are ours. Neither paper has them, and none changes what its network can compute.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 
 from equimark.core.arrays import Floats
 
+REFINING_RATE = 0.1
+"""The layers that a ridge start rests on are only to be refined, so they get this share of their learning rate."""
 _PENALTIES = np.logspace(-4, 1, 21)
 """Relative to the features' sum of squares."""
 
@@ -29,6 +32,23 @@ def add_slow_cells(lstm: nn.LSTM, share: float, longest: float) -> None:
     keep.copy_(log_spans)
     content.copy_(torch.randn(count, 1).sign())
     second_bias[:, :count] = 0
+
+
+def average_tokens(layer: Any, pooler: nn.Module) -> None:
+    """Make a BERT layer add the mean of all its inputs to each one, and the pooler pass that on.
+
+    A pretrained last layer keeps what its own task needed, such as the topic, and drops much of how a text is written.
+    The layer also loses its dropout, whose noise would be far larger than the differences between essays' means.
+    """
+    attention, passing = layer.attention, [part for part in pooler.modules() if isinstance(part, nn.Linear)]
+    for linear in (attention.self.value, attention.output.dense, *passing):
+        nn.init.eye_(linear.weight)
+        nn.init.zeros_(linear.bias)
+    for weight in (*attention.self.query.parameters(), *layer.output.dense.parameters()):
+        nn.init.zeros_(weight)
+    for part in (attention.output, layer.output):
+        part.LayerNorm.reset_parameters()
+        part.dropout.p = 0
 
 
 def ridge(features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -49,13 +49,9 @@ class Trainer:
             self._prepare()
         wrapped, optimiser = self.hardware.wrap(self.network), self._optimiser(state.optimiser)
         for stage, epoch in plan:
-            if (stage, epoch) == (2, 0):
+            if epoch == 0:
                 optimiser = self._optimiser({})
-                self.network.start(
-                    partial(self._in_batches, rows=self.rows), self.objective.targets[self.rows.tolist()]
-                )
-                if self.settings.cl:
-                    self._fix_level_means()
+                self._begin(stage)
             losses, weights = self._epoch(wrapped, optimiser, stage, epoch)
             state.current = self.network.learned()
             judged = self._judge_on_dev(weights, state.current) if stage == 2 else {}
@@ -84,6 +80,13 @@ class Trainer:
         if not history or history[-1]["stage"] == 1:
             return False
         return 0 < self.settings.patience <= history[-1]["epoch"] - best_epoch(history)["epoch"]
+
+    def _begin(self, stage: int) -> None:
+        if self.settings.ridge_start:
+            torch.manual_seed(self.run.seed)
+            self.network.start(partial(self._in_batches, rows=self.rows), self.objective.targets[self.rows.tolist()])
+        if stage == 2 and self.settings.cl:
+            self._fix_level_means()
 
     def _epoch(
         self, wrapped: Any, optimiser: torch.optim.Optimizer, stage: int, epoch: int
