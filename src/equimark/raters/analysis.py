@@ -1,6 +1,7 @@
 """Everything that is reported about one prompt's ratings."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -93,13 +94,11 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
         raters = raters.join(anchor_moves(fit, residuals, halo, raters["severity_se"].to_numpy()))
         warnings += _moved_warning(raters[raters["moved"]], fit.scale)
     progress(_LABEL, 2, 3)
-    scores = score_table(fit, halo)  # last, so that it holds no memory while the raters are worked out
     comparisons, agreed, expected = residuals.agreement.sum(axis=1)
-    progress(_LABEL, 3, 3)
-    return Analysis(
+    without_scores = partial(
+        Analysis,
         fit=fit,
         halo=halo,
-        scores=scores,
         raters=raters,
         items=tables.item_table(fit, residuals),
         diagnoses=screening.diagnoses,
@@ -109,10 +108,14 @@ def analyse_fit(fit: RaterFit, ratings: Ratings, *, compare: bool = False, progr
         bias=bias_table(fit, residuals, halo, ratings.kept),
         unexpected=tables.unexpected_table(fit, residuals, ratings.table.get("row")),
         periods=screening.periods,
-        comparison=compare_models(ratings, coding, settings.seed, progress) if compare else pd.DataFrame(),
         agreement=(agreed / (comparisons or np.nan), expected / (comparisons or np.nan)),
         warnings=warnings,
     )
+    del residuals  # They and the scores are the largest things here.
+    scores = score_table(fit, halo)
+    progress(_LABEL, 3, 3)
+    comparison = compare_models(ratings, coding, settings.seed, progress) if compare else pd.DataFrame()
+    return without_scores(scores=scores, comparison=comparison)
 
 
 def _screen_afresh(ratings: Ratings, coding: Coding, progress: Progress) -> Screening:
