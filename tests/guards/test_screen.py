@@ -1,6 +1,7 @@
 import json
 import random
 import string
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -169,6 +170,38 @@ def test_nothing_that_only_one_essay_has_is_stored():
 def test_a_huge_training_set_is_sampled():
     guards = Guards.fit([f"essay {n} says that gardens are good" for n in range(100_000)])
     assert guards.corpus.sizes["words"] == 3000 * 7
+
+
+def korean(seed, subjects):
+    """Simulated, from stock phrases. Only the subjects' stems tell the topic."""
+    rng = random.Random(seed)
+    endings = ["은", "이", "을", "에서", "으로", "과", "도", "만", "의", "처럼", "까지", "보다"]
+    when = ["아침에", "요즘", "언제나", "가끔", "지난해에", "주말마다", "앞으로", "사실", "그래서", "하지만"]
+    who = ["나는", "우리는", "친구들은", "선생님은", "많은 사람들이", "부모님은", "동생은", "이웃들은"]
+    does = [
+        "생각한다",
+        "이야기했다",
+        "좋아한다",
+        "찾아보았다",
+        "걱정하고 있다",
+        "중요하게 여긴다",
+        "기다린다",
+        "배웠다",
+    ]
+    return " ".join(
+        f"{rng.choice(when)} {rng.choice(who)} {rng.choice(subjects)}{rng.choice(endings)} {rng.choice(does)}."
+        for _ in range(rng.randint(12, 20))
+    )
+
+
+def test_a_korean_essay_on_another_topic_lacks_the_topics_stems():
+    garden, station = ["학교텃밭"], ["기차역", "정거장"]
+    guards = Guards.fit([korean(seed, garden) for seed in range(60)])
+    saved = Guards.restore(*guards.state())
+    alone = replace(saved, limits={"missing_stems": saved.limits["missing_stems"]})
+    honest, other = (alone.inspect([korean(seed, own) for seed in range(60, 100)]) for own in (garden, station))
+    assert not any(honest)
+    assert {found[0].flag if found else "" for found in other} == {"off_topic"}
 
 
 def japanese(seed):

@@ -19,12 +19,13 @@ from equimark.text.ngrams import Hashes
 
 _Result = TypeVar("_Result")
 
-LETTER_RUN = 3
+LETTER_RUN, STEM = 3, 6
 _PHRASE = 5
 """Words. Two texts that share a run of this many didn't usually get there alone."""
 _SAMPLE = 200
 _COMMONEST = 50
-_TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases", "prompt_frames")
+_NO_STEMS = Tally(np.zeros(0, dtype=np.uint32), np.zeros(0, dtype=np.float32))
+_TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases", "prompt_frames", "stems")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,8 @@ class Corpus(Remembering):
     prompt_phrases: Tally
     prompt_frames: Tally = field(default_factory=lambda: _frames(np.zeros(0, dtype=np.uint32)))
     """Empty before format 4."""
+    stems: Tally = field(default_factory=lambda: _NO_STEMS)
+    """For a language without a word list: runs of `STEM` letters in at least a third of the essays."""
 
     @classmethod
     def learn(cls, batch: Batch, letters: Batch, language: Language, prompt_texts: Sequence[str]) -> Self:
@@ -121,6 +124,7 @@ class Corpus(Remembering):
             Tally.of(prompt_words, np.zeros_like(prompt_words)),
             prompt_tally(prompt_texts, language.phrase),
             _frames(prompt_words),
+            _NO_STEMS if language.listed else _shared(letters, STEM, max(len(letters.lengths) // 3, 3)),
         )
 
     @cached_property

@@ -25,11 +25,11 @@ _COMMON = 2e-3
 _ALIEN, _FAMILIAR, _PAIR = 1.5, 5, 0.4
 _CHANGE_COSTS = as_evidence(np.array([2, 7]))
 """Of going between the part and the rest: low for scattered sentences, and high for a stretch."""
-_AGAINST = ("changes", "topic words", "task's phrases", "topic words shared with the rest", "ties to the rest")
+_AGAINST = ("changes", "topic words", "task's phrases", "ties to the rest")
 """These signs speak for an honest essay, and the others for padding. The logarithm of each counts the same."""
 _LONGEST = 3
 """Times the typical essay. A longer one's signs are scaled down, lest its length alone make it suspect."""
-_CENTRE, _SCALE = 8, 5.5
+_CENTRE, _SCALE = 10.3, 5.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +107,11 @@ def _by_essay(case: Case, places: Ints, rows: Floats) -> Floats:
     return np.array([np.bincount(case.words.essay[places], row, len(case.documents)) for row in rows])
 
 
-def _ties(case: Case) -> dict[str, Floats]:
+def _ties(case: Case) -> Floats:
     """Of the words that come again on the other side of the part's edge."""
-    own, (earlier, later) = case.once(_by_word), case.recurring_words
+    earlier, later = case.recurring_words
     before, now = (case.once(_in_part).take(places, axis=1) for places in (earlier, later))
-    ties = {
-        "ties to the rest": (before != now) * own.tie[later],
-        "topic words shared with the rest": (before != now) * np.maximum(-own.evidence[later], 0),
-    }
-    return {name: _by_essay(case, later, rows) / PER_NAT for name, rows in ties.items()}
+    return _by_essay(case, later, (before != now) * case.once(_by_word).tie[later]) / PER_NAT
 
 
 def _another_vocabulary(case: Case, share: Floats) -> Floats:
@@ -159,7 +155,7 @@ def _signs(case: Case) -> dict[str, Floats | Ints]:
         "task's phrases": _split(case, case.once(_task_phrases))[0],
         "another hand": _another_hand(case, share),
         "another vocabulary": _another_vocabulary(case, share),
-        **_ties(case),
+        "ties to the rest": _ties(case),
     }
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from equimark.core.arrays import Floats, Ints
 from equimark.guards.batch import PER_NAT, as_evidence
-from equimark.guards.corpus import Corpus
+from equimark.guards.corpus import STEM, Corpus
 from equimark.guards.guard import RETIRED, Case, Guard
 from equimark.guards.seams import CUTS, seams
+from equimark.text.hash_index import places_in
 
 _PRIOR = 0.7
 _NEUTRAL = (-0.4, 0.3)
@@ -67,6 +68,22 @@ def _another_topic(case: Case) -> Floats:
     return np.exp(3 * nats / (case.words.lengths + _WINDOW))
 
 
+def _missing_stems(case: Case) -> Floats:
+    """The weight of the training essays' commonest runs of letters that an essay lacks, from 0 to 1.
+
+    Where words take many endings and no list says which are common, a topic shows only in these.
+    """
+    stems, n_essays = case.corpus.stems, len(case.documents)
+    if not len(stems.hashes):
+        return np.zeros(n_essays)
+    runs, whole = case.letters.runs(STEM)
+    places, weights = places_in(stems.hashes, runs), stems.counts.astype(float) ** 3
+    found = np.unique((case.letters.essay * len(weights) + places)[whole & (places >= 0)])
+    essay, place = np.divmod(found, len(weights))
+    missing: Floats = 1 - np.bincount(essay, weights[place], n_essays) / weights.sum()
+    return missing
+
+
 def _running_totals(case: Case) -> Ints:
     """Two rows: the evidence so far of the windows that are off topic, and of those that are on it."""
     words, width = case.words, case.corpus.language.run(_WINDOW)
@@ -118,6 +135,7 @@ def _explain(case: Case, essay: int) -> tuple[str, str]:
 
 GUARDS = (
     Guard("another_topic", _another_topic, lambda *_: ("off_topic", _ANOTHER_TOPIC), 0.0022, 0.3),
+    Guard("missing_stems", _missing_stems, lambda *_: ("off_topic", _ANOTHER_TOPIC), 0.004, 0.1),
     Guard("off_topic", _overall, _explain, RETIRED, 0.7),
     Guard("off_topic_sentences", _scattered, _explain, RETIRED, 2.5),
     Guard("off_topic_stretch", _stretch, _explain, RETIRED, 12),
