@@ -15,6 +15,7 @@ from scipy.special import chdtrc, ndtr
 
 from equimark.core.arrays import Bools, Floats, Ints
 from equimark.core.scale import Scale
+from equimark.core.threads import meanwhile
 from equimark.raters.coding import direction
 from equimark.raters.fit import RaterFit
 from equimark.raters.halo import Halo
@@ -221,16 +222,19 @@ def rater_effects(fit: RaterFit) -> dict[str, Effect]:
     layout, raters = fit.estimate.layout, fit.parameters.raters.coordinates
     panel = fit.design.rater_panel.to_numpy() - 1
     population = partial(_population_marks, fit.parameters)
-    values, nudges = population(raters), 1e-4 * np.eye(raters.shape[1])[layout.own_columns]
-    slopes = np.stack([population(raters + nudge) - values for nudge in nudges], axis=2) / 1e-4
+    nudges = 1e-4 * np.eye(raters.shape[1])[layout.own_columns]
+    with meanwhile(lambda: fit.uncertainty, worth_it=layout.n_own > len(fit.marks)) as uncertainty:
+        values = population(raters)
+        slopes = np.stack([population(raters + nudge) - values for nudge in nudges], axis=2) / 1e-4
+        errors = uncertainty()
     owner, size = np.repeat(np.arange(len(raters)), len(nudges)), np.bincount(panel)[panel]
     alone = size == 1
     effects = {}
     for name, value, slope in zip(("offset", "spread", "noise", "scatter"), values, slopes, strict=True):
         weights = tally(owner, np.arange(layout.n_own), (len(raters), layout.size), slope.ravel())
-        se = fit.uncertainty.centred_sd(weights, panel)
+        se = errors.centred_sd(weights, panel)
         if alone.any():
-            se = np.where(alone, fit.uncertainty.centred_sd(weights, panel * 0), se)
+            se = np.where(alone, errors.centred_sd(weights, panel * 0), se)
         means = (np.bincount(panel, value) / np.bincount(panel))[panel]
         prior_variance = slope**2 @ fit.estimate.own_sd**2 * (1 - 1 / np.where(alone, len(panel) + 1, size))
         share = np.clip(1 - se**2 / np.maximum(prior_variance, 1e-12), 0.02, 1)

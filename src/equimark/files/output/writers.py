@@ -155,7 +155,11 @@ def _blocks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 def _cells(column: "pd.Series[Any]") -> list[Cell]:
     # Widened directly, a float32 0.1 would be written as 0.10000000149.
     values = column.to_numpy().astype(str).astype(float) if column.dtype == np.float32 else column
-    cells = values.tolist()
+    cells: list[Cell] = values.tolist()
+    if values.dtype == np.float64:
+        for at in np.flatnonzero(np.isnan(values) | (values == np.round(values))).tolist():
+            cells[at] = _cell(cells[at])
+        return cells
     return cells if set(map(type, cells)) <= {str, int} else list(map(_cell, cells))
 
 
