@@ -34,12 +34,12 @@ def sets() -> dict[str, pd.DataFrame]:
 
 
 def seconds_to_start(*arguments: object) -> float:
-    """CPU time from the command's start until the first essay's tokens go into the encoder. One thread does it all."""
+    """From the command's start until the first essay's tokens go into the encoder."""
     with tempfile.TemporaryDirectory() as folder:
         line = [sys.executable, "-c", _UP_TO_THE_FIRST_ESSAY, *map(str, arguments), "-o", f"{folder}/out.csv"]
-        start = sum(os.times()[2:4])
+        start = time.perf_counter()
         subprocess.run(line, check=True, stderr=subprocess.DEVNULL)
-        return sum(os.times()[2:4]) - start
+        return time.perf_counter() - start
 
 
 def bare_seconds(reader: EncoderReader, lengths: list[int]) -> float:

@@ -44,11 +44,13 @@ class EncoderReader:
 
     def read(self, texts: Sequence[str], cache: StateCache | None = None) -> Iterator[Floats]:
         """Each text's views, end to end."""
-        run = functools.partial(self._pooled, self._session)
-        if cache is not None:
-            run = functools.partial(self._cached, cache, run)
         pool = ThreadPoolExecutor(allowed_threads())
         try:
+            if cache is not None:
+                pool.submit(lambda: self.weights.fingerprint)  # A second's work, while the rest is loaded.
+            run = functools.partial(self._pooled, self._session)
+            if cache is not None:
+                run = functools.partial(self._cached, cache, run)
             yield from pool.map(run, map(self._pieces, texts))
         finally:
             pool.shutdown(cancel_futures=True)
