@@ -37,7 +37,7 @@ TABLE5 = {
     "with": (0.846, 0.714, 0.730, 0.819, 0.818, 0.829, 0.836, 0.739),
 }
 TABLE6 = {4: "0.646 / 0.658", 10: "0.653 / 0.696", 20: "0.700 / 0.728", 24: "0.714 / 0.744"}
-VARIANTS = {"adjusted": "adjusted", "adjusted_single": "adjusted, raters from single marks", "raw": "raw"}
+VARIANTS = {"adjusted_single": "adjusted, raters from single marks"}
 
 
 def setup(name: str) -> str:
@@ -45,7 +45,7 @@ def setup(name: str) -> str:
     command = ROWS[name]
     epochs = re.search(r"--epochs (\d+)", command)
     if re.search("--scorer (bert|multiscale)", command):
-        length = f"{epochs[1]} epochs" if epochs else "up to 10 epochs"
+        length = f"{epochs[1]} epochs" if epochs else "up to 6 epochs"
         return f"{'MiniLM-L6' if 'MiniLM' in command else 'BERT-base'}, {length}"
     return "no encoder, up to 50 epochs" if "lstm" in command else "no encoder"
 
@@ -65,11 +65,11 @@ def tables(results: dict) -> dict[str, str]:
     figure4 = [f"{scorer}-{losses}" for scorer in ("bert", "multiscale") for losses in LOSSES]
     return {
         "start": measured(results, "start/"),
-        "full": measured(results, "full/") + full_japanese(results),
+        "full": measured(results, "full/"),
         "longer": table([row("longer/lstm", 0.818), row("longer/multiscale", 0.818)], "Published QWK"),
         "seeds": table([row(f"seeds/{seed}") for seed in range(3)]),
         "japanese-labels": japanese(results, "labels", ["japanese/kernel"]),
-        "japanese-predictions": japanese(results, "predictions", ["japanese/kernel", "japanese/lstm"]),
+        "japanese-predictions": japanese(results, "predictions", ["japanese/lstm", "full/japanese", "japanese/kernel"]),
         "table1": table([row(f"table1/{name}", value) for name, value in TABLE1.items()], "Published “accuracy”"),
         "figure4": table([row(f"figure4/{name}", FIGURE4.get(name, "")) for name in figure4], "Published"),
         "table5": table(table5 + [row(f"table5/{p}-tuned", "") for p in (7, 8)], "Published QWK"),
@@ -90,30 +90,21 @@ def measured(results: dict, prefix: str) -> str:
     return markdown(header, rows) if rows else "None of these rows on ASAP has been run."
 
 
-def full_japanese(results: dict) -> str:
-    names = [name for name in ROWS if name.startswith("full/japanese/") and ROWS[name] in results]
-    return "\n\n" + (japanese(results, "predictions", names) if names else "Neither Japanese row has been run.")
-
-
 def japanese(results: dict, stage: str, names: list[str]) -> str:
+    """Those of these rows that have been run."""
     rows = []
-    for name in names:
-        found = results.get(ROWS[name])
-        for variant, label in VARIANTS.items():
+    for name in (name for name in names if ROWS[name] in results):
+        found = results[ROWS[name]][stage]
+        for variant, own in found.items():
             published = JAPANESE.get((stage, variant), "") if stage == "labels" or "lstm" in ROWS[name] else ""
-            ours = [NOT_RUN, "", "", ""]
-            if found:
-                own = found[stage][variant]
-                tests = [f"{own[f'{m}_t']:.1f} ({p_value(own[f'{m}_p'])})" for m in ("rmse", "qwk") if own[f"{m}_t"]]
-                held_out = f"{own['held_out_pearson']:.3f} / {own['held_out_rmse']:.3f}"
-                ours = [f"{own['rmse']:.3f} / {own['qwk']:.3f}", " / ".join(tests), f"{own['sd']:.2f}", held_out]
-            rows.append([f"`{name}`", label, published, *ours])
-    header = ["Row", "Labels", "Published RMSE / QWK", "Our RMSE / QWK", "t (p) against raw", "SD", "Held-out r / RMSE"]
-    return markdown(header, rows)
+            figures = [against_raw(own, found["raw"], measure) for measure in ("rmse", "qwk", "held_out_pearson")]
+            rows.append([f"`{name}`", VARIANTS.get(variant, variant), published, *figures, f"{own['sd']:.2f}"])
+    return markdown(["Row", "Labels", "Published RMSE / QWK", "RMSE", "QWK", "Held-out r", "SD"], rows)
 
 
-def p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+def against_raw(own: dict, raw: dict, measure: str) -> str:
+    change = f" ({own[measure] - raw[measure]:+.3f} ± {own[f'{measure}_margin']:.3f})"
+    return f"{own[measure]:.3f}" + change * (own is not raw)
 
 
 def write_page(results: dict) -> None:

@@ -65,7 +65,7 @@ def main():
     parser.add_argument("--rscript", required=True)
     parser.add_argument("--python", required=True)
     parser.add_argument("--limit", type=float, default=20, help="seconds after which another program is stopped")
-    parser.add_argument("--sizes", nargs="+", default=["1805x37", "18050x37", "18050x370"], metavar="ESSAYSxRATERS")
+    parser.add_argument("--sizes", nargs="+", default=["1805x37", "18050x37"], metavar="ESSAYSxRATERS")
     arguments = parser.parse_args()
     rivals = {
         ("mfrm", True): [("TAM", arguments.rscript, "raters_tam.R", "~rater+step")],
