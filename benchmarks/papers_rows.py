@@ -63,7 +63,7 @@ ROWS = {
     "longer/lstm": asap(5, f"--scorer lstm {PLAIN_LSTM}"),
     "longer/multiscale": asap(5, f"{PLAIN_MULTISCALE} --epochs 8"),
     "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
-    "japanese/lstm": f"{PANEL} --scorer lstm",
+    "japanese/lstm": f"{PANEL} --scorer lstm --data-sets 5",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr")},
     "table1/bilstm": asap(5, f"--scorer bilstm {PLAIN_LSTM}"),
     "table1/bert": asap(5, f"--scorer bert {SMALL}"),

@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+import equimark as em
 from equimark.metrics.thresholds import checks
 from equimark.report.evaluation import thresholds_finding
 from equimark.report.scorer_findings import agreement_finding
@@ -42,3 +44,12 @@ def test_a_threshold_that_few_essays_seem_to_meet_is_undecided():
     assert [check.passed for check in few] == [None, None, None, None, False]
     assert "Too few essays to be sure of: QWK" in thresholds_finding(few).detail
     assert all(check.passed for check in checks(GOOD, pd.DataFrame(), by_interval=True))
+
+
+@pytest.mark.parametrize(("signal", "tone"), [(0, "warning"), (3, "plain")])
+def test_marks_that_are_mostly_chance_get_a_warning(signal, tone):
+    rng = np.random.default_rng(0)
+    marks = np.round(signal * rng.normal(size=(60, 1)) + rng.normal(10, 1.5, (60, 3))).clip(0, 20)
+    table = pd.DataFrame({"id": np.repeat(range(60), 3), "rater": list("ABC") * 60, "score": marks.ravel()})
+    findings = em.adjust(table, compare=False).report().findings
+    assert [own.tone for own in findings if "reliability is" in own.detail] == [tone]
