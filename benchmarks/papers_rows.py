@@ -62,7 +62,7 @@ ROWS = {
     **{f"start/7-{name}": on_fold_4(7, options) for name, options in STARTS.items()},
     "longer/lstm": asap(5, f"--scorer lstm {PLAIN_LSTM}"),
     "longer/multiscale": asap(5, f"{PLAIN_MULTISCALE} --epochs 8"),
-    "japanese/kernel": f"{PANEL} --set rescale=false --set raters.method=nuts --set raters.priors=uto",
+    "japanese/kernel": f"{PANEL} --data-sets 5",
     "japanese/lstm": f"{PANEL} --scorer lstm --data-sets 5",
     **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr")},
     "table1/bilstm": asap(5, f"--scorer bilstm {PLAIN_LSTM}"),
