@@ -68,7 +68,7 @@ def tables(results: dict) -> dict[str, str]:
         "full": measured(results, "full/"),
         "longer": table([row("longer/lstm", 0.818), row("longer/multiscale", 0.818)], "Published QWK"),
         "seeds": table([row(f"seeds/{seed}") for seed in range(3)]),
-        "japanese-labels": japanese(results, "labels", ["japanese/kernel"]),
+        "japanese-labels": japanese(results, "labels", ["japanese/lstm"]),
         "japanese-predictions": japanese(results, "predictions", ["japanese/lstm", "full/japanese", "japanese/kernel"]),
         "table1": table([row(f"table1/{name}", value) for name, value in TABLE1.items()], "Published “accuracy”"),
         "figure4": table([row(f"figure4/{name}", FIGURE4.get(name, "")) for name in figure4], "Published"),

@@ -214,7 +214,19 @@ def encoder(store: Store):
 
     tiny = ["--encoder", "sentence-transformers/all-MiniLM-L6-v2"] * store.small
     models = {
-        "multiscale": store.model("multiscale", few, "--scorer", "multiscale", "--epochs", 1, "--set", "cl=0", *tiny),
+        "multiscale": store.model(
+            "multiscale",
+            few,
+            "--scorer",
+            "multiscale",
+            "--epochs",
+            1,
+            "--set",
+            "cl=0",
+            "--set",
+            "segments=[10,30,90,130]",
+            *tiny,
+        ),
         "encoder": store.model("encoder", few, "--scorer", "encoder", *tiny),
     }
     n = 2 if store.small else 16

@@ -53,13 +53,15 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
     gain = adjusted["held_out_pearson"] - raw["held_out_pearson"]
     clear = np.fmax(0.01, adjusted["held_out_pearson_margin"])
     how = "more accurate" if gain >= clear else "less accurate" if gain <= -clear else "about as accurate"
+    is_steadier = adjusted["rmse"] / max(adjusted["sd"], 1e-9) < raw["rmse"] / max(raw["sd"], 1e-9)
+    is_clear = not raw["rmse"] - adjusted["rmse"] <= adjusted["rmse_margin"]
     return [
         Finding(
             f"With another rater, rater-adjusted {subject} move by {adjusted['rmse']:.2f} points and raw ones by "
             f"{raw['rmse']:.2f}.",
             f"That is the RMSE between data sets; QWK is {adjusted['qwk']:z.3f} against {raw['qwk']:z.3f}. "
             f"The adjusted {subject} have an SD of {adjusted['sd']:.2f} and the raw ones {raw['sd']:.2f}.",
-            "good" if adjusted["rmse"] / max(adjusted["sd"], 1e-9) < raw["rmse"] / max(raw["sd"], 1e-9) else "plain",
+            "good" if is_steadier and is_clear else "plain",
         ),
         Finding(
             f"Judged by the other raters' marks, the adjusted {subject} are {how}: r = "
@@ -72,19 +74,21 @@ def _findings(stage: str, rows: dict[Any, Any]) -> list[Finding]:
 
 def _chart(result: Stability) -> Chart:
     def draw(figure: Figure) -> None:
-        panels = figure.subplots(2, 2, sharey=True)
+        panels = figure.subplots(2, 2, sharey="row")
         for row, (stage, title) in zip(panels, _STAGES.items(), strict=True):
+            names = {name: VARIANTS[name] for name in result.summary[stage]}
             measures = (
                 (result.pairs, "rmse", "RMSE between data sets (lower is steadier)"),
                 (result.accuracy, "held_out_pearson", "r with the other raters' marks (higher is better)"),
             )
             for axes, (frame, column, label) in zip(row, measures, strict=True):
-                for place, (variant, colour) in enumerate(zip(VARIANTS, (BLUE, AMBER, GREY, BLUE), strict=True)):
+                for place, (variant, colour) in enumerate(zip(names, (BLUE, AMBER, GREY, BLUE), strict=False)):
                     values = frame[column][(frame["stage"] == stage) & (frame["variant"] == variant)]
                     heights = place + np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
                     axes.scatter(values, heights, s=14, color=colour, alpha=0.7, linewidths=0)
-                axes.set(title=title, xlabel=label, ylim=(len(VARIANTS) - 0.4, -0.6))
-                axes.set_yticks(range(len(VARIANTS)), [name.replace(", ", ",\n") for name in VARIANTS.values()])
+                axes.set(title=title, xlabel=label, ylim=(len(names) - 0.4, -0.6))
+                axes.set_yticks(range(len(names)), [name.replace(", ", ",\n") for name in names.values()])
+                axes.locator_params(axis="x", nbins=5)
                 axes.grid(axis="x")
 
     return chart(draw, "Left, each dot is a pair of data sets; right, one data set.", height=4.8)
