@@ -213,20 +213,9 @@ def encoder(store: Store):
         return short.head(24)[["id", "score", "text"]]
 
     tiny = ["--encoder", "sentence-transformers/all-MiniLM-L6-v2"] * store.small
+    quick = ["--epochs", "1", "--set", "cl=0", "--set", "segments=[10,30,90,130]"]
     models = {
-        "multiscale": store.model(
-            "multiscale",
-            few,
-            "--scorer",
-            "multiscale",
-            "--epochs",
-            1,
-            "--set",
-            "cl=0",
-            "--set",
-            "segments=[10,30,90,130]",
-            *tiny,
-        ),
+        "multiscale": store.model("multiscale", few, "--scorer", "multiscale", *quick, *tiny),
         "encoder": store.model("encoder", few, "--scorer", "encoder", *tiny),
     }
     n = 2 if store.small else 16
