@@ -10,6 +10,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 _Item = TypeVar("_Item")
+_SAMPLE = 256
 
 
 def are_distinct(keys: Ints) -> bool:
@@ -23,6 +24,6 @@ def slices(n: int, size: int = 32_768) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n, size)]
 
 
-def even_sample(items: Sequence[_Item], most: int = 256) -> Sequence[_Item]:
+def even_sample(items: Sequence[_Item]) -> Sequence[_Item]:
     """Every so-manyth item: enough essays to tell their language or their usual length."""
-    return items[:: 1 + len(items) // most]
+    return items[:: 1 + len(items) // _SAMPLE]

@@ -24,7 +24,6 @@ _PHRASE = 5
 """Words. Two texts that share a run of this many didn't usually get there alone."""
 _SAMPLE = 200
 _COMMONEST = 50
-_NO_STEMS = Tally(np.zeros(0, dtype=np.uint32), np.zeros(0, dtype=np.float32))
 _TALLIES = ("words", "pairs", "phrases", "letters", "prompt_words", "prompt_phrases", "prompt_frames", "stems")
 
 
@@ -103,9 +102,9 @@ class Corpus(Remembering):
     """Runs of three characters in at least two essays."""
     prompt_words: Tally
     prompt_phrases: Tally
-    prompt_frames: Tally = field(default_factory=lambda: _frames(np.zeros(0, dtype=np.uint32)))
+    prompt_frames: Tally = field(default_factory=Tally.empty)
     """Empty before format 4."""
-    stems: Tally = field(default_factory=lambda: _NO_STEMS)
+    stems: Tally = field(default_factory=Tally.empty)
     """For a language without a word list: runs of `STEM` letters in at least a third of the essays."""
 
     @classmethod
@@ -124,7 +123,7 @@ class Corpus(Remembering):
             Tally.of(prompt_words, np.zeros_like(prompt_words)),
             prompt_tally(prompt_texts, language.phrase),
             _frames(prompt_words),
-            _NO_STEMS if language.listed else _shared(letters, STEM, max(len(letters.lengths) // 3, 3)),
+            Tally.empty() if language.listed else _shared(letters, STEM, max(len(letters.lengths) // 3, 3)),
         )
 
     @cached_property

@@ -50,6 +50,11 @@ class Case(Remembering):
         return self.corpus.vocabulary.commonest.take(self.entries)
 
     @cached_property
+    def is_known(self) -> Bools:
+        """Whether the training essays share the word."""
+        return self.corpus.vocabulary.in_training.take(self.entries) > 0
+
+    @cached_property
     def is_word(self) -> Bools:
         """False for numbers and placeholders."""
         return starts_with_letter(np.concatenate([document.word_keys for document in self.documents]))
@@ -65,8 +70,7 @@ class Case(Remembering):
     @cached_property
     def pair_counts(self) -> Floats:
         """How often the training essays have each word after the one before it. 0 for an essay's first word."""
-        known = self.corpus.vocabulary.in_training.take(self.entries) > 0
-        pairs, whole = self.words.runs(2, self.words.symbols * known)
+        pairs, whole = self.words.runs(2, self.words.symbols * self.is_known)
         return self.corpus.pairs.count(pairs) * whole
 
     def locate(self, stretch: slice, essay: int) -> str:

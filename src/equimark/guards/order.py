@@ -58,8 +58,7 @@ def _broken_joints(case: Case) -> Floats:
 
     Anything may follow a stop or a comma, and a misspelt word says nothing of the order.
     """
-    known = case.corpus.vocabulary.in_training.take(case.entries) > 0
-    joined = known & np.roll(known & (case.pauses == 0), 1)
+    joined = case.is_known & np.roll(case.is_known & (case.pauses == 0), 1)
     nats = np.log1p(_BROKEN * np.expm1(np.minimum(case.once(_nats), _MOST_AT_A_JOINT)))
     return case.words.total(as_evidence(nats) * joined) / PER_NAT / np.sqrt(case.words.lengths + 40)
 

@@ -28,6 +28,10 @@ class Tally:
         shared = np.add.reduceat(np.diff(keys, prepend=~keys[:1]) != 0, firsts, dtype=np.int64) >= fewest_essays
         return cls(ordered[firsts[shared]], np.diff(firsts, append=len(keys))[shared].astype(np.float32))
 
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros(0, dtype=np.uint32), np.zeros(0, dtype=np.float32))
+
     def has(self, hashes: Hashes) -> Bools:
         found: Bools = self._beginnings.take(hashes >> (32 - _FIRST_BITS))
         likely = np.flatnonzero(found)

@@ -123,15 +123,13 @@ def _precision(issued: IssuedMarks) -> Finding | None:
     margin = points((scores["moderated_high"] - scores["moderated_low"]).median() / 2)
     within = f"A typical mark is known to within {margin} either way (90% interval)."
     detail = "" if np.isnan(reliability) else f"The marks' reliability is {reliability:.2f}, from the raters' totals."
-    is_poor = reliability < 0.5
-    detail += " Essays differ less than their marks do by chance, so don't rank them by these marks." * bool(is_poor)
-    if sure is None:
-        return Finding(within, detail, "warning" if is_poor else "plain")
-    return Finding(
-        f"About {sure.accuracy:.0%} of the grades are those that very many raters would agree on.",
-        f"A second marking like this one would give {sure.consistency:.0%} the same grade. {within} {detail}",
-        "warning" if is_poor else "plain",
-    )
+    if is_poor := reliability < 0.5:
+        detail += " Essays differ less than their marks do by chance, so don't rank them by these marks."
+    headline = within
+    if sure is not None:
+        headline = f"About {sure.accuracy:.0%} of the grades are those that very many raters would agree on."
+        detail = f"A second marking like this one would give {sure.consistency:.0%} the same grade. {within} {detail}"
+    return Finding(headline, detail, "warning" if is_poor else "plain")
 
 
 def moderation_sections(issued: IssuedMarks) -> list[Section]:

@@ -48,9 +48,8 @@ class EncoderReader:
         try:
             if cache is not None:
                 pool.submit(lambda: self.weights.fingerprint)  # A second's work, while the rest is loaded.
-            run = functools.partial(self._pooled, self._session)
-            if cache is not None:
-                run = functools.partial(self._cached, cache, run)
+            pooled = functools.partial(self._pooled, self._session)
+            run = pooled if cache is None else functools.partial(self._cached, cache, pooled)
             yield from pool.map(run, map(self._pieces, texts))
         finally:
             pool.shutdown(cancel_futures=True)
