@@ -330,6 +330,7 @@ def test_a_restart_with_another_token_asks_for_it_and_keeps_the_typed_mark(proje
         come_back(page)
         page.get_by_label("Token").fill("another-long-secret")
         press(page, "Sign in")
+        expect(page.locator("#mark")).to_be_focused()
         expect(page.locator("#mark")).to_have_value("3")
         page.keyboard.press("Enter")
         expect(page.locator(".queue li").first).to_contain_text("✓ 3")

@@ -54,7 +54,7 @@ export class Queue {
     write(name, essay.id);
     write(why, flags.join(", ") || `Machine score ${essay.label || essay.score}`);
     why.classList.toggle("flagged", flags.length > 0);
-    write(tag, isUnsaved ? "Unsaved" : `✓ ${essay.mark}`);
+    write(tag, isUnsaved ? "Unsaved" : essay.mark ? `✓ ${essay.mark}` : "");
     Object.assign(tag, { hidden: !isUnsaved && !essay.mark, className: isUnsaved ? "tag warning" : "tag good" });
   }
 
