@@ -8,6 +8,7 @@ from equimark.core.settings import settings_from
 from equimark.metrics.agreement import pearson
 from equimark.scorers import scorer_class
 from equimark.scorers.neural import start
+from equimark.scorers.neural.multiscale import MultiscaleNetwork
 from equimark.scorers.neural.pretrained import Pretrained
 from equimark.scorers.neural.split import FrozenLayers, TopLayers, padding_mask
 from equimark.scorers.protocol import Run, State
@@ -69,6 +70,38 @@ def test_the_last_layer_starts_as_the_mean_of_the_states_below(encoder, trained_
     pooled = top.pooler(top.first(ids, mask, states)).detach()
     assert pooled == pytest.approx(torch.nn.functional.layer_norm(means, means.shape[1:]).tanh(), abs=0.01)
     assert pretrained.model.encoder.layer[-1].attention.self.query.weight.any()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "is_trained"),
+    [
+        ("multiscale", {}, False),
+        ("multiscale", {"freeze_averaging": False}, True),
+        ("multiscale", {"ridge_start": False}, True),
+        ("multiscale", {"trained_layers": 0}, True),
+        ("multiscale", {"trained_layers": 2}, True),
+        ("bert", {}, True),
+        ("bert", {"freeze_averaging": True}, False),
+    ],
+)
+def test_only_a_lone_averaging_layer_is_frozen(name, changes, is_trained, tiny):
+    data, settings = training_set(TRAIN[:30]), tiny[name] | {"epochs": 1, "stage1_epochs": 1} | changes
+    before, after = (fit(name, data, own).network.learned() for own in (settings | UNTRAINED, settings))
+    changed = {key.split(".")[0] for key in before if not torch.equal(before[key], after[key])}
+    assert ("document" in changed) == is_trained
+    assert ("segment" in changed) == (name == "multiscale")
+
+
+def test_a_frozen_document_is_read_once_and_scored_alike_when_restored(tiny, monkeypatch, tmp_path):
+    monkeypatch.setenv("EQUIMARK_CACHE", str(tmp_path))
+    read, documents = [], MultiscaleNetwork._documents
+    monkeypatch.setattr(MultiscaleNetwork, "_documents", lambda self, own: read.extend(own) or documents(self, own))
+    data, texts = training_set(TRAIN[:30]), NEW["text"].tolist()[:5]
+    scorer = fit("multiscale", data, tiny["multiscale"])
+    assert len(read) == len({windows.key for windows in read}) > 20
+    uncached = fit("multiscale", data, tiny["multiscale"] | {"cache_gb": 0})
+    for other in (uncached, scorer.restore(scorer.state())):
+        assert (other.predict(texts) == scorer.predict(texts)).all()
 
 
 def test_an_lstm_knows_length_before_any_step():

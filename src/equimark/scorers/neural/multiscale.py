@@ -45,11 +45,13 @@ _UNDER_RIDGE = ("document_head.score.", "segment_head.score.", "lstm.", "attenti
 
 @dataclass(frozen=True)
 class BertSettings(NeuralSettings):
-    epochs: int = 6
-    patience: int = 2
+    epochs: int = 4
+    patience: int = 3
     encoder: str = "google-bert/bert-base-uncased"
     trained_layers: int = 1
     """Counted from the top. 0 freezes nothing, not even the embeddings."""
+    freeze_averaging: bool = False
+    """Where the document's only trained layer starts as a mean, leave it so: each essay then passes through it once."""
     encoder_learning_rate: float = 2e-4
     """For the pretrained layers; `learning_rate` is for the new ones."""
     attention_dropout: float = 0.0
@@ -73,6 +75,7 @@ class BertSettings(NeuralSettings):
 @dataclass(frozen=True)
 class MultiscaleSettings(BertSettings):
     segments: tuple[int, ...] = (30, 90)
+    freeze_averaging: bool = True
     mse: float = 2.0
     sim: float = 1.0
     mr: float = 1.0
@@ -86,6 +89,10 @@ class Windows:
     ids: Ints
     lengths: Ints
     key: str
+
+
+def _vector_key(document: Windows) -> str:
+    return f"{document.key}-mean"
 
 
 class _Head(nn.Module):
@@ -144,12 +151,15 @@ class MultiscaleNetwork(Network):
         return [Windows(ids, lengths, self.frozen.key(ids, lengths)) for ids, lengths in scales]
 
     def unprepared(self, essay: list[Windows]) -> bool:
-        return self.cache.enabled and not all(self.cache.holds(windows.key) for windows in essay)
+        keys = [windows.key for windows in essay] + [_vector_key(essay[0])] * self._document_is_frozen
+        return self.cache.enabled and not all(map(self.cache.holds, keys))
 
     def prepare(self, essay: list[Windows]) -> None:
         if self.unprepared(essay):
             for windows in essay:
                 self._states(windows)
+            if self._document_is_frozen:
+                self._frozen_document(essay[0])
 
     def stop_caching(self) -> None:
         self.cache = StateCache(0)
@@ -184,9 +194,12 @@ class MultiscaleNetwork(Network):
     def _vectors(self, essays: Sequence[list[Windows]]) -> Iterator[Tensor]:
         """Essays × width for the document, then for each segment size."""
         documents, *scales = zip(*essays, strict=True)
-        slack = 64 if self.device.type == "cpu" else 4096
-        groups = by_similar_length([windows.ids.shape[1] for windows in documents], slack)
-        yield in_original_order(groups, [self._documents([documents[at] for at in group]) for group in groups])
+        if self._document_is_frozen:
+            yield torch.from_numpy(np.concatenate(list(map(self._frozen_document, documents)))).to(self.device)
+        else:
+            slack = 64 if self.device.type == "cpu" else 4096
+            groups = by_similar_length([windows.ids.shape[1] for windows in documents], slack)
+            yield in_original_order(groups, [self._documents([documents[at] for at in group]) for group in groups])
         yield from map(self._segments, scales)
 
     def _documents(self, essays: Sequence[Windows]) -> Tensor:
@@ -194,6 +207,21 @@ class MultiscaleNetwork(Network):
         tokens = self.document(ids, mask, states)
         peaks = tokens.masked_fill(~mask[:, :, None], -torch.inf).max(dim=1).values
         return torch.cat([peaks, self.document.pooler(tokens[:, 0])], dim=1)
+
+    @property
+    def _document_is_frozen(self) -> bool:
+        """Never so in a restored network, which gets the same vectors from its saved weights."""
+        return self.settings.freeze_averaging and self.settings.trained_layers == 1 and self.document.started_as_mean
+
+    def _frozen_document(self, document: Windows) -> Floats:
+        """Without dropout and in full precision, cached or not."""
+
+        def vector() -> Floats:
+            self.document.eval()
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                return self._documents([document]).cpu().numpy()
+
+        return self.cache.get(_vector_key(document), vector)
 
     def _segments(self, essays: Sequence[Windows]) -> Tensor:
         counts = [len(windows.ids) for windows in essays]
