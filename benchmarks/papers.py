@@ -1,8 +1,9 @@
 """Both papers' experiments at a size that two cores can run.
 
-    python benchmarks/papers.py              run every row that has no result yet, which takes days
-    python benchmarks/papers.py 'table5/*'   the same, for the rows that match
-    python benchmarks/papers.py --list       each row's command
+    python benchmarks/papers.py                     run every row that has no result yet, which takes hours
+    python benchmarks/papers.py 'table5/*'          the same, for the rows that match
+    python benchmarks/papers.py --timed defaults/2  run it alone, on all cores and an empty cache, for its cost
+    python benchmarks/papers.py --list              each row's command
 
 An interrupted row resumes from its last epoch. Results go to benchmarks/results/papers.json and from there into
 papers.md. To run a row again, delete it from that file.
@@ -11,14 +12,21 @@ papers.md. To run a row again, delete it from that file.
 import argparse
 import fnmatch
 import json
+import os
+import resource
+import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from command import WORK, data_folder, equimark
 from filelock import FileLock
 from papers_page import write_page
-from papers_rows import ROWS
+from papers_rows import CLAIMS, ROWS, contest
+
+from equimark.metrics.agreement import qwk
 
 RESULTS = Path(__file__).parent / "results" / "papers.json"
 
@@ -34,7 +42,6 @@ def write_panel() -> None:
 
 def write_folds() -> None:
     essays = pd.read_csv(data_folder() / "asap" / "essays.csv.gz", dtype=str, keep_default_na=False)
-    essays[essays["fold"].isin(["0", "1", "2"])].to_csv(WORK / "asap-three-folds.csv", index=False)
     essays[essays["fold"].isin(["1", "4"])].to_csv(WORK / "asap-folds-1-4.csv", index=False)
 
 
@@ -51,27 +58,53 @@ def read_results() -> dict:
     return json.loads(RESULTS.read_text(encoding="utf-8")) if RESULTS.exists() else {}
 
 
-def run_row(name: str) -> None:
-    found = figures(equimark(ROWS[name], WORK / "papers" / name, threads=1))
+def record(key: str, found: dict) -> None:
     rounded = json.loads(json.dumps(found), parse_float=lambda number: float(f"{float(number):.4g}"))
     with FileLock(WORK / "results.lock"):
-        results = read_results() | {ROWS[name]: rounded}
+        results = read_results() | {key: rounded}
         lines = [f" {json.dumps(command)}: {json.dumps(results[command])}" for command in sorted(results)]
         RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
-def run(patterns: list[str], at_once: int) -> None:
-    """Each row gets one thread: two such rows are faster than one on two threads, and no figure here is a timing."""
-    WORK.mkdir(exist_ok=True)
-    RESULTS.parent.mkdir(exist_ok=True)
-    write_panel()
-    write_folds()
+def folder(name: str) -> Path:
+    """That of the first row with the same command."""
+    return WORK / "papers" / next(first for first, command in ROWS.items() if command == ROWS[name])
+
+
+def run_row(name: str) -> None:
+    """On one thread: two such rows are faster than one on two threads."""
+    record(ROWS[name], figures(equimark(ROWS[name], folder(name), threads=1)))
+
+
+def time_row(name: str) -> None:
+    """The memory is the most that any process of this script has used, so time one row at a time."""
+    os.environ["EQUIMARK_CACHE"] = str(cache := WORK / "empty-cache")
+    for earlier in (cache, folder(name)):
+        shutil.rmtree(earlier, ignore_errors=True)
+    start = time.perf_counter()
+    found = figures(equimark(ROWS[name], folder(name), threads=os.cpu_count()))
+    minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    record(ROWS[name], found | {"minutes": minutes, "gb": peak * 1024 / 1e9})
+
+
+def run(names: list[str], at_once: int) -> None:
     done = read_results()
-    names = [name for pattern in patterns for name in fnmatch.filter(ROWS, pattern)]
     waiting = {ROWS[name]: name for name in names if ROWS[name] not in done}
     with ThreadPoolExecutor(at_once) as pool:
         for job in [pool.submit(run_row, name) for name in waiting.values()]:
             job.result()
+
+
+def record_margins() -> None:
+    """The 90% margin of each claim's gain, by a paired bootstrap of the test essays, where both runs remain."""
+    for claim, (*names, _) in CLAIMS.items():
+        paths = [folder(name) / "predictions.csv" for name in names]
+        if all(path.exists() for path in paths):
+            own, rival = (pd.read_csv(path, index_col="id").sort_index() for path in paths)
+            table = np.column_stack([own["human"], own["score"], rival["score"]])
+            draws = np.random.default_rng(0).choice(table, size=(2000, len(table))).transpose(0, 2, 1)
+            gains = [qwk(human, ours) - qwk(human, theirs) for human, ours, theirs in draws]
+            record(contest(claim), {"margin": np.ptp(np.quantile(gains, [0.05, 0.95])) / 2})
 
 
 if __name__ == "__main__":
@@ -79,9 +112,17 @@ if __name__ == "__main__":
     parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--at-once", type=int, default=2, help="rows that run side by side")
+    parser.add_argument("--timed", metavar="ROW", choices=ROWS)
     options = parser.parse_args()
     if options.list:
         print("\n".join(f"{name}: equimark {command}" for name, command in ROWS.items()))
     else:
-        run(options.patterns, options.at_once)
+        WORK.mkdir(exist_ok=True)
+        write_panel()
+        write_folds()
+        if options.timed:
+            time_row(options.timed)
+        else:
+            run([name for pattern in options.patterns for name in fnmatch.filter(ROWS, pattern)], options.at_once)
+        record_margins()
         write_page(read_results())

@@ -3,8 +3,10 @@
 import re
 from pathlib import Path
 
+import numpy as np
 from command import markdown
-from papers_rows import LOSSES, ROWS
+from papers_rows import CLAIMS, ROWS, SEEDS, contest
+from scipy import stats
 
 PAGE = Path(__file__).parent / "papers.md"
 NOT_RUN = "not run"
@@ -16,78 +18,130 @@ JAPANESE = {
     ("predictions", "adjusted"): "0.160 / 0.785",
     ("predictions", "raw"): "0.260 / 0.678",
 }
-TABLE1 = {
-    "linear": 0.572,
-    "bilstm": 0.607,
-    "boosted": 0.617,
-    "forest": 0.625,
-    "svr": 0.63,
-    "bert": 0.692,
-    "multiscale": 0.712,
-}
-FIGURE4 = {
-    "bert-MSE": "0.652 / 0.664",
-    "multiscale-MSE": "0.681 / 0.695",
-    "multiscale-MSE+SIM+MR": "0.697 / 0.707",
-    "bert-MSE+SIM+MR+CL": "0.697 / 0.707",
-    "multiscale-MSE+SIM+MR+CL": "0.714 / 0.744",
+ON_ONE_PROMPT = {
+    "table1/linear": 0.572,
+    "table1/bilstm": 0.607,
+    "table1/boosted": 0.617,
+    "table1/forest": 0.625,
+    "table1/svr": 0.63,
+    "table1/bert": 0.692,
+    "table1/multiscale": 0.712,
+    "figure4/bert-MSE": 0.652,
+    "figure4/bert-MSE+SIM+MR+CL": 0.697,
+    "figure4/multiscale-MSE": 0.681,
+    "figure4/multiscale-MSE+SIM+MR": 0.697,
+    "figure4/multiscale-MSE+SIM+MR+CL": 0.714,
+    "table6/4": 0.646,
+    "table6/10": 0.653,
+    "table6/20": 0.700,
+    "table6/24": 0.714,
 }
 TABLE5 = {
     "without": (0.822, 0.697, 0.700, 0.809, 0.795, 0.805, 0.827, 0.737),
     "with": (0.846, 0.714, 0.730, 0.819, 0.818, 0.829, 0.836, 0.739),
 }
-TABLE6 = {4: "0.646 / 0.658", 10: "0.653 / 0.696", 20: "0.700 / 0.728", 24: "0.714 / 0.744"}
 VARIANTS = {"adjusted_single": "adjusted, raters from single marks"}
 
 
-def setup(name: str) -> str:
-    """The encoder and epochs of a row, from its command."""
-    command = ROWS[name]
-    epochs = re.search(r"--epochs (\d+)", command)
-    if re.search("--scorer (bert|multiscale)", command):
-        length = f"{epochs[1]} epochs" if epochs else "up to 6 epochs"
-        return f"{'MiniLM-L6' if 'MiniLM' in command else 'BERT-base'}, {length}"
-    return "no encoder, up to 50 epochs" if "lstm" in command else "no encoder"
-
-
 def tables(results: dict) -> dict[str, str]:
-    def row(name: str, *published: object) -> list[object]:
-        found = results.get(ROWS[name])
-        ours = f"{found['qwk']:.3f} / {found['pearson']:.3f}" if found else NOT_RUN
-        seed = re.search(r"--seed (\d+)", ROWS[name])
-        folds = "folds 1–2 → 0" if "three-folds" in ROWS[name] else "folds 1–4 → 0"
-        return [f"`{name}`", f"{setup(name)}, {folds}, seed {seed[1] if seed else 0}", ours, *published]
-
-    def table(rows: list[list[object]], *published: str) -> str:
-        return markdown(["Row", "Set-up", "Our QWK / Pearson", *published], rows)
-
-    table5 = [row(f"table5/{p}-{kind}", TABLE5[kind][p - 1]) for p in range(1, 9) for kind in TABLE5]
-    figure4 = [f"{scorer}-{losses}" for scorer in ("bert", "multiscale") for losses in LOSSES]
+    found = {name: results[command] for name, command in ROWS.items() if command in results}
     return {
-        "start": measured(results, "start/"),
-        "full": measured(results, "full/"),
-        "longer": table([row("longer/lstm", 0.818), row("longer/multiscale", 0.818)], "Published QWK"),
-        "seeds": table([row(f"seeds/{seed}") for seed in range(3)]),
+        "start": measured(found, "start/"),
+        "defaults": defaults(found),
         "japanese-labels": japanese(results, "labels", ["japanese/lstm"]),
-        "japanese-predictions": japanese(results, "predictions", ["japanese/lstm", "full/japanese", "japanese/kernel"]),
-        "table1": table([row(f"table1/{name}", value) for name, value in TABLE1.items()], "Published “accuracy”"),
-        "figure4": table([row(f"figure4/{name}", FIGURE4.get(name, "")) for name in figure4], "Published"),
-        "table5": table(table5 + [row(f"table5/{p}-tuned", "") for p in (7, 8)], "Published QWK"),
-        "table6": table([row(f"table6/{size}", value) for size, value in TABLE6.items()], "Published"),
-        "base": table([row("base/multiscale", TABLE5["with"][3])], "Published QWK"),
+        "japanese-predictions": japanese(results, "predictions", ["japanese/lstm", "japanese/kernel"]),
+        "table5": table5(found),
+        "variants": measured(found, "variants/"),
+        "one-prompt": on_one_prompt(found),
+        "claims": claims(found, results),
     }
 
 
-def measured(results: dict, prefix: str) -> str:
-    """Those of some ASAP rows that have been run."""
-    found = {name: results.get(command) for name, command in ROWS.items() if name.startswith(prefix)}
+def measured(found: dict, prefix: str) -> str:
     rows = [
         [f"`{name}`", own["qwk"], own["pearson"], own["length_qwk"], own["chosen"]["best epoch"], own["coverage"]]
         for name, own in found.items()
-        if own and "qwk" in own
+        if name.startswith(prefix)
     ]
-    header = ["Row", "QWK", "Pearson", "QWK by length alone", "Best epoch", "Within the 90% interval"]
-    return markdown(header, rows) if rows else "None of these rows on ASAP has been run."
+    return markdown(["Row", "QWK", "Pearson", "QWK by length alone", "Best epoch", "Within the 90% interval"], rows)
+
+
+def defaults(found: dict) -> str:
+    runs = [found.get(f"defaults/{prompt}") for prompt in SEEDS]
+    if not all(runs):
+        return NOT_RUN
+    qwks, by_length, coverages, sizes = ([run[key] for run in runs] for key in ("qwk", "length_qwk", "coverage", "n"))
+    rows = [
+        ["QWK", *qwks, np.mean(qwks)],
+        ["The paper's QWK", *TABLE5["with"], np.mean(TABLE5["with"])],
+        ["QWK by length alone", *by_length, np.mean(by_length)],
+        ["Within the 90% interval", *coverages, np.average(coverages, weights=sizes)],
+        ["Best epoch", *(run["chosen"]["best epoch"] for run in runs), ""],
+    ]
+    costs = [
+        f"\n\nPrompt {prompt} takes {run['minutes']:.0f} minutes and {run['gb']:.1f} GB."
+        for prompt, run in zip(SEEDS, runs, strict=True)
+        if "minutes" in run
+    ]
+    return markdown(["Prompt", *map(str, SEEDS), "All"], rows) + "".join(costs)
+
+
+def table5_qwks(found: dict) -> dict[int, np.ndarray]:
+    """Seeds × (without, with) for each prompt; none until all have been run."""
+    if any(name.startswith("table5/") and name not in found for name in ROWS):
+        return {}
+    return {
+        prompt: np.array([[found[f"table5/{prompt}-{kind}-{seed}"]["qwk"] for kind in TABLE5] for seed in seeds])
+        for prompt, seeds in SEEDS.items()
+    }
+
+
+def table5(found: dict) -> str:
+    if not (qwks := table5_qwks(found)):
+        return NOT_RUN
+    published = np.column_stack(list(TABLE5.values()))
+    means = np.array([own.mean(axis=0) for own in qwks.values()])
+    labelled = [
+        *zip(SEEDS, qwks.values(), published, strict=True),
+        ("Mean", [means.mean(axis=0)], published.mean(axis=0)),
+    ]
+    rows = []
+    for label, ours, theirs in labelled:
+        cells = [", ".join(f"{value:.3f}" for value in column) for column in np.transpose(ours)]
+        rows.append([label, *cells, f"{np.diff(ours).mean():+.3f}", f"{theirs[0]:.3f} → {theirs[1]:.3f}"])
+    return markdown(["Prompt", "Without CL", "With CL", "Gain", "The paper"], rows)
+
+
+def on_one_prompt(found: dict) -> str:
+    rows = [
+        [f"`{name}`", own["qwk"], own["pearson"], own["chosen"].get("best epoch", ""), ON_ONE_PROMPT.get(name, "")]
+        for name, own in found.items()
+        if name.startswith(("table1/", "figure4/", "table6/"))
+    ]
+    return markdown(["Row", "QWK", "Pearson", "Best epoch", "The paper"], rows)
+
+
+def claims(found: dict, results: dict) -> str:
+    tested = {}
+    if gains := [np.diff(own).mean() for own in table5_qwks(found).values()]:
+        margin = stats.t.ppf(0.95, len(gains) - 1) * stats.sem(gains)
+        published = np.mean(TABLE5["with"]) - np.mean(TABLE5["without"])
+        tested["CL helps, over the eight prompts"] = (published, np.mean(gains), margin)
+    for claim, (own, rival, published) in CLAIMS.items():
+        if contest(claim) in results:
+            tested[claim] = (published, found[own]["qwk"] - found[rival]["qwk"], results[contest(claim)]["margin"])
+    rows = [
+        [claim, f"{published:+.3f}", f"{gain:+.3f} ± {margin:.3f}", verdict(published, gain, margin)]
+        for claim, (published, gain, margin) in tested.items()
+    ]
+    return markdown(["The paper's claim", "Its gain", "Ours", "Verdict"], rows)
+
+
+def verdict(published: float, gain: float, margin: float) -> str:
+    is_smaller = gain + margin < published
+    if gain > margin:
+        return "Reproduced, but smaller" if is_smaller else "Reproduced"
+    return "Not reproduced" if is_smaller else "Too noisy to tell"
 
 
 def japanese(results: dict, stage: str, names: list[str]) -> str:

@@ -1,30 +1,24 @@
 """The command behind each row of papers.md."""
 
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
+CACHE = "--set cache_gb=50"
+"""Room for the frozen states of all eight prompts."""
+MULTISCALE = f"--scorer multiscale {CACHE} {MINILM}"
+BOTH = "--set freeze_averaging=false"
 PLAIN = "--set slow_cells=0 --set ridge_start=false"
 """The networks start as in the papers, without our slow cells and ridge start."""
-PLAIN_LSTM = f"{PLAIN} --set hidden_size=300 --set patience=10"
+PLAIN_LSTM = f"--scorer lstm {PLAIN} --set hidden_size=300 --set patience=10"
 PLAIN_MULTISCALE = f"--scorer multiscale {MINILM} {PLAIN} --set segments=[10,30,90,130] --set patience=5"
-SMALL = f"{MINILM} --epochs 3 {PLAIN}"
-MULTISCALE = f"--scorer multiscale {SMALL} --set segments=[30,90]"
+SIX_EPOCHS = "--epochs 6 --set patience=0"
+"""As many passes over the essays as the defaults make with CL: two in stage 1 and four in stage 2."""
+WITHOUT_CL = f"{SIX_EPOCHS} --set cl=0"
 PANEL = "stability $WORK/panel-essays.csv --ratings $WORK/panel-ratings.csv"
-LOSSES = ("MSE", "MSE+SIM", "MSE+MR", "MSE+SIM+MR", "MSE+SIM+MR+CL")
+SEEDS = {prompt: range(3 if prompt in (4, 7) else 1) for prompt in range(1, 9)}
 
 
-def asap(prompt: int, options: str) -> str:
-    """The costly rows, with many long essays or with BERT-base, learn from two folds instead of four."""
-    costly = prompt in (1, 2, 7) or ("multiscale" in options and MINILM not in options)
-    essays = "$WORK/asap-three-folds.csv" if costly else "$DATA/asap/essays.csv.gz"
-    options += " --set document_tokens=256" * (prompt in (1, 7, 8))
-    return f"crossval {essays} --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
-
-
-def with_losses(scorer: str, losses: str) -> str:
-    """The options that leave exactly these losses, at the paper's weights."""
-    weights = {name: int(name.upper() in losses.split("+")) for name in ("sim", "mr", "cl")}
-    if scorer == "bert":
-        return f"--scorer bert {SMALL} --set mse=2" + "".join(f" --set {name}=1" for name in weights if weights[name])
-    return MULTISCALE + "".join(f" --set {name}=0" for name in weights if not weights[name])
+def on_fold_0(prompt: int, options: str) -> str:
+    """Four folds to learn from."""
+    return f"crossval $DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
 
 
 def on_fold_4(prompt: int, options: str) -> str:
@@ -32,50 +26,74 @@ def on_fold_4(prompt: int, options: str) -> str:
     return f"crossval $WORK/asap-folds-1-4.csv --fold-column fold --only-fold 4 --only-prompt {prompt} {options}"
 
 
-def at_full_strength(prompt: int, options: str) -> str:
-    """The defaults, on four folds. 50 GB hold the frozen states of all eight prompts."""
-    split = f"$DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt}"
-    return f"crossval {split} --scorer multiscale --set cache_gb=50 {options}"
-
-
 STARTS = {
-    "lstm-plain": f"--scorer lstm {PLAIN_LSTM}",
+    "lstm-plain": PLAIN_LSTM,
     "lstm": "--scorer lstm",
     "multiscale-plain": f"{PLAIN_MULTISCALE} --epochs 10",
-    "multiscale": f"--scorer multiscale {MINILM}",
+    "multiscale-both": f"--scorer multiscale {MINILM} --epochs 6 --set patience=2 {BOTH}",
+    "multiscale": MULTISCALE,
 }
-# Stage 1 gives CL two more passes over the essays, so its rival gets two more epochs.
-WITH_CL = {"with": "--epochs 4 --set patience=0", "without": "--epochs 6 --set patience=0 --set cl=0"}
-FULL = {
-    **{f"full/defaults/{p}": at_full_strength(p, MINILM) for p in (7, 8, 1, 2, 3, 4, 5, 6)},
-    "full/japanese": f"{PANEL} --config irt-lstm --data-sets 5",
-    **{
-        f"full/table5/{p}-{kind}-{seed}": at_full_strength(p, f"{MINILM} {options} --seed {seed}")
-        for p in range(1, 9)
-        for seed in range(3 if p in (4, 7) else 1)
-        for kind, options in WITH_CL.items()
-    },
-    "full/base": at_full_strength(4, WITH_CL["with"]),
+TABLE5 = {"with": MULTISCALE, "without": f"{MULTISCALE} {WITHOUT_CL}"}
+VARIANTS = {
+    "both": f"{MULTISCALE} {BOTH}",
+    "plain": f"{MULTISCALE} {PLAIN} --set patience=0",
+    "base": f"--scorer multiscale {CACHE}",
+}
+FIGURE4 = {
+    "bert-MSE": f"--scorer bert {CACHE} {MINILM} {SIX_EPOCHS}",
+    "bert-MSE+SIM+MR+CL": f"--scorer bert {CACHE} {MINILM} --set mse=2 --set sim=1 --set mr=1 --set cl=1",
+    "multiscale-MSE": f"{TABLE5['without']} --set sim=0 --set mr=0",
+    "multiscale-MSE+SIM": f"{TABLE5['without']} --set mr=0",
+    "multiscale-MSE+MR": f"{TABLE5['without']} --set sim=0",
+    "multiscale-MSE+SIM+MR": TABLE5["without"],
+    "multiscale-MSE+SIM+MR+CL": MULTISCALE,
+}
+TABLE1 = {
+    **{name: f"--scorer {name}" for name in ("linear", "bilstm", "boosted", "forest", "svr")},
+    "bert": FIGURE4["bert-MSE"],
+    "multiscale": TABLE5["without"],
 }
 
 ROWS = {
     **{f"start/7-{name}": on_fold_4(7, options) for name, options in STARTS.items()},
-    "longer/lstm": asap(5, f"--scorer lstm {PLAIN_LSTM}"),
-    "longer/multiscale": asap(5, f"{PLAIN_MULTISCALE} --epochs 8"),
+    **{f"defaults/{p}": on_fold_0(p, MULTISCALE) for p in SEEDS},
     "japanese/kernel": f"{PANEL} --data-sets 5",
     "japanese/lstm": f"{PANEL} --scorer lstm --data-sets 5",
-    **{f"table1/{name}": asap(5, f"--scorer {name}") for name in ("linear", "boosted", "forest", "svr")},
-    "table1/bilstm": asap(5, f"--scorer bilstm {PLAIN_LSTM}"),
-    "table1/bert": asap(5, f"--scorer bert {SMALL}"),
-    "table1/multiscale": asap(5, with_losses("multiscale", "MSE+SIM+MR")),
-    **{f"table5/{p}-without": asap(p, with_losses("multiscale", "MSE+SIM+MR")) for p in range(1, 9)},
-    **{f"table5/{p}-with": asap(p, MULTISCALE) for p in range(1, 9)},
-    **{f"table5/{p}-tuned": asap(p, f"{MULTISCALE} --set tune.bins=[10]") for p in (7, 8)},
-    **{f"seeds/{seed}": asap(4, MULTISCALE + (f" --seed {seed}" if seed else "")) for seed in range(3)},
-    **{f"figure4/{s}-{losses}": asap(2, with_losses(s, losses)) for s in ("bert", "multiscale") for losses in LOSSES},
-    **{f"table6/{n}": asap(2, MULTISCALE + (f" --set batch_size={n}" if n != 24 else "")) for n in (4, 10, 20, 24)},
-    "base/multiscale": asap(4, f"--scorer multiscale --epochs 2 --set segments=[90] --set stage1_epochs=1 {PLAIN}"),
-    **FULL,
+    **{
+        f"table5/{p}-{kind}-{seed}": on_fold_0(p, options + f" --seed {seed}" * bool(seed))
+        for p, seeds in SEEDS.items()
+        for seed in seeds
+        for kind, options in TABLE5.items()
+    },
+    "variants/base-with": on_fold_0(4, VARIANTS["base"]),
+    "variants/base-without": on_fold_0(4, f"{VARIANTS['base']} {WITHOUT_CL}"),
+    "variants/both-with": on_fold_0(4, VARIANTS["both"]),
+    "variants/both-without": on_fold_0(4, f"{VARIANTS['both']} {WITHOUT_CL}"),
+    "variants/plain-with": on_fold_0(4, f"{VARIANTS['plain']} --epochs 10"),
+    "variants/plain-without": on_fold_0(4, f"{VARIANTS['plain']} --epochs 12 --set cl=0"),
+    **{f"table1/{name}": on_fold_0(4, options) for name, options in TABLE1.items()},
+    **{f"figure4/{name}": on_fold_0(4, options) for name, options in FIGURE4.items()},
+    **{f"table6/{n}": on_fold_0(4, MULTISCALE + f" --set batch_size={n}" * (n != 24)) for n in (4, 10, 20, 24)},
 }
 # Neither paper cuts repeated text, as the guards do. `stability` never has them.
 ROWS = {name: command + " --set guards=false" * command.startswith("crossval") for name, command in ROWS.items()}
+
+CLAIMS = {
+    "CL helps BERT-base": ("variants/base-with", "variants/base-without", 0.010),
+    "CL helps when both encoders are trained": ("variants/both-with", "variants/both-without", 0.010),
+    "CL helps from the plain start": ("variants/plain-with", "variants/plain-without", 0.010),
+    "`multiscale` beats `svr`": ("table1/multiscale", "table1/svr", 0.082),
+    "`multiscale` beats `bilstm`": ("table1/multiscale", "table1/bilstm", 0.105),
+    "`multiscale` beats `bert`, with MSE alone": ("figure4/multiscale-MSE", "figure4/bert-MSE", 0.029),
+    "SIM and MR help `multiscale`": ("figure4/multiscale-MSE+SIM+MR", "figure4/multiscale-MSE", 0.016),
+    "SIM, MR and CL help `multiscale`": ("figure4/multiscale-MSE+SIM+MR+CL", "figure4/multiscale-MSE", 0.033),
+    "SIM, MR and CL help `bert`": ("figure4/bert-MSE+SIM+MR+CL", "figure4/bert-MSE", 0.045),
+    "Batches of 24 beat batches of 4": ("table6/24", "table6/4", 0.068),
+    "Batches of 24 beat batches of 10": ("table6/24", "table6/10", 0.061),
+}
+"""The Korean paper's claims that are tested on one prompt: the row that should win, its rival, and the paper's gain."""
+
+
+def contest(claim: str) -> str:
+    """The name of a claim's margin among the results."""
+    return " against ".join(ROWS[name] for name in CLAIMS[claim][:2])

@@ -10,14 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from command import WORK, data_folder, kept_run, markdown
-from papers_rows import MULTISCALE, PLAIN_LSTM
+from papers_rows import MULTISCALE
 
 from equimark.metrics.agreement import pearson
 
 TARGETS = ("raw", "adjusted", "joint")
 UTO = "crossval $DATA/uto/essays.csv --ratings $DATA/uto/ratings.csv --folds 3 --only-fold 0"
 ELLIPSE = "crossval $DATA/ellipse/essays.csv.gz --ratings $WORK/ellipse-overall.csv --folds 3"
-SCORERS = {"kernel": "--scorer kernel", "lstm": f"--scorer lstm --epochs 15 {PLAIN_LSTM}", "multiscale": MULTISCALE}
+SCORERS = {"kernel": "--scorer kernel", "lstm": "--scorer lstm", "multiscale": MULTISCALE}
+SEEDS = range(3)
 
 
 def run(name: str, command: str) -> Path:
@@ -36,26 +37,37 @@ def predictions(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "predictions.csv", dtype={"id": str}, index_col="id")
 
 
-def compared(estimates: pd.DataFrame, judge: pd.Series) -> list[object]:
-    """Each target's r, and its gain over `raw` with a 90% interval from a paired bootstrap of the essays."""
-    table, truth = estimates.to_numpy(), judge[estimates.index].to_numpy()
-    draws = np.random.default_rng(0).integers(len(truth), size=(1000, len(truth)))
-    resampled = np.array([[pearson(truth[rows], column[rows]) for column in table.T] for rows in draws])
-    r = [pearson(truth, column) for column in table.T]
+def compared(repeats: list[pd.DataFrame], judge: pd.Series) -> list[object]:
+    """Each target's r and its gain over `raw`, as means over the repeats, whose test essays overlap.
+
+    The 90% interval is from a paired bootstrap of all essays at once, and of the repeats.
+    """
+    essays, rng = pd.concat(repeats).index.unique(), np.random.default_rng(0)
+    tables, truth = np.array([estimates.reindex(essays) for estimates in repeats]), judge[essays].to_numpy()
+
+    def mean_r(chosen: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.mean([[pearson(truth[rows], column[rows]) for column in table.T] for table in chosen], axis=0)
+
+    r = mean_r(tables, np.arange(len(essays)))
+    draws = rng.integers(len(essays), size=(1000, len(essays)))
+    resampled = np.array([mean_r(rng.choice(tables, len(tables)), rows) for rows in draws])
     low, high = np.quantile(resampled - resampled[:, :1], [0.05, 0.95], axis=0)
     return [r[0], *(f"{r[k]:.3f} ({low[k]:+.3f} to {high[k]:+.3f})" for k in (1, 2))]
 
 
+def on_uto(scorer: str, seed: int) -> pd.DataFrame:
+    """Essays × targets. The seed deals the folds too."""
+    command = f"{UTO} {SCORERS[scorer]} --seed {seed} --target"
+    folders = {target: run(f"uto-{scorer}-{target}-{seed}", f"{command} {target}") for target in TARGETS}
+    return pd.DataFrame({target: predictions(folder)["estimate"] for target, folder in folders.items()})
+
+
 def uto() -> None:
     official = pd.read_csv(data_folder() / "uto" / "reference_scores.csv", dtype={"essay_id": str}, index_col=0)
-    rows = []
-    for scorer, options in SCORERS.items():
-        runs = {
-            target: predictions(run(f"uto-{scorer}-{target}", f"{UTO} {options} --target {target}"))
-            for target in TARGETS
-        }
-        estimates = pd.DataFrame({target: run["estimate"] for target, run in runs.items()})
-        rows.append([f"`{scorer}`", *compared(estimates, official["official_score"])])
+    rows = [
+        [f"`{scorer}`", *compared([on_uto(scorer, seed) for seed in SEEDS], official["official_score"])]
+        for scorer in SCORERS
+    ]
     print(markdown(["Scorer", *TARGETS], rows))
 
 
@@ -66,7 +78,7 @@ def ellipse() -> None:
         "The mean held-out mark": runs["raw"]["human"],
         "Those marks, adjusted": runs["adjusted"]["human_adjusted"],
     }
-    print(markdown(["Judged by", *TARGETS], [[name, *compared(estimates, judge)] for name, judge in judges.items()]))
+    print(markdown(["Judged by", *TARGETS], [[name, *compared([estimates], judge)] for name, judge in judges.items()]))
 
 
 if __name__ == "__main__":
