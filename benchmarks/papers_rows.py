@@ -69,6 +69,8 @@ ROWS = {
     "variants/base-without": on_fold_0(4, f"{VARIANTS['base']} {WITHOUT_CL}"),
     "variants/both-with": on_fold_0(4, VARIANTS["both"]),
     "variants/both-without": on_fold_0(4, f"{VARIANTS['both']} {WITHOUT_CL}"),
+    "variants/longer-with": on_fold_0(4, f"{MULTISCALE} --epochs 16 --set patience=0"),
+    "variants/longer-without": on_fold_0(4, f"{MULTISCALE} --epochs 18 --set patience=0 --set cl=0"),
     "variants/plain-with": on_fold_0(4, f"{VARIANTS['plain']} --epochs 10"),
     "variants/plain-without": on_fold_0(4, f"{VARIANTS['plain']} --epochs 12 --set cl=0"),
     **{f"table1/{name}": on_fold_0(4, options) for name, options in TABLE1.items()},
@@ -81,6 +83,7 @@ ROWS = {name: command + " --set guards=false" * command.startswith("crossval") f
 CLAIMS = {
     "CL helps BERT-base": ("variants/base-with", "variants/base-without", 0.010),
     "CL helps when both encoders are trained": ("variants/both-with", "variants/both-without", 0.010),
+    "CL helps with longer training": ("variants/longer-with", "variants/longer-without", 0.010),
     "CL helps from the plain start": ("variants/plain-with", "variants/plain-without", 0.010),
     "`multiscale` beats `svr`": ("table1/multiscale", "table1/svr", 0.082),
     "`multiscale` beats `bilstm`": ("table1/multiscale", "table1/bilstm", 0.105),
