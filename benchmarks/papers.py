@@ -24,7 +24,7 @@ import pandas as pd
 from command import WORK, data_folder, equimark
 from filelock import FileLock
 from papers_page import write_page
-from papers_rows import CLAIMS, ROWS, contest
+from papers_rows import CLAIMS, ROWS, contest, pairs
 
 from equimark.metrics.agreement import qwk
 
@@ -95,16 +95,26 @@ def run(names: list[str], at_once: int) -> None:
             job.result()
 
 
+def margin(claim: str) -> float:
+    """The 90% margin of a claim's gain, by a paired bootstrap of the test essays and of the seeds."""
+
+    def column(name: str, header: str) -> np.ndarray:
+        return pd.read_csv(folder(name) / "predictions.csv", index_col="id").sort_index()[header].to_numpy()
+
+    human, rng = column(pairs(claim)[0][0], "human"), np.random.default_rng(0)
+    scores = np.array([[column(name, "score") for name in pair] for pair in pairs(claim)])
+    gains = []
+    for rows in rng.integers(len(human), size=(2000, len(human))):
+        drawn = rng.choice(scores, len(scores))[..., rows]
+        gains.append(np.mean([qwk(human[rows], own) - qwk(human[rows], rival) for own, rival in drawn]))
+    return np.ptp(np.quantile(gains, [0.05, 0.95])) / 2
+
+
 def record_margins() -> None:
-    """The 90% margin of each claim's gain, by a paired bootstrap of the test essays, where both runs remain."""
-    for claim, (*names, _) in CLAIMS.items():
-        paths = [folder(name) / "predictions.csv" for name in names]
-        if all(path.exists() for path in paths):
-            own, rival = (pd.read_csv(path, index_col="id").sort_index() for path in paths)
-            table = np.column_stack([own["human"], own["score"], rival["score"]])
-            draws = np.random.default_rng(0).choice(table, size=(2000, len(table))).transpose(0, 2, 1)
-            gains = [qwk(human, ours) - qwk(human, theirs) for human, ours, theirs in draws]
-            record(contest(claim), {"margin": np.ptp(np.quantile(gains, [0.05, 0.95])) / 2})
+    """For the claims whose rows' predictions all remain."""
+    for claim in CLAIMS:
+        if all((folder(name) / "predictions.csv").exists() for pair in pairs(claim) for name in pair):
+            record(contest(claim), {"margin": margin(claim)})
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from command import markdown
-from papers_rows import CLAIMS, ROWS, SEEDS, contest
+from papers_rows import CLAIMS, ROWS, SEEDS, VARIANTS, contest, pairs
 from scipy import stats
 
 PAGE = Path(__file__).parent / "papers.md"
@@ -40,28 +40,28 @@ TABLE5 = {
     "without": (0.822, 0.697, 0.700, 0.809, 0.795, 0.805, 0.827, 0.737),
     "with": (0.846, 0.714, 0.730, 0.819, 0.818, 0.829, 0.836, 0.739),
 }
-VARIANTS = {"adjusted_single": "adjusted, raters from single marks"}
+LABELS = {"adjusted_single": "adjusted, raters from single marks"}
 
 
 def tables(results: dict) -> dict[str, str]:
     found = {name: results[command] for name, command in ROWS.items() if command in results}
     return {
-        "start": measured(found, "start/"),
+        "start": starts(found),
         "defaults": defaults(found),
         "japanese-labels": japanese(results, "labels", ["japanese/lstm"]),
         "japanese-predictions": japanese(results, "predictions", ["japanese/lstm", "japanese/kernel"]),
         "table5": table5(found),
-        "variants": measured(found, "variants/"),
+        "variants": variants(found),
         "one-prompt": on_one_prompt(found),
         "claims": claims(found, results),
     }
 
 
-def measured(found: dict, prefix: str) -> str:
+def starts(found: dict) -> str:
     rows = [
         [f"`{name}`", own["qwk"], own["pearson"], own["length_qwk"], own["chosen"]["best epoch"], own["coverage"]]
         for name, own in found.items()
-        if name.startswith(prefix)
+        if name.startswith("start/")
     ]
     return markdown(["Row", "QWK", "Pearson", "QWK by length alone", "Best epoch", "Within the 90% interval"], rows)
 
@@ -108,8 +108,18 @@ def table5(found: dict) -> str:
     rows = []
     for label, ours, theirs in labelled:
         cells = [", ".join(f"{value:.3f}" for value in column) for column in np.transpose(ours)]
-        rows.append([label, *cells, f"{np.diff(ours).mean():+.3f}", f"{theirs[0]:.3f} → {theirs[1]:.3f}"])
+        rows.append([label, *cells, f"{np.diff(ours).mean():+z.3f}", f"{theirs[0]:.3f} → {theirs[1]:.3f}"])
     return markdown(["Prompt", "Without CL", "With CL", "Gain", "The paper"], rows)
+
+
+def variants(found: dict) -> str:
+    rows = []
+    for name in VARIANTS:
+        if all(runs := [found.get(f"variants/{name}-{seed}") for seed in SEEDS[4]]):
+            qwks = ", ".join(f"{run['qwk']:.3f}" for run in runs)
+            epochs = ", ".join(str(run["chosen"]["best epoch"]) for run in runs)
+            rows.append([f"`variants/{name}`", qwks, np.mean([run["pearson"] for run in runs]), epochs])
+    return markdown(["Rows", "QWK", "Mean Pearson", "Best epoch"], rows)
 
 
 def on_one_prompt(found: dict) -> str:
@@ -127,11 +137,12 @@ def claims(found: dict, results: dict) -> str:
         margin = stats.t.ppf(0.95, len(gains) - 1) * stats.sem(gains)
         published = np.mean(TABLE5["with"]) - np.mean(TABLE5["without"])
         tested["CL helps, over the eight prompts"] = (published, np.mean(gains), margin)
-    for claim, (own, rival, published) in CLAIMS.items():
+    for claim, (*_, published) in CLAIMS.items():
         if contest(claim) in results:
-            tested[claim] = (published, found[own]["qwk"] - found[rival]["qwk"], results[contest(claim)]["margin"])
+            gain = np.mean([found[own]["qwk"] - found[rival]["qwk"] for own, rival in pairs(claim)])
+            tested[claim] = (published, gain, results[contest(claim)]["margin"])
     rows = [
-        [claim, f"{published:+.3f}", f"{gain:+.3f} ± {margin:.3f}", verdict(published, gain, margin)]
+        [claim, f"{published:+.3f}", f"{gain:+z.3f} ± {margin:.3f}", verdict(published, gain, margin)]
         for claim, (published, gain, margin) in tested.items()
     ]
     return markdown(["The paper's claim", "Its gain", "Ours", "Verdict"], rows)
@@ -152,7 +163,7 @@ def japanese(results: dict, stage: str, names: list[str]) -> str:
         for variant, own in found.items():
             published = JAPANESE.get((stage, variant), "") if stage == "labels" or "lstm" in ROWS[name] else ""
             figures = [against_raw(own, found["raw"], measure) for measure in ("rmse", "qwk", "held_out_pearson")]
-            rows.append([f"`{name}`", VARIANTS.get(variant, variant), published, *figures, f"{own['sd']:.2f}"])
+            rows.append([f"`{name}`", LABELS.get(variant, variant), published, *figures, f"{own['sd']:.2f}"])
     return markdown(["Row", "Labels", "Published RMSE / QWK", "RMSE", "QWK", "Held-out r", "SD"], rows)
 
 

@@ -1,5 +1,7 @@
 """The command behind each row of papers.md."""
 
+import fnmatch
+
 MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
 CACHE = "--set cache_gb=50"
 """Room for the frozen states of all eight prompts."""
@@ -16,8 +18,9 @@ PANEL = "stability $WORK/panel-essays.csv --ratings $WORK/panel-ratings.csv"
 SEEDS = {prompt: range(3 if prompt in (4, 7) else 1) for prompt in range(1, 9)}
 
 
-def on_fold_0(prompt: int, options: str) -> str:
+def on_fold_0(prompt: int, options: str, seed: int = 0) -> str:
     """Four folds to learn from."""
+    options += f" --seed {seed}" * bool(seed)
     return f"crossval $DATA/asap/essays.csv.gz --fold-column fold --only-fold 0 --only-prompt {prompt} {options}"
 
 
@@ -35,9 +38,15 @@ STARTS = {
 }
 TABLE5 = {"with": MULTISCALE, "without": f"{MULTISCALE} {WITHOUT_CL}"}
 VARIANTS = {
-    "both": f"{MULTISCALE} {BOTH}",
-    "plain": f"{MULTISCALE} {PLAIN} --set patience=0",
-    "base": f"--scorer multiscale {CACHE}",
+    "base-with": f"--scorer multiscale {CACHE}",
+    "base-without": f"--scorer multiscale {CACHE} {WITHOUT_CL}",
+    "both-with": f"{MULTISCALE} {BOTH}",
+    "both-without": f"{MULTISCALE} {BOTH} {WITHOUT_CL}",
+    "longer-with": f"{MULTISCALE} --epochs 16 --set patience=0",
+    "longer-without": f"{MULTISCALE} --epochs 18 --set patience=0 --set cl=0",
+    "plain-with": f"{MULTISCALE} {PLAIN} --set patience=0 --epochs 10",
+    "plain-without": f"{MULTISCALE} {PLAIN} --set patience=0 --epochs 12 --set cl=0",
+    "plain-MSE": f"{MULTISCALE} {PLAIN} --set patience=0 --epochs 12 --set cl=0 --set sim=0 --set mr=0",
 }
 FIGURE4 = {
     "bert-MSE": f"--scorer bert {CACHE} {MINILM} {SIX_EPOCHS}",
@@ -60,19 +69,16 @@ ROWS = {
     "japanese/kernel": f"{PANEL} --data-sets 5",
     "japanese/lstm": f"{PANEL} --scorer lstm --data-sets 5",
     **{
-        f"table5/{p}-{kind}-{seed}": on_fold_0(p, options + f" --seed {seed}" * bool(seed))
+        f"table5/{p}-{kind}-{seed}": on_fold_0(p, options, seed)
         for p, seeds in SEEDS.items()
         for seed in seeds
         for kind, options in TABLE5.items()
     },
-    "variants/base-with": on_fold_0(4, VARIANTS["base"]),
-    "variants/base-without": on_fold_0(4, f"{VARIANTS['base']} {WITHOUT_CL}"),
-    "variants/both-with": on_fold_0(4, VARIANTS["both"]),
-    "variants/both-without": on_fold_0(4, f"{VARIANTS['both']} {WITHOUT_CL}"),
-    "variants/longer-with": on_fold_0(4, f"{MULTISCALE} --epochs 16 --set patience=0"),
-    "variants/longer-without": on_fold_0(4, f"{MULTISCALE} --epochs 18 --set patience=0 --set cl=0"),
-    "variants/plain-with": on_fold_0(4, f"{VARIANTS['plain']} --epochs 10"),
-    "variants/plain-without": on_fold_0(4, f"{VARIANTS['plain']} --epochs 12 --set cl=0"),
+    **{
+        f"variants/{name}-{seed}": on_fold_0(4, options, seed)
+        for name, options in VARIANTS.items()
+        for seed in SEEDS[4]
+    },
     **{f"table1/{name}": on_fold_0(4, options) for name, options in TABLE1.items()},
     **{f"figure4/{name}": on_fold_0(4, options) for name, options in FIGURE4.items()},
     **{f"table6/{n}": on_fold_0(4, MULTISCALE + f" --set batch_size={n}" * (n != 24)) for n in (4, 10, 20, 24)},
@@ -81,10 +87,11 @@ ROWS = {
 ROWS = {name: command + " --set guards=false" * command.startswith("crossval") for name, command in ROWS.items()}
 
 CLAIMS = {
-    "CL helps BERT-base": ("variants/base-with", "variants/base-without", 0.010),
-    "CL helps when both encoders are trained": ("variants/both-with", "variants/both-without", 0.010),
-    "CL helps with longer training": ("variants/longer-with", "variants/longer-without", 0.010),
-    "CL helps from the plain start": ("variants/plain-with", "variants/plain-without", 0.010),
+    "CL helps BERT-base": ("variants/base-with-?", "variants/base-without-?", 0.010),
+    "CL helps when both encoders are trained": ("variants/both-with-?", "variants/both-without-?", 0.010),
+    "CL helps with longer training": ("variants/longer-with-?", "variants/longer-without-?", 0.010),
+    "CL helps from the plain start": ("variants/plain-with-?", "variants/plain-without-?", 0.010),
+    "SIM and MR help from the plain start": ("variants/plain-without-?", "variants/plain-MSE-?", 0.016),
     "`multiscale` beats `svr`": ("table1/multiscale", "table1/svr", 0.082),
     "`multiscale` beats `bilstm`": ("table1/multiscale", "table1/bilstm", 0.105),
     "`multiscale` beats `bert`, with MSE alone": ("figure4/multiscale-MSE", "figure4/bert-MSE", 0.029),
@@ -94,9 +101,15 @@ CLAIMS = {
     "Batches of 24 beat batches of 4": ("table6/24", "table6/4", 0.068),
     "Batches of 24 beat batches of 10": ("table6/24", "table6/10", 0.061),
 }
-"""The Korean paper's claims that are tested on one prompt: the row that should win, its rival, and the paper's gain."""
+"""The Korean paper's claims that are tested on one prompt: the rows that should win, their rivals, and its gain."""
+
+
+def pairs(claim: str) -> list[tuple[str, str]]:
+    """For each seed, the row that should win and its rival."""
+    own, rival, _ = CLAIMS[claim]
+    return list(zip(fnmatch.filter(ROWS, own), fnmatch.filter(ROWS, rival), strict=True))
 
 
 def contest(claim: str) -> str:
     """The name of a claim's margin among the results."""
-    return " against ".join(ROWS[name] for name in CLAIMS[claim][:2])
+    return " against ".join(ROWS[name] for name in pairs(claim)[-1])
