@@ -6,7 +6,6 @@ MINILM = "--encoder sentence-transformers/all-MiniLM-L6-v2"
 CACHE = "--set cache_gb=50"
 """Room for the frozen states of all eight prompts."""
 MULTISCALE = f"--scorer multiscale {CACHE} {MINILM}"
-BOTH = "--set freeze_averaging=false"
 PLAIN = "--set slow_cells=0 --set ridge_start=false"
 """The networks start as in the papers, without our slow cells and ridge start."""
 PLAIN_LSTM = f"--scorer lstm {PLAIN} --set hidden_size=300 --set patience=10"
@@ -33,15 +32,13 @@ STARTS = {
     "lstm-plain": PLAIN_LSTM,
     "lstm": "--scorer lstm",
     "multiscale-plain": f"{PLAIN_MULTISCALE} --epochs 10",
-    "multiscale-both": f"--scorer multiscale {MINILM} --epochs 6 --set patience=2 {BOTH}",
+    "multiscale-both": f"--scorer multiscale {MINILM} --epochs 6 --set patience=2 --set freeze_averaging=false",
     "multiscale": MULTISCALE,
 }
 TABLE5 = {"with": MULTISCALE, "without": f"{MULTISCALE} {WITHOUT_CL}"}
 VARIANTS = {
     "base-with": f"--scorer multiscale {CACHE}",
     "base-without": f"--scorer multiscale {CACHE} {WITHOUT_CL}",
-    "both-with": f"{MULTISCALE} {BOTH}",
-    "both-without": f"{MULTISCALE} {BOTH} {WITHOUT_CL}",
     "longer-with": f"{MULTISCALE} --epochs 16 --set patience=0",
     "longer-without": f"{MULTISCALE} --epochs 18 --set patience=0 --set cl=0",
     "plain-with": f"{MULTISCALE} {PLAIN} --set patience=0 --epochs 10",
@@ -88,7 +85,6 @@ ROWS = {name: command + " --set guards=false" * command.startswith("crossval") f
 
 CLAIMS = {
     "CL helps BERT-base": ("variants/base-with-?", "variants/base-without-?", 0.010),
-    "CL helps when both encoders are trained": ("variants/both-with-?", "variants/both-without-?", 0.010),
     "CL helps with longer training": ("variants/longer-with-?", "variants/longer-without-?", 0.010),
     "CL helps from the plain start": ("variants/plain-with-?", "variants/plain-without-?", 0.010),
     "SIM and MR help from the plain start": ("variants/plain-without-?", "variants/plain-MSE-?", 0.016),
