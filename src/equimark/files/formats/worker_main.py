@@ -28,7 +28,7 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
     import python_calamine as calamine
 
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets, area, unseen = [], 0, _unseen(data)
+    sheets, area, unseen, is_ods = [], 0, _unseen(data), _is_ods(data)
     for about in book.sheets_metadata:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
@@ -38,15 +38,22 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
         top, left = sheet.start or (0, 0)
         rows = [[_text(cell) for cell in row] for row in sheet.to_python()]
         visible = about.visible == calamine.SheetVisibleEnum.Visible
-        cells = {"top": top, "left": left, "rows": rows, "merged": sheet.merged_cell_ranges or []}
+        merged = [] if is_ods else sheet.merged_cell_ranges or []  # calamine can't tell those of an ODS file
+        cells = {"top": top, "left": left, "rows": rows, "merged": merged}
         sheets.append({"name": about.name, "visible": visible, **cells, **unseen.get(about.name, {})})
     return sheets
+
+
+def _is_ods(data: bytes) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as book:
+        return "content.xml" in book.namelist()
+    return False
 
 
 def _unseen(data: bytes) -> dict[str, dict[str, list[Any]]]:
     """By sheet, what calamine doesn't tell: hidden rows and columns, and formulas that were never calculated."""
     with suppress(zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(io.BytesIO(data)) as book:
-        if "content.xml" in book.namelist():
+        if _is_ods(data):
             tables = book.read("content.xml").split(b"<table:table ")[1:]
             return {_attributes(table.partition(b">")[0])["name"]: _unseen_in_ods(table) for table in tables}
         index = book.read("xl/workbook.xml")
