@@ -28,7 +28,8 @@ def _workbook(data: bytes, request: dict[str, Any]) -> Any:
     import python_calamine as calamine
 
     book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets, area, unseen, is_ods = [], 0, _unseen(data), _is_ods(data)
+    is_ods = _is_ods(data)
+    sheets, area, unseen = [], 0, _unseen(data, is_ods)
     for about in book.sheets_metadata:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
@@ -50,10 +51,10 @@ def _is_ods(data: bytes) -> bool:
     return False
 
 
-def _unseen(data: bytes) -> dict[str, dict[str, list[Any]]]:
+def _unseen(data: bytes, is_ods: bool) -> dict[str, dict[str, list[Any]]]:
     """By sheet, what calamine doesn't tell: hidden rows and columns, and formulas that were never calculated."""
     with suppress(zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(io.BytesIO(data)) as book:
-        if _is_ods(data):
+        if is_ods:
             tables = book.read("content.xml").split(b"<table:table ")[1:]
             return {_attributes(table.partition(b">")[0])["name"]: _unseen_in_ods(table) for table in tables}
         index = book.read("xl/workbook.xml")
